@@ -1,0 +1,16 @@
+"""Segment color images. The names below load on first use, so that the command line starts quickly."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "1.0.0"
+__all__ = ["ColorsegError", "Model", "Segmentation", "Settings", "evaluate", "fit", "load_settings", "read", "segment"]
+
+if TYPE_CHECKING:
+    from .api import ColorsegError, Model, Segmentation, Settings, evaluate, fit, load_settings, read, segment
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        return getattr(import_module(".api", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,135 @@
+"""Config files, presets and command-line overrides."""
+
+import itertools
+import json
+import math
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from .errors import UsageError
+from .settings import Settings
+
+MAX_CONFIG_BYTES = 1 << 18
+MAX_GRID = 10_000
+PATH_KEYS = ("model", "masks")
+
+
+@dataclass(frozen=True)
+class Config:
+    """What the user asked for. It holds only the keys that were given, so a command can supply its own defaults."""
+
+    values: Mapping[str, Any] = field(default_factory=dict)
+    grid: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    files: Mapping[str, str] = field(default_factory=dict)  # model, masks and mask_suffix
+
+    def settings(self, defaults: Settings | None = None) -> Settings:
+        return (defaults or Settings()).updated(self.values).checked()
+
+    def with_values(self, values: Mapping[str, Any], origin: str) -> "Config":
+        """Set keys. A key that is set no longer varies over the grid."""
+        checked = Settings().updated(values, origin=origin)
+        grid = {key: options for key, options in self.grid.items() if key not in values}
+        return replace(self, values={**self.values, **{key: getattr(checked, key) for key in values}}, grid=grid)
+
+    def with_grid(self, grid: Mapping[str, Any], origin: str) -> "Config":
+        axes = dict(self.grid)
+        for key, given in grid.items():
+            options = (
+                getattr(Settings().updated({key: value}, origin=origin), key) for value in _expand(given, origin)
+            )
+            axes[key] = tuple(dict.fromkeys(options))
+            if not axes[key]:
+                raise UsageError(f"{origin}: the grid gives no values for {key}")
+        if (size := math.prod(map(len, axes.values()))) > MAX_GRID:
+            raise UsageError(f"{origin}: the grid has {size} settings, past the limit of {MAX_GRID}")
+        return replace(self, grid=axes)
+
+    def grid_settings(self) -> list[Settings]:
+        """List every combination of the grid's values, the last key varying fastest."""
+        base, points = Settings().updated(self.values), itertools.product(*self.grid.values())
+        return [base.updated(dict(zip(self.grid, point, strict=True))).checked() for point in points]
+
+
+def presets() -> dict[str, Path]:
+    """Find the presets: inside the package if it came from a wheel, and beside it in a checkout."""
+    package = Path(__file__).parent
+    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"), key=lambda path: path.stem)}
+
+
+def load_config(source: str | os.PathLike[str] | None) -> Config:
+    """Read a YAML file or, if there is no such file, the preset of that name."""
+    if source is None:
+        return Config()
+    origin = os.fspath(source)
+    path = Path(origin) if os.path.exists(origin) and not os.path.isdir(origin) else presets().get(origin)
+    if path is None:
+        raise UsageError(f"{origin} is neither a file nor a preset; the presets are {', '.join(presets())}")
+    values = _read_yaml(path, origin)
+    grid = values.pop("grid", None) or {}
+    if not isinstance(grid, dict):
+        raise UsageError(f"{origin}: grid takes keys with their values, such as 'clusters: 2..8'")
+    paths = {key: str(path.parent / str(value)) for key in PATH_KEYS if (value := values.pop(key, None))}
+    if suffix := values.pop("mask_suffix", None):
+        paths["mask_suffix"] = str(suffix)
+    return Config(files=paths).with_values(values, origin).with_grid(grid, origin)
+
+
+def parse_assignments(assignments: Iterable[str], option: str) -> dict[str, Any]:
+    """Split KEY=VALUE arguments. `Settings` converts the text."""
+    values = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise UsageError(f"{option} takes KEY=VALUE, not {assignment!r}")
+        values[key.strip()] = value.strip().strip("[]")
+    return values
+
+
+def path_lines(model: str | None, masks: str | None, mask_suffix: str) -> list[str]:
+    """Write the keys that name files, for a config that is to repeat a run from anywhere."""
+    values = {
+        "model": model and os.path.abspath(model),
+        "masks": masks and os.path.abspath(masks),
+        "mask_suffix": mask_suffix,
+    }
+    # Undecodable bytes stay in their escaped form, which YAML reads back.
+    lines = (f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items() if value)
+    return [line.encode(errors="backslashreplace").decode() for line in lines]
+
+
+def _read_yaml(path: Path, origin: str) -> dict[str, Any]:
+    from ruamel.yaml import YAML, YAMLError  # YAML 1.2: 1e-6 is a number, and a duplicate key is an error
+
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_CONFIG_BYTES + 1)
+        if len(data) > MAX_CONFIG_BYTES:
+            raise UsageError(f"{origin} is too large for a config file")
+        document = YAML(typ="safe", pure=True).load(data)
+    except OSError as error:
+        raise UsageError(f"cannot read {origin}: {error.strerror}") from None
+    except (YAMLError, ValueError, TypeError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"{origin}, line {mark.line + 1}" if mark else origin
+        problem = getattr(error, "problem", None) or f"not YAML in UTF-8 ({str(error).splitlines()[0]})"
+        raise UsageError(f"{where}: {problem}") from None
+    if not isinstance(document, dict | None):
+        raise UsageError(f"{origin}: a config has one 'key: value' on each line, with a space after the colon")
+    return document or {}
+
+
+def _expand(given: Any, origin: str) -> list[Any]:
+    """Turn a list, `a,b,c` or `2..8` into single values."""
+    values: list[Any] = []
+    for item in given if isinstance(given, list) else str(given).split(","):
+        span = re.fullmatch(r"\s*(-?\d{1,18})\s*\.\.\s*(-?\d{1,18})\s*", item) if isinstance(item, str) else None
+        more = range(int(span[1]), int(span[2]) + 1) if span else [item]
+        if len(values) + len(more) > MAX_GRID:
+            raise UsageError(f"{origin}: the grid has over {MAX_GRID} settings, which is the limit")
+        values += more
+    return values

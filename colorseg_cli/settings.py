@@ -1,0 +1,170 @@
+"""Every setting, with its default, its allowed values and its description."""
+
+import json
+import reprlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, NamedTuple, Self
+
+from .errors import UsageError
+
+MAX_CLUSTERS = 1024
+ALGORITHMS = ("colorrcp", "rcp", "fcm", "kmeans", "rough-kmeans", "rough-kmeans-joint", "rough-fcm")
+ESTIMATORS = ("simple-cut", "hampel", "geman-mcclure", "asad", "insha")
+SPACES = ("ijk", "jk", "lab", "rgb", "bands")
+SCALINGS = ("common", "standard", "log")
+TRUTH_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+class Rule(NamedTuple):
+    """The values that a key takes: any of `words`, or a `kind` between `low` and `high`."""
+
+    words: tuple[str, ...] = ()
+    kind: type | None = None
+    low: float = 0
+    high: float = 0
+
+    def __str__(self) -> str:
+        span = f"from {self.low:.10g} to {self.high:.10g}"
+        kinds: dict[type | None, list[str]] = {
+            None: [],
+            bool: ["true", "false"],
+            int: [f"a whole number {span}"],
+            float: [f"a number {span}"],
+            tuple: ["a list of different band numbers, counted from 1"],
+        }
+        *first, last = *self.words, *kinds[self.kind]
+        return f"{', '.join(first)} or {last}" if first else last
+
+    def convert(self, value: Any) -> Any:
+        """Return `value` in its canonical form, or None if it is not allowed."""
+        if isinstance(value, str) and value.strip().lower() in self.words:
+            return value.strip().lower()
+        if isinstance(value, dict) or (isinstance(value, list) and self.kind is not tuple):
+            return None
+        if self.kind is bool:
+            return value if isinstance(value, bool) else TRUTH_WORDS.get(str(value).lower())
+        if self.kind is tuple:
+            items = value if isinstance(value, list | tuple) else str(value).replace(",", " ").split()
+            numbers = tuple(Rule((), int, self.low, self.high).convert(item) for item in items)
+            return numbers if numbers and None not in numbers and len(set(numbers)) == len(numbers) else None
+        if self.kind is None or isinstance(value, bool):
+            return None
+        try:
+            number = float(value)
+        except (TypeError, ValueError, OverflowError):
+            return None
+        return self.kind(number) if self.low <= number <= self.high and self.kind(number) == number else None
+
+
+def _key(default: Any, rule: Rule, about: str) -> Any:
+    return field(default=default, metadata={"rule": rule, "about": about})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How to segment. The fields are the keys of a config file; a bad value raises `UsageError`."""
+
+    algorithm: str = _key("colorrcp", Rule(ALGORITHMS), "How colors are clustered")
+    clusters: int | Literal["auto"] = _key(
+        "auto", Rule(("auto",), int, 1, MAX_CLUSTERS), "Number of clusters, of regions, or of levels per plane"
+    )
+    space: str = _key("ijk", Rule(SPACES), "Color space to cluster in")
+    intensity_weight: float = _key(0.25, Rule((), float, 0.01, 10), "Weight of I in the ijk space")
+    bands: tuple[int, ...] | Literal["all"] = _key("all", Rule(("all",), tuple, 1, 65535), "Bands to use, in order")
+    scaling: str = _key("common", Rule(SCALINGS), "How bands are scaled in the bands space")
+    median: int = _key(0, Rule((), int, 0, 10), "Radius of a median filter on the pixels, before clustering")
+    estimator: str = _key("hampel", Rule(ESTIMATORS), "Robust loss of colorrcp and rcp")
+    radius: float | Literal["auto"] = _key(
+        "auto", Rule(("auto",), float, 0.1, 10_000), "The estimator's cut-off r, in 8-bit levels"
+    )
+    fuzzifier: float = _key(2.0, Rule((), float, 1, 10), "The exponent m; 1 gives hard memberships")
+    init: str = _key("robust", Rule(("robust", "random")), "How starting prototypes are drawn")
+    starts: int = _key(3, Rule((), int, 1, 100), "Number of starts; the best is kept")
+    seed: int = _key(0, Rule((), int, 0, 2**32 - 1), "Seed of the starts")
+    tolerance: float = _key(1e-6, Rule((), float, 0, 1), "Stop at this relative change in the objective")
+    max_iterations: int = _key(300, Rule((), int, 1, 100_000), "Stop after this many iterations")
+    rough_threshold: float = _key(0.5, Rule((), float, 0.01, 1), "Membership that counts in the decision table")
+    smoothing: int = _key(0, Rule((), int, 0, 50), "Radius of a majority filter on the labels, in pixels")
+    min_region: int = _key(0, Rule((), int, 0, 1_000_000), "Patches with fewer pixels join a neighbor")
+    regions: bool = _key(False, Rule((), bool), "Find connected regions instead of color classes")
+    coarseness: float = _key(0.0, Rule((), float, -20, 20), "Higher gives fewer regions, when clusters is auto")
+    preview: str = _key("mean", Rule(("mean", "boundaries", "none")), "What previews show")
+    memberships: bool = _key(False, Rule((), bool), "Write membership maps")
+    max_megapixels: float = _key(500.0, Rule((), float, 1e-6, 1e6), "Largest image to hold in memory")
+
+    def __post_init__(self) -> None:
+        for key, rule in RULES.items():
+            given = getattr(self, key)
+            value = rule.convert(given)
+            if value is None:
+                raise UsageError(
+                    f"{key} cannot be {'empty' if given is None else reprlib.repr(given)}; it takes {rule}"
+                )
+            object.__setattr__(self, key, value)
+
+    def updated(self, changes: Mapping[str, Any], *, origin: str = "") -> Self:
+        """Return a copy with `changes` made. Errors name `origin`, the file or option that they came from."""
+        try:
+            for key in changes:
+                if key not in RULES:
+                    raise UsageError(_unknown(str(key)))
+            return replace(self, **changes)
+        except UsageError as error:
+            raise UsageError(f"{origin}: {error}" if origin else str(error)) from None
+
+    def checked(self) -> Self:
+        """Refuse keys that contradict each other. Call it once all layers of a config are in."""
+        if self.regions and self.memberships:
+            raise UsageError("regions have no memberships; set memberships or regions to false")
+        return self
+
+    def for_fitting(self) -> Self:
+        if self.regions:
+            raise UsageError("regions belong to one image, so there is no model to fit; set regions to false")
+        return self
+
+    def for_labeling(self, config: Mapping[str, Any], overrides: Mapping[str, Any]) -> Self:
+        """Adapt a model's settings to a run.
+
+        A config may be the one that the model was fitted with, so its keys on fitting are passed over.
+        An override that could have no effect is refused.
+        """
+        settings = self.updated({key: config[key] for key in LABELING_KEYS if key in config}).updated(overrides)
+        fixed = [key for key in overrides if key not in LABELING_KEYS and getattr(settings, key) != getattr(self, key)]
+        if fixed or config.get("regions"):
+            raise UsageError(
+                f"the model fixes {', '.join(fixed) or 'regions'}; only {', '.join(LABELING_KEYS)} can change"
+            )
+        return settings
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the keys and values as they would be read back from JSON."""
+        return {key: list(value) if isinstance(value, tuple) else value for key, value in vars(self).items()}
+
+    def to_yaml(self) -> str:
+        """Return a complete config file, each key with its description."""
+        lines = {key: f"{key}: {_scalar(value)}" for key, value in self.as_dict().items()}
+        return "".join(f"{line:<30} # {ABOUT[key]}\n" for key, line in lines.items())
+
+
+RULES: dict[str, Rule] = {key.name: key.metadata["rule"] for key in fields(Settings)}
+ABOUT: dict[str, str] = {key.name: key.metadata["about"] for key in fields(Settings)}
+
+
+# The keys that still have a say when a model supplies the prototypes.
+LABELING_KEYS = ("smoothing", "min_region", "preview", "memberships", "max_megapixels")
+SUPERVISED_DEFAULTS = Settings(smoothing=4)
+
+
+def _scalar(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value)
+    # YAML 1.1 readers take an exponent for a number only after a decimal point.
+    return text.replace("e", ".0e") if isinstance(value, float) and "." not in text else text
+
+
+def _unknown(key: str) -> str:
+    from difflib import get_close_matches
+
+    hint = "".join(f" (did you mean {match}?)" for match in get_close_matches(key, RULES, n=1))
+    return f"unknown key {key!r}{hint}; the keys are {', '.join(RULES)}"

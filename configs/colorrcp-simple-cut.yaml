@@ -1,0 +1,6 @@
+# ColorRcP with the Simple-Cut estimator, in the JK plane as in the paper.
+algorithm: colorrcp
+estimator: simple-cut
+space: jk       # hue and saturation only: shadows do not matter, but black and white are one color
+radius: auto    # 24 for this estimator; colors farther from every prototype count as outliers
+clusters: auto

@@ -1,0 +1,4 @@
+# K-means in the JK plane, as a baseline.
+algorithm: kmeans
+space: jk
+clusters: auto
