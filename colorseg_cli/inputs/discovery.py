@@ -1,0 +1,87 @@
+"""Turn the paths that the user gave into a list of uniquely named files."""
+
+import codecs
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+IMAGE_EXTENSIONS = frozenset(
+    ".png .apng .jpg .jpeg .jpe .jfif .mpo .tif .tiff .btf .webp .avif .bmp .gif .ppm .pgm .pbm .pnm "
+    ".jp2 .j2k .j2c .jpf .jpx .heic .heif .hif".split()
+)
+LABEL_EXTENSIONS = IMAGE_EXTENSIONS | {".mat", ".seg", ".npy"}
+SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
+SWATCH_SUFFIX = ".swatch.png"
+STATE_FOLDER = ".colorseg"  # marks an output folder
+PRODUCT_FOLDERS = ("labels", "previews", "memberships")
+
+
+class Input(NamedTuple):
+    name: str  # relative to the folder that it was found in, or the bare name of a file that was given
+    path: str  # absolute
+
+
+def find_inputs(
+    paths: Iterable[str], *, extensions: Collection[str] = IMAGE_EXTENSIONS, skip: Iterable[str | None] = ()
+) -> list[Input]:
+    """List files, searching folders recursively but never those in `skip`. Each file comes once, in order of name."""
+    skipped = {os.path.realpath(folder) for folder in skip if folder}
+    found: dict[str, str] = {}
+    for path in paths:
+        if os.path.isdir(path):
+            root = os.path.realpath(path)
+            for name in _walk(root, "", extensions, skipped | {root}):
+                found.setdefault(f"{root.rstrip('/')}/{name}", name)
+        else:
+            folder, name = os.path.split(path)
+            found.setdefault(os.path.join(os.path.realpath(folder), name), name)
+    return sorted(_distinct([Input(name, path) for path, name in found.items()]))
+
+
+def longer_name(file: Input) -> Input:
+    """Put the next folder of the path in front of the name."""
+    parts = file.path.split("/")
+    return file._replace(name="/".join(parts[max(len(parts) - file.name.count("/") - 2, 1) :]))
+
+
+def stem_of(name: str) -> str:
+    return os.path.splitext(name)[0]
+
+
+def parse_file_list(data: bytes) -> list[str]:
+    """Split a list of paths, one per line or separated by NUL. Windows PowerShell writes such lists in UTF-16."""
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = data.decode("utf-16", "replace") if wide else os.fsdecode(data.removeprefix(codecs.BOM_UTF8))
+    if "\0" in text:
+        return [path for path in text.split("\0") if path]
+    lines = text.replace("\r", "\n").split("\n")
+    return [line if os.path.lexists(line) else line.strip().strip('"') for line in lines if line.strip()]
+
+
+def _walk(folder: str, prefix: str, extensions: Collection[str], closed: set[str]) -> Iterator[str]:
+    """Yield relative names. `closed` holds the folders to stay out of, with the ancestors, since links can loop."""
+    try:
+        with os.scandir(folder) as listing:
+            entries = list(listing)
+    except OSError:
+        yield prefix.rstrip("/") or "."  # it then fails by name, as an unreadable file does
+        return
+    passed_over = SYSTEM_FOLDERS + (PRODUCT_FOLDERS if os.path.isdir(os.path.join(folder, STATE_FOLDER)) else ())
+    for entry in entries:
+        name = entry.name
+        if name.startswith("."):
+            continue
+        if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
+            real = os.path.realpath(entry.path)
+            if name not in passed_over and real not in closed:
+                yield from _walk(real, f"{prefix}{name}/", extensions, closed | {real})
+        elif name[name.rfind(".") :].lower() in extensions and not name.endswith(SWATCH_SUFFIX):
+            yield prefix + name
+
+
+def _distinct(files: list[Input]) -> list[Input]:
+    """Lengthen names until no two are the same."""
+    while len(counts := Counter(file.name for file in files)) < len(files):
+        files = [longer_name(file) if counts[file.name] > 1 else file for file in files]
+    return files

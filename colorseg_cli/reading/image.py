@@ -1,0 +1,67 @@
+"""Open any image file. The content decides the reader, not the name."""
+
+import errno
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from ..errors import InputError
+from .raster import Raster
+
+TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+JPEG_SIGNATURE = b"\xff\xd8\xff"
+
+
+def read_image(path: str, max_megapixels: float, *, raw: bool = False, threads: int = 1) -> Raster:
+    """Read an image as it is displayed. With `raw`, keep palette indices and ignore color profiles."""
+    with blaming_the_file():
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            raise InputError("not a regular file, or a folder that cannot be listed")
+        with open(path, "rb", buffering=0) as file:
+            signature = os.pread(file.fileno(), 4, 0)
+            if not signature:
+                raise InputError("the file is empty")
+            if signature not in TIFF_SIGNATURES:
+                from .photo import read_photo
+
+                return read_photo(file.readall(), max_megapixels, raw=raw)
+        from .tiff import read_tiff
+
+        raster = read_tiff(path, max_megapixels, raw=raw, threads=threads)
+        return replace(raster, read=blaming_the_file()(raster.read)) if raster.streamed else raster
+
+
+def read_mask(path: str, max_megapixels: float) -> Raster:
+    with naming(f"mask {path}"):
+        refuse_jpeg(path)
+        return read_image(path, max_megapixels)
+
+
+def refuse_jpeg(path: str) -> None:
+    with blaming_the_file(), open(path, "rb") as file:
+        if file.read(len(JPEG_SIGNATURE)) == JPEG_SIGNATURE:
+            raise InputError("it is a JPEG, whose lossy compression invents values along edges; export it again as PNG")
+
+
+@contextmanager
+def naming(role: str) -> Iterator[None]:
+    """Say which of an image's companion files an error is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{role}: {error}") from None
+
+
+@contextmanager
+def blaming_the_file() -> Iterator[None]:
+    """Turn a decoder's failure into an `InputError`. On damaged files they raise nearly every kind of exception."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in errno.errorcode:
+            raise InputError(f"cannot read the file: {error.strerror}") from error
+        raise InputError(f"the file is damaged or incomplete: {error or type(error).__name__}") from error

@@ -1,0 +1,86 @@
+"""A label map or a ground truth, with whatever ids it came with turned into small indices."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Bools, Counts, Indices
+from ..errors import InputError
+
+COLOR = 1 << 56  # set in the value of a class that a color stands for
+DIRECT_RANGE = 256  # values below this serve as indices; larger ones are numbered
+TABLE_RANGE = 1 << 22
+
+
+class LabelMap(NamedTuple):
+    """Pixel i has the value `values[ids[i] - 1]`, or no data if its id is 0. Not every id has to occur."""
+
+    ids: Indices  # (height, width)
+    values: Counts  # ascending
+    complete: bool  # whether every pixel has data
+
+    @staticmethod
+    def from_array(array: Array, valid: Bools | None = None) -> "LabelMap":
+        """Index a map of whole numbers (height, width), or of 8-bit colors (height, width, 3)."""
+        array = _one_band(array)
+        if array.dtype.kind == "f":
+            valid = np.isfinite(array) & (True if valid is None else valid)
+            array = np.where(valid, array, 0)
+            if (np.abs(array) > 2**53).any() or (array % 1).any():
+                raise InputError("a label map holds whole numbers, and this one does not")
+            array = array.astype(np.int64)
+        low, high = int(array.min()), int(array.max())
+        if low >= 0 and high < DIRECT_RANGE:
+            values, ids = np.arange(high + 1), array.astype(np.int32, order="C")
+            ids += 1
+        elif low >= 0 and high < TABLE_RANGE:
+            present = np.zeros(high + 1, bool)
+            present[array] = True
+            values, ids = np.flatnonzero(present), present.cumsum(dtype=np.int32).take(array)
+        else:
+            values = np.unique(array).astype(np.int64)
+            ids = np.ascontiguousarray(np.searchsorted(values, array.astype(np.int64)) + 1, np.int32)
+        return LabelMap(ids, values, True).only(valid)
+
+    def only(self, keep: Bools | None) -> "LabelMap":
+        return self if keep is None or keep.all() else LabelMap(self.ids * keep, self.values, False)
+
+    def without(self, values: tuple[int, ...]) -> "LabelMap":
+        """Treat the pixels with these values as holding no data."""
+        keep = None
+        for index in np.flatnonzero(np.isin(self.values, values)) if values else ():
+            keep = (self.ids != index + 1) & (True if keep is None else keep)
+        return self.only(keep)
+
+    def check_shape(self, shape: tuple[int, ...], partner: str) -> None:
+        if self.ids.shape != shape:
+            height, width = self.ids.shape
+            raise InputError(f"the truth is {width}x{height} but the {partner} is {shape[1]}x{shape[0]}")
+
+
+def class_name(value: int) -> str:
+    """Write a truth value as a number or, if it came from a color mask, as #rrggbb."""
+    return f"#{value - COLOR:06x}" if value >> 24 == COLOR >> 24 else str(value)
+
+
+def class_values(name: str) -> tuple[int, ...]:
+    """Return the values that a number or #rrggbb stands for: a gray level is the same class written either way."""
+    if name.startswith("#") and len(name) == 7:
+        color = int(name[1:], 16)
+        return (COLOR + color, color & 255) if color % 0x010101 == 0 else (COLOR + color,)
+    return (int(name),)
+
+
+def _one_band(array: Array) -> Array:
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[..., 0]
+    if array.ndim == 3 and array.shape[2] == 3:
+        red, green, blue = np.moveaxis(array, 2, 0)
+        gray = (red == green) & (green == blue)
+        if gray.all():
+            array = red
+        elif array.dtype == np.uint8:  # grays keep their level, so that black is 0 with or without colors beside it
+            array = np.where(gray, red, COLOR | red.astype(np.int64) << 16 | green.astype(np.int64) << 8 | blue)
+    if array.ndim != 2 or array.size == 0 or array.dtype.kind not in "buif":
+        raise InputError(f"a label map has one band of numbers or three of 8-bit color, not the shape {array.shape}")
+    return array.astype(np.uint8) if array.dtype.kind == "b" else array

@@ -1,0 +1,49 @@
+"""Read a band of rows from a TIFF page without reading the rest."""
+
+import math
+
+import numpy as np
+from tifffile import TiffPage
+
+from ..arrays import Array
+from ..errors import InputError
+
+
+class PageRows:
+    """Decodes only the tiles or strips that it is asked for. Threads may share it."""
+
+    def __init__(self, path: str, page: TiffPage, fill: float) -> None:
+        self._path, self._page, self._fill = path, page, fill
+        self._planes, _, self._height, self._width, self._samples = page.shaped
+        self._stored = np.dtype(page.dtype).newbyteorder(page.parent.byteorder)
+        self._plain = page.is_final  # stored as one uncompressed array, however it is divided into strips
+        self._decode, self._tables = page.decode, page.jpegtables
+        self.stored_rows = 1 if self._plain else min(page.tilelength or page.rowsperstrip, self._height)
+
+    def read(self, rows: slice) -> Array:
+        """Return (rows, width, bands)."""
+        shape = self._planes, rows.stop - rows.start, self._width, self._samples
+        planes = np.empty(shape, self._stored if self._plain else self._page.dtype)
+        with open(self._path, "rb") as file:
+            for index, plane in enumerate(planes):
+                if self._plain:
+                    file.seek(self._page.dataoffsets[0] + (index * self._height + rows.start) * plane[0].nbytes)
+                    if file.readinto(plane.view(np.uint8)) != plane.nbytes:
+                        raise InputError("the file is cut short")
+                    continue
+                for segment in self._segments(index, rows):
+                    file.seek(self._page.dataoffsets[segment])
+                    self._paste(file.read(self._page.databytecounts[segment]) or None, segment, plane, rows)
+        return planes[0] if self._planes == 1 else np.dstack(list(planes))
+
+    def _segments(self, plane: int, rows: slice) -> range:
+        across = math.ceil(self._width / (self._page.tilewidth or self._width))
+        down = math.ceil(self._height / self.stored_rows)
+        first, last = rows.start // self.stored_rows, (rows.stop - 1) // self.stored_rows
+        return range((plane * down + first) * across, (plane * down + last + 1) * across)
+
+    def _paste(self, data: bytes | None, segment: int, plane: Array, rows: slice) -> None:
+        pixels, (_, _, top, left, _), (_, height, width, _) = self._decode(data, segment, jpegtables=self._tables)
+        target = plane[max(top - rows.start, 0) : top + height - rows.start, left : left + width]
+        skip = max(rows.start - top, 0)
+        target[:] = self._fill if pixels is None else pixels[0, skip : skip + len(target), : target.shape[1]]
