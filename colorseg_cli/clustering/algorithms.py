@@ -1,0 +1,22 @@
+"""The table of algorithms."""
+
+from collections.abc import Callable
+
+from ..features.histogram import Colors
+from ..settings import Settings
+from . import cmeans, rough
+from .prototypes import Prototypes
+
+ALGORITHMS: dict[str, Callable[[Colors, Settings], Prototypes]] = {
+    "colorrcp": cmeans.colorrcp,
+    "rcp": cmeans.rcp,
+    "fcm": cmeans.fcm,
+    "kmeans": cmeans.kmeans,
+    "rough-kmeans": rough.rough_kmeans,
+    "rough-kmeans-joint": rough.rough_kmeans_joint,
+    "rough-fcm": rough.rough_fcm,
+}
+
+
+def cluster(colors: Colors, settings: Settings) -> Prototypes:
+    return ALGORITHMS[settings.algorithm](colors, settings)

@@ -1,0 +1,74 @@
+"""ColorRcP and its baselines, which differ only in their loss."""
+
+import numpy as np
+
+from ..arrays import Doubles, Floats
+from ..features.histogram import Colors, Histogram
+from ..labeling.nearest import nearest
+from ..settings import Settings
+from . import kernels
+from .count import choose_count
+from .kernels import Rule
+from .prototypes import HARD, Prototypes
+from .solver import Solver
+
+# Each estimator's code, and its default radius in 8-bit levels (tuned on BSDS500's training images).
+ESTIMATORS = {
+    "simple-cut": (kernels.SIMPLE_CUT, 24.0),
+    "hampel": (kernels.HAMPEL, 32.0),
+    "geman-mcclure": (kernels.GEMAN_MCCLURE, 24.0),
+    "asad": (kernels.ASAD, 30.0),
+    "insha": (kernels.INSHA, 28.0),
+}
+RCP_ROUNDS = 3  # how often rcp estimates its scales
+RCP_MEDIANS = 4.0  # an rcp cluster's cut-off, in median distances
+RCP_LEAST_SCALE = 1.0
+
+
+def radius_of(settings: Settings) -> float:
+    return ESTIMATORS[settings.estimator][1] if settings.radius == "auto" else settings.radius
+
+
+def colorrcp(colors: Colors, settings: Settings) -> Prototypes:
+    """Robust fuzzy clustering with one redescending loss ρ(d²/r²) for all clusters."""
+    return _solve(colors.binned, (ESTIMATORS[settings.estimator][0], False, settings.fuzzifier), settings)
+
+
+def fcm(colors: Colors, settings: Settings) -> Prototypes:
+    """Fuzzy c-means: ρ(d²) = d²."""
+    return _solve(colors.binned, (kernels.SQUARED, False, settings.fuzzifier), settings)
+
+
+def kmeans(colors: Colors, settings: Settings) -> Prototypes:
+    """K-means: ρ(d²) = d² with hard memberships."""
+    return _solve(colors.binned, HARD, settings)
+
+
+def rcp(colors: Colors, settings: Settings) -> Prototypes:
+    """Classical robust c-prototypes (equations 8 to 10): the loss is ρ(d/s), with a scale s for each cluster."""
+    rule = (ESTIMATORS[settings.estimator][0], True, settings.fuzzifier)
+    solver = Solver(colors.binned, rule, radius_of(settings), settings)
+    centers = _start(solver)
+    for _ in range(RCP_ROUNDS):
+        scales = _scales(colors.binned, centers)
+        centers = solver.descend(centers, radii=scales).centers
+    return Prototypes(centers, scales, rule)
+
+
+def _solve(histogram: Histogram, rule: Rule, settings: Settings) -> Prototypes:
+    solver = Solver(histogram, rule, radius_of(settings), settings)
+    return solver.finish(_start(solver))
+
+
+def _start(solver: Solver) -> Floats:
+    clusters = solver.settings.clusters
+    return choose_count(solver) if clusters == "auto" else solver.best_start(clusters).centers
+
+
+def _scales(histogram: Histogram, centers: Floats) -> Doubles:
+    labels, distances = nearest(histogram.points, centers)
+    order = np.lexsort((distances, labels))
+    weights = np.bincount(labels, histogram.weights, len(centers) + 1)[1:]
+    middles = np.searchsorted(histogram.weights[order].cumsum(dtype=np.float64), weights.cumsum() - weights / 2)
+    medians = np.sqrt(distances[order].take(middles, mode="clip"), dtype=np.float64)
+    return np.maximum(RCP_MEDIANS * medians, RCP_LEAST_SCALE)

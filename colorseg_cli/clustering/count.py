@@ -1,0 +1,37 @@
+"""Choose the number of clusters."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Floats
+from ..labeling.nearest import nearest
+from .partition import least_squared_gap
+from .solver import Solver
+
+MAX_COUNT = 16
+PATIENCE = 2  # counts to try beyond the best one so far
+PRICE = 0.18  # a cluster must cut the error by about this share
+NOISE_FLOOR = 16.0  # squared error, in 8-bit levels, that is not worth explaining
+LEAST_GAP = 13.0  # centers closer than this are one color...
+CLEAR_GAP = 5.0  # ...unless they lie this many root mean square errors apart
+
+
+def choose_count(solver: Solver) -> Floats:
+    """Return rough centers for the count k that minimizes ln(error + floor) + price·k.
+
+    The error is the mean squared distance to the nearest center, cut off at the radius so that outliers add no
+    clusters. Unlike Turi's index, this rule can choose one, two or three.
+    """
+    points, weights = solver.histogram
+    shares = weights / weights.sum()
+    best_cost, best = math.inf, points.T[:0]
+    for count in range(1, min(MAX_COUNT, len(weights)) + 1):
+        centers = solver.best_start(count).centers
+        error = float(np.minimum(nearest(points, centers)[1], solver.radius**2) @ shares)
+        cost = math.log(error + NOISE_FLOOR) + PRICE * count
+        if cost < best_cost and least_squared_gap(centers) > min(LEAST_GAP**2, CLEAR_GAP**2 * error):
+            best_cost, best = cost, centers
+        elif count >= len(best) + PATIENCE:
+            break
+    return best

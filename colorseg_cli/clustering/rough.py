@@ -1,0 +1,119 @@
+"""Rough-set K-means (Halder and Dasgupta 2012): a decision table turns random pixels into starting centers."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Doubles, Floats
+from ..errors import InputError
+from ..features.histogram import Colors, Histogram
+from ..labeling.nearest import nearest
+from ..settings import Settings
+from . import kernels
+from .cmeans import radius_of
+from .kernels import Rule, Stop
+from .partition import Partition, partition, squared_gaps, turi_index
+from .prototypes import HARD, Prototypes
+from .solver import Solver, draw_bins
+
+LEVELS = 256  # bins of one plane's histogram
+SHIFT = 1.0  # K-means stops when no center would move farther, as in the paper
+MAX_CANDIDATES = 4096
+MAX_CLASSES = 256  # many bands tell nearly all candidates apart; the most common classes are kept
+MAX_COMBINATIONS = 32768
+
+
+def rough_kmeans(colors: Colors, settings: Settings) -> Prototypes:
+    """The paper's algorithm: find levels in each plane alone. A label is a combination of levels."""
+    levels = []
+    for plane in colors.sampled.points:
+        solver = _solver(Histogram(plane[None], colors.sampled.weights).binned(LEVELS), HARD, settings)
+        centers = rough_centers(solver.histogram, settings)
+        if settings.clusters != "auto":
+            centers = _resized(solver, centers)
+        levels.append(np.unique(solver.descend(centers, _stop(settings)).centers))
+    if math.prod(len(plane) for plane in levels) > MAX_COMBINATIONS:
+        raise InputError(f"the planes' levels make over {MAX_COMBINATIONS} labels; use fewer clusters or bands")
+    centers = np.stack(np.meshgrid(*levels, indexing="ij"), axis=-1).reshape(-1, len(levels))
+    return Prototypes(centers, np.full(len(centers), radius_of(settings)), HARD, tuple(levels))
+
+
+def rough_kmeans_joint(colors: Colors, settings: Settings) -> Prototypes:
+    """Use one decision table for all planes, then merge clusters down to the count with the least Turi index."""
+    solver = _solver(colors.binned, HARD, settings)
+    return solver.finish(_resized(solver, rough_centers(colors.binned, settings)), _stop(settings))
+
+
+def rough_fcm(colors: Colors, settings: Settings) -> Prototypes:
+    """Start fuzzy c-means from the centers of `rough_kmeans_joint`."""
+    centers = rough_kmeans_joint(colors, settings).centers
+    return _solver(colors.binned, (kernels.SQUARED, False, settings.fuzzifier), settings).finish(centers)
+
+
+def rough_centers(histogram: Histogram, settings: Settings) -> Floats:
+    """Draw √pixels candidates, and replace those that the decision table cannot tell apart by their mean.
+
+    The paper asks for equal memberships, which merges almost nothing. Here an attribute is "membership ≥ threshold".
+    """
+    pixels = float(histogram.weights.sum(dtype=np.float64))
+    count = min(max(math.isqrt(int(pixels)), LEVELS), MAX_CANDIDATES)
+    candidates = histogram.points[:, draw_bins(histogram, count, settings.seed, replace=True)].astype(np.float64)
+    table = np.packbits(pi_memberships(candidates).reshape(-1, count).T >= settings.rough_threshold, axis=1)
+    rows = np.ascontiguousarray(table).view(f"S{table.shape[1]}").ravel()
+    _, classes, sizes = np.unique(rows, return_inverse=True, return_counts=True)
+    means = np.array([np.bincount(classes, plane) for plane in candidates]) / sizes
+    return np.ascontiguousarray(means.T[np.argsort(-sizes, kind="stable")[:MAX_CLASSES]], np.float32)
+
+
+def pi_memberships(values: Doubles) -> Doubles:
+    """Return the low, medium and high π-memberships (3, planes, count) of values (planes, count): equation 5.
+
+    Medium is centered on the mean; low and high on the means of the values below and above it.
+    """
+    medium = values.mean(axis=1, keepdims=True)
+    offsets = values - medium
+    low, high = (
+        (offsets * side).sum(axis=1, keepdims=True) / np.maximum(side.sum(axis=1, keepdims=True), 1)
+        for side in (offsets < 0, offsets > 0)
+    )
+    centers, radii = np.array([low, 0 * low, high]), np.array([-low, (high - low) / 2, high])
+    t = np.minimum(np.abs(offsets - centers) / np.maximum(radii, 1e-6), 1)
+    return np.where(t <= 0.5, 1 - 2 * t**2, 2 * (1 - t) ** 2)
+
+
+def _solver(histogram: Histogram, rule: Rule, settings: Settings) -> Solver:
+    return Solver(histogram, rule, radius_of(settings), settings)
+
+
+def _stop(settings: Settings) -> Stop:
+    return 0.0, SHIFT, settings.max_iterations
+
+
+def _resized(solver: Solver, centers: Floats) -> Floats:
+    """Run K-means, then merge or add centers to reach the count asked for, or else the most valid one."""
+    histogram, wanted = solver.histogram, solver.settings.clusters
+    parts = partition(histogram, solver.descend(centers, _stop(solver.settings)).centers)
+    centers = np.ascontiguousarray(_merged(parts, None if wanted == "auto" else wanted), np.float32)
+    while wanted != "auto" and len(centers) < min(wanted, histogram.size):
+        worst = np.argmax(histogram.weights * nearest(histogram.points, centers)[1])
+        centers = np.vstack([centers, histogram.points[:, worst]])
+    return centers
+
+
+def _merged(parts: Partition, wanted: int | None) -> Doubles:
+    """Merge the closest pair of clusters again and again, down to `wanted` or to the least Turi index."""
+    weights, means, scatter = parts.weights.copy(), parts.means.copy(), parts.scatter
+    total, gaps = weights.sum(), squared_gaps(means)
+    best_index, best = math.inf, means
+    for count in range(len(means), wanted or 1, -1):
+        a, b = divmod(int(gaps.argmin()), len(gaps))
+        index = turi_index(count, scatter / total, gaps[a, b])
+        if index <= best_index:
+            best_index, best = index, means[weights > 0]
+        share = weights[b] / (weights[a] + weights[b])
+        scatter += weights[a] * share * gaps[a, b]
+        means[a] += share * (means[b] - means[a])
+        weights[a], weights[b], means[b] = weights[a] + weights[b], 0, np.inf
+        gaps[a] = gaps[:, a] = ((means - means[a]) ** 2).sum(axis=1)
+        gaps[b] = gaps[:, b] = gaps[a, a] = np.inf
+    return best if wanted is None else means[weights > 0]

@@ -1,0 +1,1 @@
+"""From pixels to a weighted histogram in the space where distances are measured."""

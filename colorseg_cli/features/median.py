@@ -1,0 +1,79 @@
+"""An edge-preserving filter that takes texture and noise out of the pixels before they are clustered."""
+
+import functools
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Array, Bools
+from ..jit import kernel
+from ..reading.raster import Block, Raster
+
+
+def median_filtered(raster: Raster, radius: int) -> Raster:
+    """Take each band's median down the columns, then along the rows.
+
+    A neighbor that is outside the image or holds no data counts as the pixel itself.
+    """
+    unit = raster.stored_rows * -(-64 // raster.stored_rows) if raster.streamed else raster.height
+
+    @functools.lru_cache(maxsize=4)  # neighboring blocks need each other's edges, and decoding is dear
+    def stored(index: int) -> Block:
+        return raster.read(slice(index * unit, min((index + 1) * unit, raster.height)))
+
+    def read(rows: slice) -> Block:
+        top, bottom = max(rows.start - radius, 0), min(rows.stop + radius, raster.height)
+        indices = range(top // unit, (bottom - 1) // unit + 1)
+        block = _stacked([stored(i).rows(slice(max(top - i * unit, 0), bottom - i * unit)) for i in indices])
+        return Block(_filter(block, radius), block.valid).rows(slice(rows.start - top, rows.stop - top))
+
+    if raster.streamed:
+        return replace(raster, read=read, stored_rows=unit)
+    return replace(raster, read=_stacked(list(raster.map(lambda rows, _: read(rows)))).rows)
+
+
+def _stacked(blocks: list[Block]) -> Block:
+    if len(blocks) == 1:
+        return blocks[0]
+    valid = [np.ones(block.pixels.shape[:2], bool) if block.valid is None else block.valid for block in blocks]
+    return Block(np.concatenate([block.pixels for block in blocks]), None).masked(np.concatenate(valid))
+
+
+def _filter(block: Block, radius: int) -> Array:
+    height, width, bands = block.pixels.shape
+    samples = block.pixels.reshape(height, -1)
+    valid = np.empty((0, 0), bool) if block.valid is None else block.valid.repeat(bands, axis=1)
+    window = np.empty((2 * radius + 1, width * bands), samples.dtype)
+    for down, across in ((1, 0), (0, bands)):
+        source, samples = samples, np.empty_like(samples)
+        _median_along(source, valid, down, across, window, samples)
+    return samples.reshape(block.pixels.shape)
+
+
+@kernel
+def _median_along(samples: Array, valid: Bools, down: int, across: int, window: Array, medians: Array) -> None:
+    """Gather a row's neighbors in one direction into `window`, and sort them by exchanges, which vectorize."""
+    height, width = samples.shape
+    radius = len(window) // 2
+    for y in range(height):
+        for k in range(len(window)):
+            row, shift = y + (k - radius) * down, (k - radius) * across
+            for x in range(width):
+                window[k, x] = samples[y, x]
+            if 0 <= row < height and abs(shift) < width:
+                span = slice(max(shift, 0), width + min(shift, 0))
+                neighbors, target = samples[row][span], window[k][max(-shift, 0) :]
+                if len(valid):
+                    usable = valid[row][span]
+                    for x in range(len(neighbors)):
+                        target[x] = neighbors[x] if usable[x] else target[x]
+                else:
+                    for x in range(len(neighbors)):
+                        target[x] = neighbors[x]
+        for settled in range(radius + 1):
+            for k in range(len(window) - 1 - settled):
+                lower, upper = window[k], window[k + 1]
+                for x in range(width):
+                    lower[x], upper[x] = min(lower[x], upper[x]), max(lower[x], upper[x])
+        for x in range(width):
+            medians[y, x] = window[radius, x]

@@ -1,0 +1,39 @@
+"""Room for an image's labels: an array or, for a streamed image, a temporary file that is sliced like one."""
+
+import os
+import tempfile
+import weakref
+
+import numpy as np
+
+from ..arrays import Labels
+from ..reading.raster import Raster
+
+
+class FileSheet:
+    """Rows of labels on disk. A memory map would do the same, but its pages count against the process's memory."""
+
+    def __init__(self, shape: tuple[int, int], folder: str | None) -> None:
+        self.shape = shape
+        self._descriptor, path = tempfile.mkstemp(dir=folder)
+        os.unlink(path)
+        weakref.finalize(self, os.close, self._descriptor)
+
+    def __getitem__(self, rows: slice) -> Labels:
+        start, stop, _ = rows.indices(self.shape[0])
+        labels = np.empty((stop - start, self.shape[1]), np.uint16)
+        os.preadv(self._descriptor, [labels], start * labels.strides[0])
+        return labels
+
+    def __setitem__(self, rows: slice, labels: Labels) -> None:
+        data, offset = np.ascontiguousarray(labels).data.cast("B"), rows.start * self.shape[1] * labels.itemsize
+        while data:
+            written = os.pwrite(self._descriptor, data, offset)
+            data, offset = data[written:], offset + written
+
+
+Sheet = Labels | FileSheet
+
+
+def new_sheet(raster: Raster) -> Sheet:
+    return FileSheet(raster.shape, raster.scratch) if raster.streamed else np.empty(raster.shape, np.uint16)

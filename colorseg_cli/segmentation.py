@@ -1,0 +1,70 @@
+"""The result of segmenting one image."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Array, Bytes, Counts, Doubles, Floats
+from .features.space import Space
+from .labeling.classifier import Classifier
+from .labeling.sheet import Sheet
+from .labeling.tally import renumber
+from .reading.labelmap import LabelMap
+from .reading.raster import Block, Raster
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    """Labels and what is known about each. Row i of the per-label arrays describes label i + 1."""
+
+    pixels: Counts  # (labels,)
+    colors: Bytes  # (labels, 3): mean sRGB
+    prototypes: Floats  # (labels, dimensions), in the feature space
+    names: tuple[str, ...]  # of a model's classes; otherwise empty
+    turi: float | None  # Turi's validity index in sRGB, lower is better; None with fewer than two segments
+    unexplained: float | None  # the share of labeled pixels beyond the cut-off of every prototype
+    raster: Raster
+    space: Space
+    _sheet: Sheet
+    _numbers: Array  # the final label for each label on the sheet
+    _classifier: Classifier | None
+
+    @property
+    def labels(self) -> Array:
+        """The label map (height, width) in uint8, or uint16 if that is too small. 0 means no data."""
+        return self.rows(slice(0, self.raster.height))
+
+    @property
+    def clusters(self) -> int:
+        """How many labels occur."""
+        return int(np.count_nonzero(self.pixels))
+
+    @property
+    def fractions(self) -> Array:
+        """Each label's share of the labeled pixels."""
+        return self.pixels / max(int(self.pixels.sum()), 1)
+
+    @property
+    def dtype(self) -> np.dtype[np.unsignedinteger]:
+        return self._numbers.dtype
+
+    def rows(self, rows: slice) -> Array:
+        """Part of the label map, for images that do not fit in memory."""
+        return renumber(self._sheet[rows], self._numbers)
+
+    def geometry(self) -> tuple[Doubles, Counts]:
+        """Each label's centroid (x, y) and bounding box (left, top, right, bottom), in pixels from 0, inclusive."""
+        from .spatial.geometry import measure
+
+        return measure(self._sheet, self._numbers, self.pixels)
+
+    def label_map(self) -> LabelMap:
+        """The labels in the form that scoring takes."""
+        complete = int(self.pixels.sum()) == self.raster.height * self.raster.width
+        return LabelMap(self.labels.astype(np.int32), np.arange(1, len(self.pixels) + 1), complete)
+
+    def memberships(self, block: Block | None = None) -> Floats:
+        """Fuzzy memberships (height, width, labels) of the image or a block of it. They sum to 1 where there is data."""
+        if self._classifier is None:
+            raise ValueError("regions and images without data have no memberships")
+        return self._classifier.memberships(block or self.raster.whole(), self._numbers, len(self.pixels))

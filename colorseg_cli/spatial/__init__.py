@@ -1,0 +1,1 @@
+"""Stages that look at where pixels lie: smoothing, patch sizes, and regions."""

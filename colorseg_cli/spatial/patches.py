@@ -1,0 +1,173 @@
+"""Patches are 4-connected areas of one label. Remove the small ones, or all but each label's largest.
+
+The work is done on runs of equal labels along the rows, so its cost follows the length of the boundaries.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..arrays import Array, Bools, Counts, Indices, Labels
+from ..errors import InputError
+from ..jit import helper, kernel
+from ..labeling.sheet import Sheet
+from ..reading.raster import BLOCK_PIXELS, spans
+
+WINDOW_PIXELS = 1 << 22
+MAX_LABEL = np.iinfo(np.uint16).max
+
+
+class Runs:
+    """Rows of a sheet, run-length coded."""
+
+    def __init__(self, sheet: Sheet, rows: slice) -> None:
+        self.sheet, self.top, self.width = sheet, rows.start, sheet.shape[1]
+        self.blocks = spans(rows.stop - rows.start, max(1, BLOCK_PIXELS // self.width))
+        starts, labels = [], []
+        for block in self.blocks:
+            part = sheet[self._on_sheet(block)]
+            changes = np.ones(part.shape, bool)
+            np.not_equal(part[:, 1:], part[:, :-1], out=changes[:, 1:])
+            at = np.flatnonzero(changes)
+            starts.append(at + block.start * self.width)
+            labels.append(part.take(at))
+        self.edges: Counts = np.concatenate([*starts, [(rows.stop - rows.start) * self.width]])
+        self.labels: Labels = np.concatenate(labels)
+        self.lengths = np.diff(self.edges)
+
+    def paint(self) -> None:
+        """Write the runs' labels back."""
+        for block in self.blocks:
+            runs = slice(*self.edges.searchsorted([block.start * self.width, block.stop * self.width]))
+            self.sheet[self._on_sheet(block)] = self.labels[runs].repeat(self.lengths[runs]).reshape(-1, self.width)
+
+    def absorb(self, keeps: Callable[[Indices, Array], Bools]) -> tuple[Indices, Bools]:
+        """Merge patches into their largest neighbors until only those are left that `keeps`, or that touch nothing.
+
+        A patch is named by its first run. `keeps` gets each run's patch and each patch's size.
+        Returns each run's patch, and which patches remain although they were not to be kept.
+        """
+        pairs = np.empty((3 * len(self.labels), 2), np.int32)
+        pairs = pairs[: _touching(self.edges, self.labels, self.width, pairs)]
+        patches = np.arange(len(self.labels), dtype=np.int32)
+        while True:
+            pairs = pairs[: _join(pairs, self.labels, patches)]
+            sizes = np.bincount(patches, self.lengths, len(patches))
+            doomed = (sizes > 0) & (self.labels > 0) & ~keeps(patches, sizes)
+            ranks = np.where(doomed, sizes, sizes + self.edges[-1])
+            if not _adopt(pairs, patches, doomed, ranks, np.arange(len(patches), dtype=np.int32), self.labels):
+                return patches, doomed
+
+    def _on_sheet(self, block: slice) -> slice:
+        return slice(self.top + block.start, self.top + block.stop)
+
+
+def sieve(sheet: Sheet, min_size: int) -> None:
+    """Merge patches of fewer than `min_size` pixels into a neighbor, in place. Label 0 is never a neighbor.
+
+    Large sheets go in windows that overlap by `min_size` rows. A patch that reaches a window's cut edge is left
+    alone there; if it is small, it lies wholly inside another window.
+    """
+    height, width = sheet.shape
+    step = max(WINDOW_PIXELS // width, min_size)
+    for top in range(0, max(height - min_size, 1), step):
+        bottom = min(top + step + min_size, height)
+        runs = Runs(sheet, slice(top, bottom))
+        starts = runs.edges[:-1]
+        cut = ((starts < width) & (top > 0)) | ((starts >= runs.edges[-1] - width) & (bottom < height))
+
+        def keeps(patches: Indices, sizes: Array, cut: Bools = cut) -> Bools:
+            kept = sizes >= min_size
+            kept[patches[cut]] = True
+            return kept
+
+        runs.absorb(keeps)
+        runs.paint()
+
+
+def connect(sheet: Sheet, count: int) -> int:
+    """Make each label one patch, in place, and return the new number of labels.
+
+    A stray patch joins a neighbor or, if no-data surrounds it, gets a label of its own.
+    """
+    runs = Runs(sheet, slice(0, sheet.shape[0]))
+
+    def keeps(_: Indices, sizes: Array) -> Bools:
+        order = np.lexsort((-sizes, runs.labels))
+        kept = np.zeros(len(sizes), bool)
+        kept[order[np.unique(runs.labels[order], return_index=True)[1]]] = True
+        return kept
+
+    patches, islands = runs.absorb(keeps)
+    total = count + int(islands.sum())
+    check_label_count(total)
+    runs.labels[islands] = np.arange(count + 1, total + 1)
+    runs.labels = runs.labels[patches]
+    runs.paint()
+    return total
+
+
+def check_label_count(count: int) -> None:
+    if count > MAX_LABEL:
+        raise InputError(f"the pixels with data form over {MAX_LABEL} separate areas, too many for a label map")
+
+
+@kernel
+def _touching(edges: Counts, labels: Labels, width: int, pairs: Indices) -> int:
+    """List the pairs of runs with data that share a side, and return their number."""
+    count = above = 0
+    for run in range(len(labels)):
+        start, stop = edges[run], edges[run + 1]
+        if labels[run] == 0:
+            continue
+        if start % width and labels[run - 1]:
+            pairs[count, 0], pairs[count, 1] = run - 1, run
+            count += 1
+        while edges[above + 1] <= start - width:
+            above += 1
+        other = above
+        while edges[other] < stop - width:
+            if labels[other]:
+                pairs[count, 0], pairs[count, 1] = other, run
+                count += 1
+            other += 1
+    return count
+
+
+@helper
+def _root(parents: Indices, node: int) -> int:
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node
+
+
+@kernel
+def _join(pairs: Indices, labels: Labels, patches: Indices) -> int:
+    """Unite touching runs of one label. Move the other pairs to the front, and return their number."""
+    count = 0
+    for i in range(len(pairs)):
+        a, b = pairs[i, 0], pairs[i, 1]
+        if labels[a] == labels[b]:
+            first, second = _root(patches, a), _root(patches, b)
+            patches[max(first, second)] = min(first, second)
+        else:
+            pairs[count, 0], pairs[count, 1] = a, b
+            count += 1
+    for run in range(len(patches)):
+        patches[run] = patches[patches[run]]
+    return count
+
+
+@kernel
+def _adopt(pairs: Indices, patches: Indices, doomed: Bools, ranks: Array, hosts: Indices, labels: Labels) -> bool:
+    """Relabel each doomed patch after its highest-ranking neighbor, if that outranks it. Return whether any was."""
+    changed = False
+    for i in range(len(pairs)):
+        for side in range(2):
+            patch, other = patches[pairs[i, side]], patches[pairs[i, 1 - side]]
+            if doomed[patch] and (ranks[other], other) > (ranks[hosts[patch]], hosts[patch]):
+                hosts[patch], changed = other, True
+    for run in range(len(labels)):
+        labels[run] = labels[_root(hosts, patches[run])]
+    return changed
