@@ -1,0 +1,1 @@
+"""Scores of a label map against ground truth, as the Berkeley benchmark defines them."""

@@ -1,0 +1,31 @@
+"""Turi's index of a label map that came from a file."""
+
+import functools
+
+import numpy as np
+
+from ..clustering.partition import turi_of
+from ..errors import InputError
+from ..features.sample import draw_sample, sample_size
+from ..features.space import fit_space
+from ..labeling.tally import Tally, tally
+from ..reading.labelmap import LabelMap
+from ..reading.raster import Block, Raster
+from ..settings import Settings
+
+
+def turi_of_map(labels: LabelMap, image: Raster) -> float | None:
+    """Score the pixels that both have data for. Undefined with fewer than 2 labels, or more than 16 bits hold."""
+    if labels.ids.shape != image.shape:
+        height, width = labels.ids.shape
+        raise InputError(f"it is {image.width}x{image.height} but the label map is {width}x{height}")
+    count = len(labels.values)
+    if count > np.iinfo(np.uint16).max:
+        return None
+    space = fit_space(draw_sample(image, sample_size(image, 1)), image.depth, Settings())
+
+    def sums(rows: slice, block: Block) -> Tally:
+        ids = labels.ids[rows].astype(np.uint16) * (True if block.valid is None else block.valid)
+        return tally(ids.reshape(-1), space.srgb(block.pixels), count)
+
+    return turi_of(functools.reduce(Tally.plus, image.map(sums)))
