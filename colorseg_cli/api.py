@@ -1,0 +1,121 @@
+"""The Python interface: arrays in, results out. The commands run on the same code."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array
+from .config import load_config
+from .errors import ColorsegError, InputError, UsageError
+from .models.evidence import gather, quota
+from .models.fitting import fit_model
+from .models.model import Model
+from .pipeline import Scene
+from .reading.image import read_image
+from .reading.labelmap import LabelMap
+from .reading.raster import Raster, any_band
+from .scoring.metrics import MATCH_RULES
+from .scoring.scorer import Scorer
+from .segmentation import Segmentation
+from .settings import SUPERVISED_DEFAULTS, Settings
+
+__all__ = ["ColorsegError", "Model", "Segmentation", "Settings", "evaluate", "fit", "load_settings", "read", "segment"]
+
+
+def load_settings(config: str | os.PathLike[str], **overrides: Any) -> Settings:
+    """Read a YAML file or a preset, such as `load_settings("colorrcp-hampel", clusters=4)`."""
+    return load_config(config).with_values(overrides, "load_settings").settings()
+
+
+def read(path: str | os.PathLike[str], *, max_megapixels: float = Settings.max_megapixels) -> Raster:
+    """Open an image as the commands do: upright, in sRGB, at full depth, and knowing which pixels hold no data."""
+    return read_image(os.fspath(path), max_megapixels)
+
+
+def segment(
+    image: Array | Raster,
+    settings: Settings | None = None,
+    *,
+    mask: Array | None = None,
+    model: Model | None = None,
+    threads: int = 1,
+    **overrides: Any,
+) -> Segmentation:
+    """Segment one image.
+
+    Parameters
+    ----------
+    image
+        An array (height, width) or (height, width, bands) of any real type, or what `read` returns.
+        Three bands are RGB; a fourth is data, not alpha.
+    settings
+        By default the model's, or else `Settings()`.
+    mask
+        (height, width). Pixels where it is zero get label 0, as do those with a NaN.
+    model
+        Labels by these shared prototypes instead of the image's own.
+    threads
+        Share a large image among this many. The result does not depend on it.
+    overrides
+        Any key of `Settings`, such as `clusters=4`.
+    """
+    if model:
+        settings = model.settings.for_labeling(vars(settings or model.settings), overrides)
+    else:
+        settings = (settings or Settings()).updated(overrides)
+    raster = replace(_as_raster(image), threads=threads)
+    if mask is not None:
+        raster = raster.with_mask(Raster.from_array(np.asarray(mask)))
+    return Scene(raster).segment(settings.checked(), model)
+
+
+def fit(
+    images: Sequence[Array | Raster],
+    settings: Settings | None = None,
+    *,
+    truths: Sequence[Array | None] | None = None,
+    ignore: Sequence[int] = (),
+    names: Sequence[str] = (),
+    **overrides: Any,
+) -> Model:
+    """Fit one model to several images.
+
+    `truths` has a map of classes, or None, for each image; values in `ignore` mark unlabeled pixels.
+    `names` name the classes in the order of their values.
+    """
+    settings = (settings or (SUPERVISED_DEFAULTS if truths else Settings())).updated(overrides).for_fitting()
+    truths = truths or [None] * len(images)
+    if not images or len(truths) != len(images):
+        raise UsageError("fit needs at least one image, and a truth or None for each")
+    sizes = quota(len(images)), quota(sum(truth is not None for truth in truths))
+    evidence = []
+    for image, truth in zip(images, truths, strict=True):
+        maps = [] if truth is None else [LabelMap.from_array(np.asarray(truth)).without(tuple(ignore))]
+        evidence.append(gather(Scene(_as_raster(image)).rasters(settings)[1], maps, *sizes))
+    if len(kinds := {image.kind for image in evidence}) > 1:
+        raise InputError(f"a model needs images of one kind, but these have {' and '.join(sorted(kinds))}")
+    return fit_model(evidence, settings, names)
+
+
+def evaluate(
+    labels: Array | Segmentation, *truths: Array, match: str = "one-to-one", ignore: Sequence[int] = ()
+) -> dict[str, float | None]:
+    """Score a label map against one or more ground truths. Undefined scores are None.
+
+    Label 0 means no data in a `Segmentation`, and is a segment like any other in an array.
+    """
+    if not truths or match not in MATCH_RULES:
+        raise UsageError(f"evaluate needs a ground truth, and one of the rules {', '.join(MATCH_RULES)}")
+    result = labels.label_map() if isinstance(labels, Segmentation) else LabelMap.from_array(np.asarray(labels))
+    maps = [LabelMap.from_array(np.asarray(truth)).without(tuple(ignore)) for truth in truths]
+    return Scorer(maps, match).score(result).metrics
+
+
+def _as_raster(image: Array | Raster) -> Raster:
+    if isinstance(image, Raster):
+        return image
+    valid = any_band(~np.atleast_3d(np.ma.getmaskarray(image))) if np.ma.is_masked(image) else None
+    return Raster.from_array(np.asarray(image), valid)

@@ -1,0 +1,39 @@
+"""A model file as plain JSON. A rerun with nothing to do needs no more, and so loads no kernels."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ..errors import UsageError
+
+FORMAT = "colorseg-model"
+VERSION = 1
+MAX_BYTES = 64 << 20
+
+
+def read_document(path: str) -> dict[str, Any]:
+    try:
+        with Path(path).open("rb") as file:
+            document = json.loads(file.read(MAX_BYTES), object_pairs_hook=_without_duplicates)
+    except OSError as error:
+        raise UsageError(f"cannot read the model {path}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not a valid model file: {error}") from None
+    if (
+        not isinstance(document, dict)
+        or document.get("format") != FORMAT
+        or not isinstance(document.get("settings"), dict)
+    ):
+        raise UsageError(f"{path} is not a colorseg model; make one with colorseg fit")
+    if document.get("version") != VERSION:
+        raise UsageError(f"{path} has format version {document.get('version')}; this colorseg reads version {VERSION}")
+    return document
+
+
+def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    entries: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in entries:
+            raise ValueError(f"the key {key!r} stands twice")
+        entries[key] = value
+    return entries
