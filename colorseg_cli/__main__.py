@@ -1,0 +1,31 @@
+"""The `colorseg` process: what only a program that owns its interpreter may do."""
+
+import gc
+import os
+import signal
+import sys
+from contextlib import suppress
+from typing import NoReturn
+
+
+def main() -> NoReturn:
+    gc.disable()  # importing makes no garbage worth looking for; `console` turns it on again
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the cores go to images, not to tiny matrix products
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    code: object = 0
+    try:
+        from .commands.main import cli
+
+        cli(prog_name="colorseg")
+    except KeyboardInterrupt:
+        code = 128 + signal.SIGINT
+    except SystemExit as stop:
+        code = stop.code
+    with suppress(OSError, AttributeError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+    os._exit(code if isinstance(code, int) else int(code is not None))  # tearing down Numba takes 50 ms
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,168 @@
+"""`colorseg evaluate`: score a folder of label maps."""
+
+import csv
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ..errors import InputError, UsageError
+from ..inputs.discovery import IMAGE_EXTENSIONS, LABEL_EXTENSIONS, Input, find_inputs
+from ..inputs.pairing import Partners, pair
+from ..reading.image import naming
+from ..reading.labelmap import LabelMap, class_name
+from ..reading.truth import read_labels
+from ..scoring.confusion import Confusion
+from ..scoring.matching import UNMATCHED
+from ..scoring.metrics import DIRECTIONS, average
+from ..scoring.scorer import Scorer
+from ..writing.tables import csv_text, path_cell, table_text, text_cell
+from .executor import Executor, Worker
+from .folder import holding
+from .jobs import Companions, Counter, Job
+from .journal import write_journal
+
+TABLES = ("metrics.csv", "summary.csv", "classes.csv", "confusion.csv")
+METRIC_COLUMNS = ("image", *DIRECTIONS, "match", "pixels", "status", "error")
+SUMMARY_COLUMNS = ("image", *DIRECTIONS, "match", "pooled_kappa", "images", "failed")
+POOL_EVERY = 4096  # confusion matrices to collect before adding them up
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    labels: str
+    output: str
+    truth: Companions
+    images: str | None
+    match: str
+    ignore: tuple[int, ...]
+    subset: bool  # whether truth without a label map is expected
+    max_megapixels: float
+
+
+class Evaluation(NamedTuple):
+    counter: Counter
+    summary: Row
+    classes: list[Row]
+
+
+class _Item(NamedTuple):
+    job: Job  # whose file is the label map
+    image: Partners
+    turi: float | None  # as `segment` recorded it
+    problem: str
+
+    @property
+    def path(self) -> str:
+        return self.job.path
+
+
+@dataclass(frozen=True)
+class _Task:
+    match: str
+    ignore: tuple[int, ...]
+    max_megapixels: float
+
+    def __call__(self, item: _Item, worker: Worker) -> tuple[Row, list[Confusion]]:
+        if item.problem:
+            raise InputError(item.problem)
+        truths = item.job.read_truths(self.ignore, self.max_megapixels)
+        labels = read_labels(item.path, self.max_megapixels)
+        row: Row = {"turi": self._turi(labels, item.image.get()[0], worker) if item.image != Partners() else item.turi}
+        if not truths:
+            return row, []
+        scores = Scorer(truths, self.match).score(labels)
+        return {**row, **scores.metrics, "match": self.match}, scores.confusions
+
+    def _turi(self, labels: LabelMap, image: str, worker: Worker) -> float | None:
+        from ..scoring.validity import turi_of_map
+
+        with naming(f"image {image}"):
+            return turi_of_map(labels, Job("", image).read_image(self.max_megapixels, worker))
+
+
+def evaluate_files(request: Request, executor: Executor) -> Evaluation:
+    items, unpaired = _find(request)
+    counter, rows, confusions = Counter(), [], []
+    with holding(request.output, "evaluate", TABLES) as folder:
+        with executor.running(_Task(request.match, request.ignore, request.max_megapixels), items) as outcomes:
+            for item, outcome in outcomes:
+                counter.count(item.job.name, outcome.error)
+                scores, matrices = outcome.value or ({}, [])
+                rows.append(_row(item.job.name, outcome.error, scores))
+                confusions += matrices
+                if len(confusions) > POOL_EVERY:
+                    confusions = [Confusion.pooled(confusions)]
+        for file in unpaired:
+            error = "this truth has no label map (if that is expected, pass --subset)"
+            counter.count(file.name, error)
+            rows.append(_row(file.name, error, {}))
+
+        pooled = Confusion.pooled(confusions) if confusions else None
+        summary = {
+            "image": "all",
+            **{metric: average(rows, metric) for metric in DIRECTIONS},
+            "match": request.match if pooled else None,
+            "pooled_kappa": pooled.scores()["kappa"] if pooled else None,
+            "images": counter.done,
+            "failed": counter.failed,
+        }
+        classes = (
+            [{**scores._asdict(), "class": class_name(scores.value)} for scores in pooled.per_class()] if pooled else []
+        )
+        write_journal(folder.journal, {})
+        folder.write("metrics.csv", [table_text(METRIC_COLUMNS, rows)])
+        folder.write("summary.csv", [table_text(SUMMARY_COLUMNS, [summary])])
+        folder.write("classes.csv", [table_text(("class", "pixels", "precision", "recall", "iou"), classes)])
+        folder.write("confusion.csv", [csv_text([("true", "predicted", "pixels"), *_confusion_rows(pooled)])])
+    return Evaluation(counter, summary, classes)
+
+
+def _row(name: str, error: str, scores: Row) -> Row:
+    return {"image": path_cell(name), "status": "failed" if error else "ok", "error": text_cell(error), **scores}
+
+
+def _confusion_rows(pooled: Confusion | None) -> Iterator[tuple[str, str, int]]:
+    for true, predicted, pixels in zip(*(column.tolist() for column in pooled or ()), strict=True):
+        yield class_name(true), "unmatched" if predicted == UNMATCHED else class_name(predicted), pixels
+
+
+def _find(request: Request) -> tuple[list[_Item], list[Input]]:
+    """List the label maps with their partners, and the truth files that have none."""
+    table = os.path.join(request.labels, "images.csv")
+    if os.path.isfile(table) and os.path.isdir(os.path.join(request.labels, "labels")):
+        files, known = _from_table(table)
+    elif request.truth.folder or request.images:
+        skip = [request.output, request.images, None if request.truth.suffix else request.truth.folder]
+        files = find_inputs([request.labels], extensions=LABEL_EXTENSIONS, skip=skip)
+        files = [file for file in files if not request.truth.includes(file)]
+        known = [(None, "")] * len(files)
+    else:
+        raise UsageError("nothing to score against; give --truth, --images or both")
+    if not files:
+        raise UsageError(f"found no label maps in {request.labels}")
+
+    truths = request.truth.pair(files, "truth")
+    images = pair(files, request.images, "", "image", extensions=IMAGE_EXTENSIONS)
+    items = [
+        _Item(Job(*file, truth=truth), image, *facts)
+        for file, truth, image, facts in zip(files, truths.partners, images.partners, known, strict=True)
+    ]
+    return items, [] if request.subset else truths.unpaired
+
+
+def _from_table(table: str) -> tuple[list[Input], Sequence[tuple[float | None, str]]]:
+    """Read a `segment` run's images.csv: each image's name and label map, its Turi index, and why it failed."""
+    root = os.path.realpath(os.path.dirname(table))
+    with open(table, encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
+        rows = list(csv.DictReader(file))
+    try:
+        files = [Input(row["image"].removeprefix("./"), os.path.join(root, row["labels"])) for row in rows]
+        return files, [
+            (float(row["turi"]) if row["turi"] else None, row["error"] and f"segment failed on it: {row['error']}")
+            for row in rows
+        ]
+    except (KeyError, ValueError, TypeError):
+        raise UsageError(f"{table} is not as segment wrote it; run segment again, or give its labels folder") from None

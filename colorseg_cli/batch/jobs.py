@@ -1,0 +1,104 @@
+"""What the commands' batches have in common: a file with its companions, and the count of how a run went."""
+
+import logging
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..errors import InputError, UsageError
+from ..inputs.discovery import Input, find_inputs, stem_of
+from ..inputs.pairing import Pairing, Partners, pair
+from .executor import Worker
+
+if TYPE_CHECKING:
+    from ..reading.labelmap import LabelMap
+    from ..reading.raster import Raster
+
+log = logging.getLogger(__name__)
+
+
+class Companions(NamedTuple):
+    """Where an input's mask or truth is: `<folder>/<stem><suffix>.*`."""
+
+    folder: str | None = None
+    suffix: str = ""
+
+    def pair(self, inputs: Sequence[Input], role: str, *, required: bool = True) -> Pairing:
+        return pair(inputs, self.folder, self.suffix, role, required=required)
+
+    def includes(self, file: Input) -> bool:
+        """Whether a file is one of these, lying among the images and told from them by its suffix."""
+        return bool(self.folder and self.suffix and stem_of(file.name).endswith(self.suffix))
+
+
+class Job(NamedTuple):
+    name: str
+    path: str
+    mask: Partners = Partners()
+    truth: Partners = Partners()
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return self.path, *self.mask.paths, *self.truth.paths
+
+    def read_image(self, max_megapixels: float, worker: Worker, scratch: str | None = None) -> "Raster":
+        from ..reading.image import read_image, read_mask
+
+        masks = self.mask.get()
+        if len(masks) > 1:
+            raise InputError(f"ambiguous pairing: its mask could be any of {', '.join(masks)}")
+        raster = read_image(self.path, max_megapixels, threads=worker.threads)
+        if masks:
+            raster = raster.with_mask(read_mask(masks[0], max_megapixels))
+        if worker.threads == 1 and not raster.streamed:
+            return raster
+        return replace(raster, threads=worker.threads, scratch=scratch, watch=worker.watch if raster.streamed else None)
+
+    def read_truths(self, ignore: tuple[int, ...], max_megapixels: float) -> "list[LabelMap]":
+        from ..reading.truth import read_truths
+
+        return read_truths(self.truth.get(), ignore, max_megapixels)
+
+
+@dataclass
+class Counter:
+    """How many files a run did, found finished, and failed on."""
+
+    done: int = 0
+    unchanged: int = 0
+    failed: int = 0
+    removed: int = 0
+
+    def count(self, name: str, error: str) -> None:
+        if error:
+            log.error("%s: %s", name, error)
+            self.failed += 1
+        else:
+            self.done += 1
+
+    def __str__(self) -> str:
+        return ", ".join(f"{count} {state}" for state, count in vars(self).items() if count or state == "done")
+
+
+def find_images(paths: Sequence[str], output: str | None, *companions: Companions) -> list[Input]:
+    """Find the inputs, leaving out the output folder, masks and truth where they lie among them."""
+    skip = [output, *(companion.folder for companion in companions if not companion.suffix)]
+    inputs = find_inputs(paths, skip=skip)
+    for companion in companions:
+        inputs = [file for file in inputs if not companion.includes(file)] if companion.suffix else inputs
+    if not inputs and any(map(os.path.isdir, paths)):
+        raise UsageError(f"found no images in {', '.join(paths[:3])}")
+    return inputs
+
+
+def with_companions(inputs: Sequence[Input], masks: Companions, truths: Sequence[Partners] | None = None) -> list[Job]:
+    columns = zip(inputs, masks.pair(inputs, "mask").partners, truths or [Partners()] * len(inputs), strict=True)
+    return [Job(*file, mask, truth) for file, mask, truth in columns]
+
+
+def warn_unpaired(pairing: Pairing) -> None:
+    if names := [file.name for file in pairing.unpaired]:
+        log.warning(
+            "%d truth file(s) belong to no input: %s%s", len(names), ", ".join(names[:5]), ", ..." * (len(names) > 5)
+        )

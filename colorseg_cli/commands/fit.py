@@ -1,0 +1,66 @@
+"""`colorseg fit`."""
+
+from typing import BinaryIO
+
+import click
+
+from ..settings import SUPERVISED_DEFAULTS
+from . import options
+
+
+@click.command()
+@options.inputs
+@options.output("MODEL.json", "The model file. A swatch picture is written beside it.")
+@options.settings
+@options.masks
+@options.truth
+@click.option("--names", metavar="A,B,...", help="Class names, in the order of their truth values.")
+@options.running
+def fit(
+    *,
+    paths: tuple[str, ...],
+    files_from: BinaryIO | None,
+    output: str,
+    config: str | None,
+    clusters: str | None,
+    assignments: tuple[str, ...],
+    masks: str | None,
+    mask_suffix: str | None,
+    truth: str | None,
+    truth_suffix: str,
+    ignore: tuple[str, ...],
+    names: str | None,
+    jobs: int | None,
+    scheduler: str | None,
+    quiet: bool,
+) -> None:
+    """Fit one model, so that a label means the same in every image.
+
+    With --truth for some of the images, clusters are merged into its classes. Without it, look at the swatch and
+    merge them by editing "classes" in the model file.
+
+    \b
+      colorseg fit leaves --truth masks --names background,leaf,lesion -o model.json
+      colorseg fit leaves --truth strokes --ignore 0 -o model.json
+      colorseg fit scenes -c landcover -k 12 -o model.json
+    """
+    chosen, _ = options.read_config(config, clusters, assignments)
+    settings = chosen.settings(SUPERVISED_DEFAULTS if truth else None).for_fitting()
+    inputs, ignored = options.input_paths(paths, files_from), options.ignored_values(ignore)
+
+    from ..batch.fit import Request, fit_files
+    from ..batch.jobs import Companions
+    from .console import Console
+
+    console = Console(quiet=quiet)
+    request = Request(
+        paths=inputs,
+        output=output,
+        settings=settings,
+        masks=options.mask_files(chosen, masks, mask_suffix),
+        truth=Companions(truth, truth_suffix),
+        ignore=ignored,
+        names=[name.strip() for name in names.split(",")] if names else [],
+    )
+    counter, model = fit_files(request, console.executor(jobs, scheduler))
+    console.finish(counter, f"{len(model.shares)} clusters in {len(model.names)} classes in {output}")

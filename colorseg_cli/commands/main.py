@@ -1,0 +1,49 @@
+"""The `colorseg` group, and the one place where errors become messages and exit codes."""
+
+import signal
+from typing import Any
+
+import click
+
+from .. import __version__
+from ..errors import ColorsegError
+from .evaluate import evaluate
+from .fit import fit
+from .presets import presets
+from .segment import segment
+from .sweep import sweep
+
+
+class Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ColorsegError as error:
+            message, code = f"error: {error}", error.exit_code
+        except KeyboardInterrupt:
+            message, code = "interrupted", 128 + signal.SIGINT
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            message, code = f"error: {error.filename or 'stopped'}: {error.strerror or error}", 1
+        click.echo(f"colorseg: {message}", err=True)
+        ctx.exit(code)
+
+
+@click.group(
+    cls=Group,
+    commands=[segment, fit, evaluate, sweep, presets],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="colorseg")
+def cli() -> None:
+    """Segment folders of color images, measure the segments, and score them.
+
+    \b
+      colorseg segment photos -o out
+      colorseg fit leaves --truth masks -o model.json
+      colorseg evaluate out --truth masks -o scores
+      colorseg sweep photos --truth masks --grid clusters=2..8 -o sweep
+
+    Exit codes: 0 done, 1 some inputs failed, 2 usage or config error, 3 output folder in use, 130 interrupted.
+    """

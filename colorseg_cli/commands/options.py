@@ -1,0 +1,150 @@
+"""Options that mean the same in every command."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
+
+import click
+
+from ..config import Config, load_config, parse_assignments, presets
+from ..errors import UsageError
+from ..scoring.metrics import MATCH_RULES
+
+if TYPE_CHECKING:
+    from ..batch.jobs import Companions
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+EXISTING = click.Path(exists=True, readable=False)
+
+
+def _together(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def _complete_config(_: click.Context, __: click.Parameter, start: str) -> list[Any]:
+    from click.shell_completion import CompletionItem
+
+    return [CompletionItem(name) for name in presets() if name.startswith(start)] or [CompletionItem(start, "file")]
+
+
+def _not_empty(_: click.Context, __: click.Parameter, value: str) -> str:
+    if not value:  # an unset shell variable must not mean the current folder
+        raise click.BadParameter("it is empty")
+    return value
+
+
+def output(metavar: str, about: str) -> Callable[[Command], Command]:
+    return click.option(
+        "-o", "--output", required=True, type=click.Path(), callback=_not_empty, metavar=metavar, help=about
+    )
+
+
+def inputs(command: Command) -> Command:
+    return _together(
+        click.argument("paths", metavar="INPUT...", nargs=-1, type=EXISTING),
+        click.option(
+            "--files-from", type=click.File("rb"), metavar="FILE", help="Read more inputs, one per line; - is stdin."
+        ),
+    )(command)
+
+
+def settings(command: Command) -> Command:
+    return _together(
+        click.option(
+            "-c", "--config", metavar="CONFIG", shell_complete=_complete_config, help="A YAML file or a preset's name."
+        ),
+        click.option("-k", "--clusters", metavar="N|auto", help="How many clusters, or regions, to find."),
+        click.option(
+            "--set",
+            "assignments",
+            multiple=True,
+            metavar="KEY=VALUE",
+            help="Override a key; see 'colorseg presets default'.",
+        ),
+    )(command)
+
+
+def masks(command: Command) -> Command:
+    return _together(
+        click.option("--masks", type=EXISTING, metavar="DIR", help="Work only where each image's mask is not black."),
+        click.option("--mask-suffix", metavar="TEXT", help="What follows the stem in masks' names, such as _roi."),
+    )(command)
+
+
+def truth(command: Command) -> Command:
+    return _together(
+        click.option("--truth", type=EXISTING, metavar="DIR", help="Ground truth, named like the images."),
+        click.option(
+            "--truth-suffix", default="", metavar="TEXT", help="What follows the stem in its names, such as _mask."
+        ),
+        click.option("--ignore", multiple=True, metavar="VALUE", help="A truth value or #rrggbb that means unlabeled."),
+    )(command)
+
+
+def match(command: Command) -> Command:
+    about = "How labels are matched to classes for kappa, accuracy and IoU."
+    return click.option(
+        "--match", type=click.Choice(MATCH_RULES), default=MATCH_RULES[0], show_default=True, help=about
+    )(command)
+
+
+def force(command: Command) -> Command:
+    return click.option("--force", is_flag=True, help="Redo finished work too.")(command)
+
+
+def running(command: Command) -> Command:
+    return _together(
+        click.option(
+            "-j",
+            "--jobs",
+            type=click.IntRange(1, 1024),
+            metavar="N",
+            help="Threads to use.  [default: all available cores]",
+        ),
+        click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+        click.option("-q", "--quiet", is_flag=True, help="Print only warnings and errors."),
+    )(command)
+
+
+def input_paths(paths: Sequence[str], files_from: BinaryIO | None) -> list[str]:
+    from ..inputs.discovery import parse_file_list
+
+    if not paths and files_from is None:
+        raise click.UsageError("Give at least one INPUT, or --files-from.")
+    return [*paths, *(parse_file_list(files_from.read()) if files_from else ())]
+
+
+def read_config(source: str | None, clusters: str | None, assignments: Sequence[str]) -> tuple[Config, dict[str, Any]]:
+    """Return the config with the overrides applied, and the overrides alone."""
+    overrides = parse_assignments(assignments, "--set")
+    config = load_config(source).with_values(overrides, "--set")
+    if clusters is not None:
+        overrides["clusters"] = clusters
+        config = config.with_values({"clusters": clusters}, "-k")
+    return config, overrides
+
+
+def mask_files(config: Config, folder: str | None, suffix: str | None) -> "Companions":
+    from ..batch.jobs import Companions
+
+    folder = folder or config.files.get("masks")
+    if folder and not os.path.exists(folder):
+        raise UsageError(f"the config's masks, {folder}, do not exist")
+    return Companions(folder, suffix or config.files.get("mask_suffix", ""))
+
+
+def ignored_values(names: Sequence[str]) -> tuple[int, ...]:
+    if not names:
+        return ()
+    from ..reading.labelmap import class_values
+
+    try:
+        return tuple(value for name in names for part in name.split(",") for value in class_values(part.strip()))
+    except ValueError:
+        raise UsageError(f"--ignore takes whole numbers or colors like #ff0000, not {', '.join(names)}") from None

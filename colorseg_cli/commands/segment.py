@@ -1,0 +1,75 @@
+"""`colorseg segment`."""
+
+from typing import BinaryIO
+
+import click
+
+from . import options
+
+SINGLE_FILE_EXTENSIONS = (".png", ".tif", ".tiff")
+
+
+@click.command()
+@options.inputs
+@options.output("OUT", "The output folder, or a .png or .tif file for one label map.")
+@options.settings
+@click.option("--model", type=options.EXISTING, metavar="FILE", help="Label by this model from 'colorseg fit'.")
+@options.masks
+@click.option("--no-preview", is_flag=True, help="Write no previews.")
+@options.force
+@click.option("--keep-missing", is_flag=True, help="Keep the results of images that have left the input folder.")
+@options.running
+def segment(
+    *,
+    paths: tuple[str, ...],
+    files_from: BinaryIO | None,
+    output: str,
+    config: str | None,
+    clusters: str | None,
+    assignments: tuple[str, ...],
+    model: str | None,
+    masks: str | None,
+    mask_suffix: str | None,
+    no_preview: bool,
+    force: bool,
+    keep_missing: bool,
+    jobs: int | None,
+    scheduler: str | None,
+    quiet: bool,
+) -> None:
+    """Write label maps, previews and area tables for images.
+
+    INPUT is a file, or a folder that is searched recursively. A second run does only what is new or changed.
+
+    \b
+      colorseg segment photos -o out
+      colorseg segment photos -o out -c colorrcp-hampel -k 4
+      colorseg segment photos -o out -c regions --set preview=boundaries
+      colorseg segment leaves -o out --model model.json
+      colorseg segment scene.tif -o classes.tif -c landcover -k 5
+    """
+    from ..batch.segment.run import Request, segment_file, segment_folder
+    from ..models.document import read_document
+    from ..settings import Settings
+    from .console import Console
+
+    console = Console(quiet=quiet)
+    chosen, overrides = options.read_config(config, clusters, (*assignments, *["preview=none"] * no_preview))
+    model = model or chosen.files.get("model")
+    if model:
+        settings = (
+            Settings().updated(read_document(model)["settings"], origin=model).for_labeling(chosen.values, overrides)
+        )
+    else:
+        settings = chosen.settings()
+    request = Request(
+        paths=options.input_paths(paths, files_from),
+        output=output,
+        settings=settings,
+        model_path=model,
+        masks=options.mask_files(chosen, masks, mask_suffix),
+        force=force,
+        keep_missing=keep_missing,
+    )
+    run = segment_file if output.lower().endswith(SINGLE_FILE_EXTENSIONS) else segment_folder
+    console.finish(run(request, console.executor(jobs, scheduler)), f"results in {output}")

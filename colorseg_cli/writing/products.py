@@ -1,0 +1,60 @@
+"""The files that one segmentation leads to."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats
+from ..reading.raster import BLOCK_PIXELS, spans
+from ..segmentation import Segmentation
+from . import previews
+from .atomic import check_replaceable, publish, publishing
+from .png import compressed_rows, picture_file, png_file
+
+
+class Targets(NamedTuple):
+    """Where to write. A label map is a TIFF unless its name ends in .png."""
+
+    labels: str
+    preview: str | None = None
+    memberships: str | None = None
+
+
+def write_products(result: Segmentation, targets: Targets, preview_style: str) -> None:
+    for path in filter(None, targets):
+        check_replaceable(path)
+    raster = result.raster
+    rows: Iterable[bytes] = compressed_rows(
+        map(result.rows, spans(raster.height, max(1, BLOCK_PIXELS // raster.width)))
+    )
+    as_palette = preview_style == "mean" and result.dtype == np.uint8 and not raster.streamed
+    if targets.preview and as_palette:
+        rows = list(rows)
+
+    if targets.labels.lower().endswith(".png"):
+        publish(targets.labels, png_file(raster.shape, rows, bits=8 * result.dtype.itemsize))
+    else:
+        from .geotiff import write_tiff
+
+        with publishing(targets.labels) as file:
+            write_tiff(file, raster, result.rows, 1, result.dtype, nodata=True)
+
+    if targets.preview and as_palette:
+        publish(targets.preview, png_file(raster.shape, rows, palette=previews.palette(result)))
+    elif targets.preview:
+        draw = previews.mean_colors if preview_style == "mean" else previews.boundary_overlay
+        publish(targets.preview, picture_file(draw(result, previews.preview_step(result))))
+
+    if targets.memberships:
+        _write_memberships(result, targets.memberships)
+
+
+def _write_memberships(result: Segmentation, path: str) -> None:
+    from .geotiff import write_tiff
+
+    def read(rows: slice) -> Floats:
+        return result.memberships(result.raster.read(rows))
+
+    with publishing(path) as file:
+        write_tiff(file, result.raster, read, len(result.pixels), np.dtype(np.float32), nodata=False)
