@@ -1,0 +1,173 @@
+"""Merge the cheapest pair of regions again and again, and keep the order."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Floats, Indices
+from ...jit import helper, kernel
+from .constants import WORKING_PIXELS, Costs
+from .graph import Graph
+
+AREA, L, A, B, PERIMETER, INNER_LENGTH, INNER_STRENGTH = range(7)  # sums over a region
+LENGTH, STRENGTH, PRIOR = range(3)  # sums over a boundary
+STRENGTH_FLOOR = 1e-3
+SAME_COLOR = 1e-3  # neighbors whose means differ by less are parts of one flat area
+FREE = -1e30  # what merging those costs
+
+
+class Tree(NamedTuple):
+    merges: Indices  # (steps, 2): the node that stays and the node that joins it
+    costs: Floats  # (steps,)
+    leaves: int
+
+    def steps_below(self, cost: float) -> int:
+        """Count the merges before the first that costs more."""
+        return int(np.maximum.accumulate(self.costs).searchsorted(np.float32(cost), side="right"))
+
+    def cut(self, steps: int) -> tuple[Indices, int]:
+        """Return each superpixel's region, from 1, after so many merges; and the number of regions."""
+        parents = np.arange(self.leaves + 1, dtype=np.int32)
+        parents[self.merges[:steps, 1]] = self.merges[:steps, 0]
+        for _ in range(steps.bit_length()):
+            parents = parents[parents]
+        numbers = (parents == np.arange(len(parents))).cumsum(dtype=np.int32) - 1
+        return numbers[parents], self.leaves - steps
+
+
+def merge(graph: Graph, weights: Costs) -> Tree:
+    strength = (
+        graph.fine_color
+        + weights.gradient_share * graph.gradient
+        + weights.texture_share * graph.texture
+        + weights.coarse_share * graph.coarse_color
+        + STRENGTH_FLOOR
+    )
+    prior = weights.level * graph.level - weights.margin * graph.margin
+    edges = np.column_stack([graph.lengths, graph.lengths * strength, graph.lengths * prior])
+    clutter = float(edges[:, STRENGTH].sum() / edges[:, LENGTH].sum()) if len(edges) else 1.0
+    # Every region starts with a pixel of typical inner boundary, which gives a superpixel's mean a value.
+    nodes = np.column_stack(
+        [graph.sums, graph.perimeters, np.tile(np.float32([10, 10 * clutter]), (len(graph.sums), 1))]
+    )
+    roots = np.sqrt(np.hstack([graph.colors, graph.textons]))
+
+    leaves, size = len(nodes) - 1, 1 << len(edges).bit_length()
+    links = np.full(len(nodes), -1, np.int32), np.empty(2 * len(edges), np.int32), np.full(len(nodes), -1, np.int32)
+    queue = np.full(size, np.inf, np.float32), np.zeros(2 * size, np.int32)
+    merges, costs = np.empty((leaves, 2), np.int32), np.empty(leaves, np.float32)
+    regions = nodes, roots, graph.colors.shape[1]
+    steps = _merge(regions, edges, graph.ends.reshape(-1).copy(), links, queue, weights, merges, costs)
+    area = float(nodes[0, AREA] + graph.sums[1:, AREA].sum())
+    shift = weights.size * np.log(WORKING_PIXELS / area / 1000) - weights.clutter * np.log(clutter)
+    return Tree(merges[:steps], costs[:steps] + np.float32(shift), leaves)
+
+
+@helper
+def _cost(regions: tuple[Floats, Floats, int], a: int, b: int, edge: Floats, w: Costs) -> float:
+    nodes, roots, colors = regions
+    p, q = nodes[a], nodes[b]
+    lightness = abs(p[L] / p[AREA] - q[L] / q[AREA])
+    chroma = np.sqrt((p[A] / p[AREA] - q[A] / q[AREA]) ** 2 + (p[B] / p[AREA] - q[B] / q[AREA]) ** 2)
+    if lightness + chroma < SAME_COLOR:
+        return FREE
+    color = texture = np.float32(0)
+    first, second = roots[a], roots[b]
+    for k in range(len(first)):
+        product = first[k] * second[k]
+        color += product if k < colors else np.float32(0)
+        texture += np.float32(0) if k < colors else product
+    norm = np.sqrt(p[AREA] * q[AREA])
+    distance = max(1 - color / norm + w.texton_share * (1 - texture / norm), 0)
+    interior = (p[INNER_STRENGTH] / p[INNER_LENGTH]) * (q[INNER_STRENGTH] / q[INNER_LENGTH])
+    return (
+        w.boundary * _log(edge[STRENGTH] / edge[LENGTH])
+        - w.interior * _log(interior) / 2
+        + w.size * _log(p[AREA] * q[AREA] / (p[AREA] + q[AREA]))
+        - w.contact * _log(edge[LENGTH] / min(p[PERIMETER], q[PERIMETER]))
+        + w.histograms * _log(distance + w.histogram_floor)
+        + w.chroma * _log(chroma + w.chroma_floor)
+        + w.lightness * _log(lightness + w.lightness_floor)
+        + edge[PRIOR] / edge[LENGTH]
+    )
+
+
+@helper
+def _log(value: float) -> float:
+    return np.log(np.float32(value))
+
+
+@helper
+def _reprice(queue: tuple[Floats, Indices], edge: int, price: float) -> None:
+    """Update a tournament tree, in which `winners[1]` is the cheapest edge and the leaves are the second half."""
+    prices, winners = queue
+    prices[edge] = price
+    at = len(prices) + edge
+    winners[at] = edge
+    while at > 1:
+        at >>= 1
+        left, right, old = winners[np.uint64(2 * at)], winners[np.uint64(2 * at + 1)], winners[np.uint64(at)]
+        new = left if prices[np.uint32(left)] <= prices[np.uint32(right)] else right
+        if new == old and new != edge:
+            break
+        winners[np.uint64(at)] = new
+
+
+@kernel
+def _merge(
+    regions: tuple[Floats, Floats, int],
+    edges: Floats,
+    ends: Indices,
+    links: tuple[Indices, Indices, Indices],
+    queue: tuple[Floats, Indices],
+    weights: Costs,
+    merges: Indices,
+    costs: Floats,
+) -> int:
+    """Edge e has the halves 2e and 2e + 1, at the nodes `ends`. A node's halves are chained from `first` by `following`.
+
+    An edge that is gone costs infinity, and drops out of a chain when that is next walked.
+    """
+    nodes, roots, _ = regions
+    first, following, edge_to = links
+    prices, winners = queue
+    for at in range(2 * len(prices) - 1, 0, -1):
+        winners[at] = at - len(prices) if at >= len(prices) else winners[2 * at]
+    for half in range(len(ends)):
+        following[half], first[ends[half]] = first[ends[half]], half
+    for edge in range(len(edges)):
+        _reprice(queue, edge, _cost(regions, ends[2 * edge], ends[2 * edge + 1], edges[edge], weights))
+
+    steps = 0
+    while prices[winners[1]] < np.inf:
+        best = winners[1]
+        a, b = ends[2 * best], ends[2 * best + 1]
+        merges[steps, 0], merges[steps, 1], costs[steps] = a, b, prices[best]
+        steps += 1
+        _reprice(queue, best, np.inf)
+        for k in range(nodes.shape[1]):
+            nodes[a, k] += nodes[b, k]
+        nodes[a, PERIMETER] -= 2 * edges[best, LENGTH]
+        nodes[a, INNER_LENGTH] += edges[best, LENGTH]
+        nodes[a, INNER_STRENGTH] += edges[best, STRENGTH]
+        for k in range(roots.shape[1]):
+            roots[a, k] = np.sqrt(roots[a, k] ** 2 + roots[b, k] ** 2)
+
+        chain = -1
+        for node in (a, b):
+            half = first[node]
+            while half >= 0:
+                edge, neighbor, upcoming = half >> 1, ends[half ^ 1], following[half]
+                if prices[edge] < np.inf and edge_to[neighbor] >= 0:  # both had a boundary with this neighbor
+                    for k in range(edges.shape[1]):
+                        edges[edge_to[neighbor], k] += edges[edge, k]
+                    _reprice(queue, edge, np.inf)
+                elif prices[edge] < np.inf:
+                    edge_to[neighbor], ends[half], following[half], chain = edge, a, chain, half
+                half = upcoming
+        half = first[a] = chain
+        while half >= 0:
+            edge_to[ends[half ^ 1]] = -1
+            _reprice(queue, half >> 1, _cost(regions, a, ends[half ^ 1], edges[half >> 1], weights))
+            half = following[half]
+    return steps

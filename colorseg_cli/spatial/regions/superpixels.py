@@ -1,0 +1,125 @@
+"""Superpixels: the basins of the gradient, with the small ones joined to their most similar neighbors."""
+
+import numpy as np
+
+from ...arrays import Array, Bools, Counts, Floats, Indices
+from ...jit import helper, kernel
+
+STEPS_PER_UNIT = 64  # color distances are sorted as 16-bit integers, in linear time
+
+
+def superpixels(gradient: Floats, lab: Floats, valid: Bools | None, min_size: int) -> tuple[Indices, int]:
+    """Return each pixel's superpixel, from 1 and 4-connected, with 0 where there is no data; and their number.
+
+    With a `min_size` of 0, every pixel is a superpixel.
+    """
+    valid = np.ones(gradient.shape, bool) if valid is None else valid
+    if min_size == 0:
+        return valid.cumsum(dtype=np.int32).reshape(valid.shape) * valid, int(valid.sum())
+    heights = np.full((len(valid) + 2, valid.shape[1] + 2), np.inf, np.float32)
+    np.copyto(heights[1:-1, 1:-1], gradient, where=valid)
+    basins = np.empty(gradient.shape, np.int32)
+    count = _drain(heights, np.empty(gradient.size, np.int32), basins)
+
+    sums = sum_by_label(basins, count, lab)
+    pairs, distances = np.empty((2 * basins.size + 1, 2), np.int32), np.empty(2 * basins.size, np.uint16)
+    means = sums[:, 1:] * (STEPS_PER_UNIT / np.maximum(sums[:, :1], 1))
+    found = _neighbors(basins, means, np.zeros(count + 1, np.int32), pairs, distances)
+    numbers = np.arange(count + 1, dtype=np.int32)
+    count = _join_small(pairs, distances[:found].argsort(kind="stable"), sums[:, 0].copy(), min_size, numbers)
+    return numbers.take(basins), count
+
+
+def sum_by_label(labels: Indices, count: int, lab: Floats) -> Floats:
+    """Return (count + 1, 4): each label's area, and its sums of the three planes."""
+    sums = np.zeros((count + 1, 4), np.float32)
+    _sum_by_label(labels.reshape(-1), lab.reshape(3, -1), sums)
+    return sums
+
+
+@kernel
+def _sum_by_label(labels: Indices, planes: Floats, sums: Floats) -> None:
+    for i in range(len(labels)):
+        label = np.uint32(labels[i])
+        sums[label, 0] += np.float32(1)
+        sums[label, 1] += planes[0, i]
+        sums[label, 2] += planes[1, i]
+        sums[label, 3] += planes[2, i]
+
+
+@kernel
+def _drain(heights: Floats, downhill: Indices, basins: Indices) -> int:
+    """Point each pixel to its lowest 4-neighbor, and number the trees. `heights` has a border of infinity."""
+    height, width = basins.shape
+    for y in range(height):
+        above, row, below, targets = heights[y], heights[y + 1], heights[y + 2], downhill[y * width :]
+        for x in range(width):
+            lowest, step = row[x + 1], 0
+            for level, offset in ((row[x], -1), (row[x + 2], 1), (above[x + 1], -width), (below[x + 1], width)):
+                step = offset if level < lowest else step
+                lowest = level if level < lowest else lowest
+            targets[x] = y * width + x + (step if row[x + 1] < np.inf else 0)
+    flat, count = basins.reshape(-1), 0
+    for y in range(height):
+        for x in range(width):
+            is_sink = (downhill[y * width + x] == y * width + x) & (heights[y + 1, x + 1] < np.inf)
+            count += is_sink
+            basins[y, x] = count * is_sink
+    changed = True
+    while changed:  # each pass at least halves every path, and has no branch to mispredict
+        changed = False
+        for i in range(len(downhill)):
+            near = downhill[i]
+            far = downhill[np.uint32(downhill[np.uint32(near)])]
+            changed |= far != near
+            downhill[i] = far
+    for i in range(len(downhill)):
+        flat[i] = flat[np.uint32(downhill[i])]
+    return count
+
+
+@kernel
+def _neighbors(basins: Indices, means: Floats, latest: Indices, pairs: Indices, distances: Array) -> int:
+    """List adjacent basins with the distance between their mean colors. A pair may come more than once."""
+    height, width = basins.shape
+    count = 0
+    for down in range(2):
+        for y in range(height - down):
+            row, others = basins[y], basins[y + down][1 - down :]
+            for x in range(len(others)):
+                a, b = np.uint32(row[x]), others[x]
+                pairs[np.uint64(count), 0], pairs[np.uint64(count), 1] = a, b
+                is_new = (row[x] != b) & (latest[a] != b) & (a != 0) & (b != 0)
+                latest[a] = b if is_new else latest[a]
+                count += is_new
+    for i in range(count):
+        a, b = np.uint32(pairs[i, 0]), np.uint32(pairs[i, 1])
+        squared = (means[a, 0] - means[b, 0]) ** 2 + (means[a, 1] - means[b, 1]) ** 2 + (means[a, 2] - means[b, 2]) ** 2
+        distances[i] = min(np.sqrt(squared), 65535)
+    return count
+
+
+@helper
+def _root(parents: Indices, node: int) -> int:
+    while parents[np.uint32(node)] != node:
+        parents[np.uint32(node)] = parents[np.uint32(parents[np.uint32(node)])]
+        node = parents[np.uint32(node)]
+    return node
+
+
+@kernel
+def _join_small(pairs: Indices, order: Counts, sizes: Floats, min_size: int, parents: Indices) -> int:
+    """Visit the pairs once, joining where either side is too small. Then turn `parents` into numbers from 1."""
+    for i in order:
+        a, b = _root(parents, pairs[i, 0]), _root(parents, pairs[i, 1])
+        if a != b and min(sizes[a], sizes[b]) < min_size:
+            parents[max(a, b)] = min(a, b)
+            sizes[min(a, b)] = sizes[a] + sizes[b]
+    count = 0
+    for node in range(1, len(parents)):
+        if parents[node] == node:
+            count += 1
+            parents[node] = count
+        else:
+            parents[node] = parents[parents[node]]  # a parent comes before its child, so it has its number
+    return count
