@@ -20,8 +20,13 @@ from numba.core.compiler_lock import global_compiler_lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Divisions vectorize only under NumPy's error model, and sums only if they may be reordered.
-OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}, "no_cfunc_wrapper": True}
+OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",  # otherwise a division does not vectorize
+    "fastmath": {"reassoc", "contract", "nsz"},  # lets sums vectorize, and keeps NaN and infinity
+    "no_cfunc_wrapper": True,
+    "_nrt": False,  # callers allocate all arrays, so a view need not cost two atomic reference counts
+}
 
 log = logging.getLogger(__name__)
 _locked_folders: set[str] = set()

@@ -17,7 +17,7 @@ MAX_PRINTED_CLASSES = 12
     "--images", type=options.EXISTING, metavar="DIR", help="The images, for Turi's index of another tool's labels."
 )
 @options.match
-@click.option("--subset", is_flag=True, help="Accept truth files that have no label map.")
+@options.subset
 @click.option(
     "--max-megapixels",
     type=click.FloatRange(0, min_open=True),

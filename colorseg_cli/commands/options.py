@@ -94,6 +94,10 @@ def match(command: Command) -> Command:
     )(command)
 
 
+def subset(command: Command) -> Command:
+    return click.option("--subset", is_flag=True, help="Expect truth files that belong to no input.")(command)
+
+
 def force(command: Command) -> Command:
     return click.option("--force", is_flag=True, help="Redo finished work too.")(command)
 

@@ -21,6 +21,7 @@ MAX_PRINTED_SETTINGS = 5
 @options.masks
 @options.truth
 @options.match
+@options.subset
 @click.option(
     "--rank",
     type=click.Choice(tuple(DIRECTIONS)),
@@ -44,6 +45,7 @@ def sweep(
     truth_suffix: str,
     ignore: tuple[str, ...],
     match: str,
+    subset: bool,
     rank: str | None,
     force: bool,
     jobs: int | None,
@@ -80,6 +82,7 @@ def sweep(
         match=match,
         ignore=options.ignored_values(ignore),
         rank=rank or ("pri" if truth else "turi"),
+        subset=subset,
         force=force,
     )
     counter, ranking = sweep_files(request, console.executor(jobs, scheduler))

@@ -22,25 +22,24 @@ def write_tiff(
     file: BinaryIO, raster: Raster, read: Callable[[slice], Array], bands: int, dtype: np.dtype[Any], *, nodata: bool
 ) -> None:
     """Write the rows that `read` gives, with the size and georeference of `raster`. `nodata` declares 0 as that."""
-    tile = tuple(min(TILE, 16 * math.ceil(length / 16)) for length in raster.shape)
 
     def compress(rows: slice) -> list[bytes]:
-        padded = np.zeros((tile[0], tile[1] * math.ceil(raster.width / tile[1]), bands), dtype)
+        padded = np.zeros((TILE, TILE * math.ceil(raster.width / TILE), bands), dtype)
         padded[: rows.stop - rows.start, : raster.width] = np.atleast_3d(read(rows))
-        return [isal_zlib.compress(padded[:, span].tobytes(), 1) for span in spans(raster.width, tile[1])]
+        return [isal_zlib.compress(padded[:, span].tobytes(), 1) for span in spans(raster.width, TILE)]
 
     tags = [*(raster.georeference.tags if raster.georeference else ())]
     if nodata:
         tags.append((GDAL_NODATA, "s", 0, "0", True))
     tifffile.imwrite(
         file,
-        (data for row in thread_map(compress, spans(raster.height, tile[0]), raster.threads) for data in row),
+        (data for row in thread_map(compress, spans(raster.height, TILE), raster.threads) for data in row),
         shape=(*raster.shape, bands) if bands > 1 else raster.shape,
         dtype=dtype,
         bigtiff=math.prod(raster.shape) * bands * dtype.itemsize > CLASSIC_LIMIT,
         photometric="minisblack",
         planarconfig="contig" if bands > 1 else None,
-        tile=tile,
+        tile=(TILE, TILE),
         compression="zlib",
         software=SOFTWARE,
         metadata=None,

@@ -35,6 +35,7 @@ class Request:
     match: str
     ignore: tuple[int, ...]
     rank: str
+    subset: bool
     force: bool
 
 
@@ -75,7 +76,8 @@ def _plan(request: Request) -> list[Trial]:
             f"a sweep takes 1 to {MAX_RESULTS} pairs of image and setting, not {len(inputs) * len(request.grid)}"
         )
     pairing = request.truth.pair(inputs, "truth")
-    warn_unpaired(pairing)
+    if not request.subset:
+        warn_unpaired(pairing)
     count = min(len(inputs), MAX_PICTURED, max(MAX_THUMBNAILS // len(request.grid), 2))
     pictured = {place * len(inputs) // count for place in range(count)}
     jobs = with_companions(inputs, request.masks, pairing.partners)

@@ -9,7 +9,7 @@ WORKING_PIXELS = 481 * 321  # larger images are merged at this size, and their b
 SHRINK_ABOVE = 1.25 * WORKING_PIXELS
 PROTOTYPES = 32  # of color, and of texture
 PROTOTYPE_SAMPLE = 3000  # pixels
-PROTOTYPE_BINS = 1024
+PROTOTYPE_BINS = 512
 PROTOTYPE_ITERATIONS = 6
 FINE_CELL, COARSE_CELL = 4, 8  # of the grids that local histograms live on
 FILL_BLUR = 3.0  # how far colors spread into areas without data, so that their edge is not taken for an object's
@@ -38,21 +38,21 @@ class Cues(NamedTuple):
 class Costs(NamedTuple):
     """The cost of merging two regions: each weight multiplies a logarithm, unless its comment says otherwise."""
 
-    gradient_share: float = 0.025  # in a boundary's strength, beside the fine color contrast
-    texture_share: float = 0.75
-    coarse_share: float = 0.1
+    gradient_share: float = 0.0453  # in a boundary's strength, beside the fine color contrast
+    texture_share: float = 0.855
+    coarse_share: float = 0.258
     boundary: float = 5.5  # mean strength of the shared boundary
-    clutter: float = 0.3  # the whole image's mean strength; it lowers the cost
-    interior: float = 0.3  # mean strength of the boundaries already dissolved in the two; it lowers the cost
-    size: float = 0.75  # half the harmonic mean of the areas
-    contact: float = 0.5  # shared boundary over the lesser perimeter; it lowers the cost
-    histograms: float = 1.2  # distance between the regions' histograms
-    texton_share: float = 1.0  # in that distance, beside color
-    histogram_floor: float = 0.007
-    chroma: float = 0.1  # distance between mean a and b
-    chroma_floor: float = 4.0
-    lightness: float = 0.1  # distance between mean L
-    lightness_floor: float = 4.0
-    margin: float = 0.2  # times the boundary's squared distance from the image's center; it lowers the cost
-    level: float = 0.1  # times the share of the boundary that runs horizontally
-    stop: float = 2.5  # merging ends at this cost, plus the coarseness
+    clutter: float = 0.379  # the whole image's mean strength; it lowers the cost
+    interior: float = -0.386  # mean strength of the boundaries already dissolved in the two; it lowers the cost
+    size: float = 0.993  # half the harmonic mean of the areas
+    contact: float = 0.755  # shared boundary over the lesser perimeter; it lowers the cost
+    histograms: float = 1.6  # distance between the regions' histograms
+    texton_share: float = 0.72  # in that distance, beside color
+    histogram_floor: float = 0.00941
+    chroma: float = -0.173  # distance between mean a and b
+    chroma_floor: float = 1.89
+    lightness: float = -0.0272  # distance between mean L
+    lightness_floor: float = 3.45
+    margin: float = 0.219  # times the boundary's squared distance from the image's center; it lowers the cost
+    level: float = 0.125  # times the share of the boundary that runs horizontally
+    stop: float = 2.72  # merging ends at this cost, plus the coarseness

@@ -12,6 +12,7 @@ from .graph import Graph
 AREA, L, A, B, PERIMETER, INNER_LENGTH, INNER_STRENGTH = range(7)  # sums over a region
 LENGTH, STRENGTH, PRIOR = range(3)  # sums over a boundary
 STRENGTH_FLOOR = 1e-3
+FIRST_INNER_LENGTH = 10  # a superpixel counts as having this much inner boundary, of the image's mean strength
 SAME_COLOR = 1e-3  # neighbors whose means differ by less are parts of one flat area
 FREE = -1e30  # what merging those costs
 
@@ -46,39 +47,34 @@ def merge(graph: Graph, weights: Costs) -> Tree:
     prior = weights.level * graph.level - weights.margin * graph.margin
     edges = np.column_stack([graph.lengths, graph.lengths * strength, graph.lengths * prior])
     clutter = float(edges[:, STRENGTH].sum() / edges[:, LENGTH].sum()) if len(edges) else 1.0
-    # Every region starts with a pixel of typical inner boundary, which gives a superpixel's mean a value.
     nodes = np.column_stack(
-        [graph.sums, graph.perimeters, np.tile(np.float32([10, 10 * clutter]), (len(graph.sums), 1))]
+        [graph.sums, graph.perimeters, np.tile(np.float32([1, clutter]) * FIRST_INNER_LENGTH, (len(graph.sums), 1))]
     )
-    roots = np.sqrt(np.hstack([graph.colors, graph.textons]))
+    # The dot product of two rows of these roots sums both Bhattacharyya coefficients.
+    roots = np.sqrt(np.hstack([graph.colors, weights.texton_share * graph.textons]))
 
     leaves, size = len(nodes) - 1, 1 << len(edges).bit_length()
     links = np.full(len(nodes), -1, np.int32), np.empty(2 * len(edges), np.int32), np.full(len(nodes), -1, np.int32)
     queue = np.full(size, np.inf, np.float32), np.zeros(2 * size, np.int32)
     merges, costs = np.empty((leaves, 2), np.int32), np.empty(leaves, np.float32)
-    regions = nodes, roots, graph.colors.shape[1]
-    steps = _merge(regions, edges, graph.ends.reshape(-1).copy(), links, queue, weights, merges, costs)
+    steps = _merge((nodes, roots), edges, graph.ends.reshape(-1).copy(), links, queue, weights, merges, costs)
     area = float(nodes[0, AREA] + graph.sums[1:, AREA].sum())
     shift = weights.size * np.log(WORKING_PIXELS / area / 1000) - weights.clutter * np.log(clutter)
     return Tree(merges[:steps], costs[:steps] + np.float32(shift), leaves)
 
 
 @helper
-def _cost(regions: tuple[Floats, Floats, int], a: int, b: int, edge: Floats, w: Costs) -> float:
-    nodes, roots, colors = regions
-    p, q = nodes[a], nodes[b]
+def _cost(regions: tuple[Floats, Floats], a: int, b: int, edge: Floats, w: Costs) -> float:
+    nodes, roots = regions
+    p, q = nodes[np.uint32(a)], nodes[np.uint32(b)]
     lightness = abs(p[L] / p[AREA] - q[L] / q[AREA])
     chroma = np.sqrt((p[A] / p[AREA] - q[A] / q[AREA]) ** 2 + (p[B] / p[AREA] - q[B] / q[AREA]) ** 2)
     if lightness + chroma < SAME_COLOR:
         return FREE
-    color = texture = np.float32(0)
-    first, second = roots[a], roots[b]
+    shared, first, second = np.float32(0), roots[a], roots[b]
     for k in range(len(first)):
-        product = first[k] * second[k]
-        color += product if k < colors else np.float32(0)
-        texture += np.float32(0) if k < colors else product
-    norm = np.sqrt(p[AREA] * q[AREA])
-    distance = max(1 - color / norm + w.texton_share * (1 - texture / norm), 0)
+        shared += first[k] * second[k]
+    distance = max(1 + w.texton_share - shared / np.sqrt(p[AREA] * q[AREA]), 0)
     interior = (p[INNER_STRENGTH] / p[INNER_LENGTH]) * (q[INNER_STRENGTH] / q[INNER_LENGTH])
     return (
         w.boundary * _log(edge[STRENGTH] / edge[LENGTH])
@@ -94,7 +90,12 @@ def _cost(regions: tuple[Floats, Floats, int], a: int, b: int, edge: Floats, w: 
 
 @helper
 def _log(value: float) -> float:
-    return np.log(np.float32(value))
+    """Return ln(value) to 1e-4: the float's exponent, and a short series for its mantissa."""
+    bits = np.float32(value).view(np.int32)
+    exponent = (bits - 0x3F3504F3) >> 23  # leaves a mantissa between 1/√2 and √2
+    mantissa = np.int32(bits - (exponent << 23)).view(np.float32)
+    t = (mantissa - np.float32(1)) / (mantissa + np.float32(1))
+    return np.float32(exponent) * np.float32(0.6931472) + t * (np.float32(2) + np.float32(2 / 3) * t * t)
 
 
 @helper
@@ -115,7 +116,7 @@ def _reprice(queue: tuple[Floats, Indices], edge: int, price: float) -> None:
 
 @kernel
 def _merge(
-    regions: tuple[Floats, Floats, int],
+    regions: tuple[Floats, Floats],
     edges: Floats,
     ends: Indices,
     links: tuple[Indices, Indices, Indices],
@@ -128,7 +129,7 @@ def _merge(
 
     An edge that is gone costs infinity, and drops out of a chain when that is next walked.
     """
-    nodes, roots, _ = regions
+    nodes, roots = regions
     first, following, edge_to = links
     prices, winners = queue
     for at in range(2 * len(prices) - 1, 0, -1):
@@ -150,8 +151,9 @@ def _merge(
         nodes[a, PERIMETER] -= 2 * edges[best, LENGTH]
         nodes[a, INNER_LENGTH] += edges[best, LENGTH]
         nodes[a, INNER_STRENGTH] += edges[best, STRENGTH]
-        for k in range(roots.shape[1]):
-            roots[a, k] = np.sqrt(roots[a, k] ** 2 + roots[b, k] ** 2)
+        kept, joined = roots[a], roots[b]
+        for k in range(len(kept)):
+            kept[k] = np.sqrt(kept[k] * kept[k] + joined[k] * joined[k])
 
         chain = -1
         for node in (a, b):

@@ -1,0 +1,58 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+BENCH_VENV ?= .venv-bench
+
+.PHONY: help demo test lint check-wheel test-oldest bench paper clean
+
+help:  ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.developer: $(VENV)/.installed
+	$(BIN)/pip install --quiet --editable '.[test,lint]'
+	touch $@
+
+demo: $(VENV)/.installed  ## Segment and score the sample images into out/demo
+	$(BIN)/colorseg segment sample_images/photos -o out/demo/classes
+	$(BIN)/colorseg segment sample_images/photos -o out/demo/regions -c regions --set preview=boundaries
+	$(BIN)/colorseg segment sample_images/scenes -o out/demo/scenes
+	$(BIN)/colorseg evaluate out/demo/scenes --truth sample_images/truth -o out/demo/scores
+
+test: $(VENV)/.developer  ## Run the tests
+	$(BIN)/pytest --numprocesses auto --quiet
+
+lint: $(VENV)/.developer  ## Check style and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+check-wheel:  ## Build a wheel, and run it in a fresh environment outside the checkout
+	scripts/check_wheel.sh $(PYTHON)
+
+test-oldest: $(VENV)/.installed  ## Run the tests on the lowest versions that pyproject.toml allows
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(PYTHON) .venv-oldest
+	$(BIN)/uv pip install --quiet --python .venv-oldest --resolution lowest-direct --editable '.[test]'
+	.venv-oldest/bin/pytest --numprocesses auto --quiet
+
+$(BENCH_VENV)/.installed: bench/requirements.txt
+	$(PYTHON) -m venv $(BENCH_VENV)
+	$(BENCH_VENV)/bin/pip install --quiet --requirement $<
+	touch $@
+
+# The peers get an environment of their own, and colorseg one with nothing but its dependencies.
+bench: $(BENCH_VENV)/.installed  ## Race the peers; BSDS=<folder> supplies photos, ONLY=<words> picks rows
+	$(MAKE) VENV=$(BENCH_VENV)/colorseg $(BENCH_VENV)/colorseg/.installed
+	$(BENCH_VENV)/bin/python bench/run.py --colorseg $(BENCH_VENV)/colorseg/bin $(if $(BSDS),--bsds "$(BSDS)") $(ONLY)
+
+paper: $(VENV)/.installed  ## Redo both papers' experiments; needs BSDS=<folder>
+	$(BIN)/python scripts/paper.py "$(BSDS)" out/paper
+
+clean:  ## Delete outputs and compiled kernels
+	rm -rf out dist
+	find colorseg_cli scripts -name __pycache__ -prune -exec rm -rf {} +

@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Install colorseg with the given Python, from a wheel or from the pip requirement given second, and use a preset.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+"${1:-python3}" -m venv "$work/venv"
+cd "$work"
+if [ $# -lt 2 ]; then
+  venv/bin/pip wheel --quiet --no-deps --wheel-dir wheel "$root"
+fi
+venv/bin/pip install --quiet "${2:-$(echo wheel/*.whl)}"
+venv/bin/colorseg --version
+venv/bin/colorseg segment "$root/sample_images/photos" -o out -c colorrcp-hampel -k 3
+test -s out/labels/coffee.png

@@ -1,0 +1,47 @@
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from helpers import save, scene
+from hypothesis import HealthCheck, settings
+
+from colorseg_cli.commands.main import cli
+
+settings.register_profile(
+    "quick", max_examples=30, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+SHARED = Path(os.environ.get("COLORSEG_SHARED", Path(__file__).parents[2] / "shared"))
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Call colorseg in this process, in an empty folder, and check its exit code."""
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(*arguments, code=0, stdin=None):
+        result = CliRunner().invoke(cli, list(map(str, arguments)), input=stdin, catch_exceptions=False)
+        assert result.exit_code == code, result.stderr
+        assert "internal error" not in result.stderr
+        return result
+
+    return invoke
+
+
+@pytest.fixture
+def photos(run):
+    """Three scenes in `in`, with their ground truth in `truth`."""
+    for seed, name in enumerate("abc"):
+        image, parts = scene(seed, noise=4)
+        save(f"in/{name}.png", image)
+        save(f"truth/{name}.png", parts)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The research data sets, which are not part of the project."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("needs the data sets; see docs/architecture.md")
+    return SHARED / "data"

@@ -1,0 +1,171 @@
+"""The feature, clustering and labeling kernels against their plain twins."""
+
+import numpy as np
+import pytest
+import twins
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from colorseg_cli import Settings
+from colorseg_cli.clustering import kernels
+from colorseg_cli.clustering.partition import least_squared_gap, squared_gaps
+from colorseg_cli.clustering.rough import pi_memberships
+from colorseg_cli.clustering.solver import Solver
+from colorseg_cli.features.histogram import Histogram
+from colorseg_cli.features.median import median_filtered
+from colorseg_cli.features.projection import project, quantize, srgb_to_lab
+from colorseg_cli.features.sample import draw_sample
+from colorseg_cli.labeling.nearest import nearest
+from colorseg_cli.labeling.tally import renumber, tally
+from colorseg_cli.reading.raster import Raster
+
+seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
+RULES = [
+    (estimator, classical, m) for estimator in range(6) for classical in (False, True) for m in (1.0, 1.3, 2.0, 3.0)
+]
+
+
+def cloud(random, dimensions=3, size=200, spread=20):
+    return Histogram(
+        random.normal(0, spread, (dimensions, size)).astype(np.float32), random.integers(1, 50, size).astype(np.float32)
+    )
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_one_step_and_each_influence_function(rule):
+    random = np.random.default_rng(1)
+    histogram, centers, radii = (
+        cloud(random),
+        random.normal(0, 15, (4, 3)).astype(np.float32),
+        random.uniform(25, 45, 4),
+    )
+    work = np.empty((10, histogram.size), np.float32)
+    objective = kernels.weigh(*histogram, centers, radii, rule, work)
+    expected, memberships, pulls = twins.weigh(*histogram, centers, radii, rule)
+    assert objective == pytest.approx(expected, rel=1e-4)
+    assert_allclose(work[:4], memberships, atol=1e-4)
+    assert_allclose(work[4:8], pulls, atol=2e-3, rtol=1e-3)
+
+
+@given(seeds, st.sampled_from(RULES), st.integers(1, 6), st.integers(1, 7))
+def test_the_objective_never_rises(random, rule, dimensions, clusters):
+    histogram = cloud(random, dimensions)
+    solver, start = Solver(histogram, rule, 30.0, Settings()), histogram.points.T[:clusters] + np.float32(0.5)
+    fits = [solver.descend(start, (0.0, 0.0, steps)) for steps in range(15)]
+    assert (np.diff([fit.objective for fit in fits]) <= 0).all()
+    assert fits[-1].objective == pytest.approx(
+        twins.weigh(*histogram, fits[-1].centers, np.full(clusters, 30.0), rule)[0], rel=1e-3
+    )
+
+
+@pytest.mark.parametrize("estimator", range(6))
+def test_descent_ends_on_its_targets(estimator):
+    histogram, rule = cloud(np.random.default_rng(2), 2, spread=12), (estimator, False, 2.0)
+    solver = Solver(histogram, rule, 30.0, Settings())
+    centers = solver.finish(solver.best_start(3).centers).centers
+    pulls = twins.weigh(*histogram, centers, np.full(3, 30.0), rule)[2]
+    assert_allclose(pulls @ histogram.points.T / pulls.sum(axis=1, keepdims=True), centers, atol=0.15)
+
+
+@pytest.mark.parametrize("estimator", range(6))
+def test_seeding(estimator):
+    random = np.random.default_rng(3)
+    histogram, dice, centers = cloud(random), random.random((5, 3)), np.empty((5, 3), np.float32)
+    kernels.seed(
+        tuple(histogram), centers, 30.0, (estimator, False, 2.0), dice, np.empty((4, histogram.size), np.float32)
+    )
+    assert_array_equal(centers, twins.seed(*histogram, 30.0, estimator, dice))
+
+
+@given(seeds, st.integers(1, 12), st.integers(8, 300))
+def test_binning_keeps_weight_and_mean(random, dimensions, max_bins):
+    histogram = cloud(random, dimensions, 1000)
+    binned = histogram.binned(max_bins)
+    assert 0 < binned.size <= max_bins
+    assert binned.weights.sum() == histogram.weights.sum()
+    assert_allclose(
+        np.average(binned.points, 1, binned.weights), np.average(histogram.points, 1, histogram.weights), atol=1e-3
+    )
+
+
+@given(seeds, st.integers(1, 8))
+def test_few_colors_are_counted_exactly_also_across_blocks(random, dimensions):
+    points = random.integers(-1, 1, (dimensions, 500)).astype(np.float32)
+    parts = [Histogram(part.copy(), np.ones(250, np.float32)).binned(256) for part in np.hsplit(points, 2)]
+    binned = Histogram.pooled(parts).binned(256)
+    colors, counts = np.unique(points.T, axis=0, return_counts=True)
+    assert sorted(zip(binned.points.T.tolist(), binned.weights, strict=True)) == list(
+        zip(colors.tolist(), counts, strict=True)
+    )
+
+
+@pytest.mark.parametrize("bands", [1, 3, 5])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
+def test_projection(bands, dtype):
+    random = np.random.default_rng(4)
+    pixels, affine = (
+        random.integers(0, 256, (333, bands)).astype(dtype),
+        random.normal(size=(bands, bands + 1)).astype(np.float32),
+    )
+    affine[:, :-1] *= 1 if bands == 3 else np.eye(bands)
+    assert_allclose(project(pixels, affine), affine[:, :-1] @ pixels.T + affine[:, -1:], atol=1e-3)
+
+
+def test_lab_and_quantization():
+    rgb = np.vstack([np.random.default_rng(5).uniform(0, 255, (5000, 3)), np.arange(256)[:, None].repeat(3, axis=1)])
+    planes = rgb.T.astype(np.float32, order="C")
+    levels, wide = np.empty(rgb.size, np.uint8), 2 * planes - 100
+    quantize(*wide, levels)
+    assert_array_equal(levels.reshape(-1, 3), np.floor(wide.T.clip(0, 255) + 0.5))
+    srgb_to_lab(*planes)
+    assert_allclose(planes, twins.lab(rgb), atol=0.02)
+
+
+@given(seeds, st.integers(1, 7), st.integers(1, 9), st.sampled_from([1, 63, 2500]))
+def test_nearest(random, dimensions, clusters, size):
+    points, centers = (
+        random.integers(0, 9, shape).astype(np.float32) for shape in ((dimensions, size), (clusters, dimensions))
+    )
+    labels, distances = nearest(points, centers)
+    expected = twins.squared_distances(points, centers)
+    assert_array_equal(labels, expected.argmin(axis=0) + 1)
+    assert_array_equal(distances, expected.min(axis=0))
+
+
+@given(seeds, st.sampled_from([1, 3, 7, 8, 40, 300]), st.sampled_from([1, 255, 5000]), st.booleans())
+def test_tally_and_renumbering(random, count, size, saturated):
+    labels, rgb = random.integers(0, count + 1, size).astype(np.uint16), random.integers(0, 256, (size, 3), np.uint8)
+    if saturated:
+        labels[:], rgb[:] = 1, 255
+    sums = tally(labels, rgb, count)
+    assert_array_equal(sums.sums[1:].T, [np.bincount(labels, values, count + 1)[1:] for values in (None, *rgb.T)])
+    assert sums.squares == (rgb[labels > 0].astype(int) ** 2).sum()
+    numbers = random.permutation(count + 1).astype(np.uint16)
+    assert_array_equal(renumber(labels, numbers), numbers[labels])
+
+
+@given(seeds, st.integers(1, 9), st.integers(1, 9), st.integers(1, 3), st.sampled_from([0, 0.3]))
+def test_median(random, height, width, radius, gaps):
+    pixels, valid = random.integers(0, 256, (height, width, 2), np.uint8), random.random((height, width)) >= gaps
+    filtered = median_filtered(Raster.from_array(pixels, valid), radius).whole().pixels
+    assert_array_equal(filtered[valid], twins.median(pixels, valid, radius)[valid])
+
+
+@given(seeds, st.integers(2, 60))
+def test_least_gap(random, count):
+    means = random.integers(0, 30, (count, 3)).astype(float)
+    assert least_squared_gap(means) == pytest.approx(squared_gaps(means).min())
+
+
+@pytest.mark.parametrize("period", [2, 8, 64, 512])
+def test_no_stripes_hide_from_the_sample(period):
+    stripes = (np.arange(512 * 512) % period < period // 2).astype(np.uint8).reshape(512, 512)
+    assert draw_sample(Raster.from_array(stripes), 4096).pixels.mean() == pytest.approx(0.5, abs=0.03)
+
+
+def test_pi_memberships_by_hand():
+    low, medium, high = pi_memberships(np.array([[0.0, 30, 40, 50, 80]]))[:, 0]  # centers 15, 40, 65; radii 25
+    assert_allclose(medium, [0, 0.68, 1, 0.68, 0])
+    assert_allclose(low, [0.32, 0.32, 0, 0, 0])
+    assert_allclose(high, low[::-1])
