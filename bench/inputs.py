@@ -24,9 +24,13 @@ def seed_photos(work, bsds):
         (work / name).mkdir(parents=True, exist_ok=True)
     if bsds:
         data = next(Path(bsds).rglob("groundTruth")).parent
-        for truth in sorted(path for split in ("train", "val") for path in (data / "groundTruth" / split).glob("*.mat")):
+        for truth in sorted(
+            path for split in ("train", "val") for path in (data / "groundTruth" / split).glob("*.mat")
+        ):
             shutil.copyfile(truth, work / "truth" / truth.name)
-            shutil.copyfile(data / "images" / truth.parent.name / f"{truth.stem}.jpg", work / "photos" / f"{truth.stem}.jpg")
+            shutil.copyfile(
+                data / "images" / truth.parent.name / f"{truth.stem}.jpg", work / "photos" / f"{truth.stem}.jpg"
+            )
         return
     random = np.random.default_rng(0)
     for index, path in zip(range(300), itertools.cycle(sorted(SAMPLES.iterdir()))):
@@ -48,7 +52,14 @@ def write_raster(path, photos, side, bands):
     """A mosaic of photos as a tiled GeoTIFF: RGB in 8 bits, or more bands in 16."""
     place = {"crs": "EPSG:32633", "transform": rasterio.Affine(10, 0, 0, 0, -10, 0)}
     dtype = "uint8" if bands == 3 else "uint16"
-    layout = {"tiled": True, "compress": "deflate", "zlevel": 1, "predictor": 2, "bigtiff": "if_safer", "num_threads": "all_cpus"}
+    layout = {
+        "tiled": True,
+        "compress": "deflate",
+        "zlevel": 1,
+        "predictor": 2,
+        "bigtiff": "if_safer",
+        "num_threads": "all_cpus",
+    }
     with rasterio.open(path, "w", "GTiff", side, side, bands, dtype=dtype, **place, **layout) as target:
         for top in range(0, side, 1024):
             rgb = np.hstack([enlarged(next(photos), (2000, 1024)) for _ in range(side // 2000)])[: side - top]

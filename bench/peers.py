@@ -72,7 +72,9 @@ def read_and_write(path, output, _):
 
     decode = {".jpg": imagecodecs.jpeg8_decode, ".png": imagecodecs.png_decode, ".tif": imagecodecs.tiff_decode}
     image = decode[path.suffix](path.read_bytes())
-    (output / path.stem).write_bytes(isal_zlib.compress((image[..., 1] >> 8 * image.itemsize - 2).astype("u1", copy=False), 1))
+    (output / path.stem).write_bytes(
+        isal_zlib.compress((image[..., 1] >> 8 * image.itemsize - 2).astype("u1", copy=False), 1)
+    )
 
 
 def raster(path, output, clusters, classify=True):
@@ -83,7 +85,14 @@ def raster(path, output, clusters, classify=True):
         if classify:
             sample = source.read(out_shape=(source.count, 256, 256)).reshape(source.count, -1)
             index = faiss_model(np.ascontiguousarray(sample.T, "f"), clusters).index
-        profile = {**source.profile, "count": 1, "dtype": "uint8", "predictor": 1, "zlevel": 1, "num_threads": "all_cpus"}
+        profile = {
+            **source.profile,
+            "count": 1,
+            "dtype": "uint8",
+            "predictor": 1,
+            "zlevel": 1,
+            "num_threads": "all_cpus",
+        }
         with rasterio.open(output / path.name, "w", **profile) as target:
             for top in range(0, source.height, 256):
                 window = (top, min(top + 256, source.height)), (0, source.width)

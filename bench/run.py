@@ -42,7 +42,11 @@ JOBS = [
     Job("3,000, 2 clusters", "jpeg-3000", "-k 2 --no-preview", clusters=2),
     Job("3,000, 8 clusters", "jpeg-3000", "-k 8 --no-preview", clusters=8),
     Job("3,000, 32 clusters", "jpeg-3000", "-k 32 --no-preview", clusters=32),
-    *(Job(f"3,000, preset `{name}`", "jpeg-3000", f"-c {name} --no-preview") for name in PRESETS if name not in ("default", "regions")),
+    *(
+        Job(f"3,000, preset `{name}`", "jpeg-3000", f"-c {name} --no-preview")
+        for name in PRESETS
+        if name not in ("default", "regions")
+    ),
     Job("3,000, smoothing", "jpeg-3000", f"{PLAIN} --set smoothing=2", "faiss + median"),
     Job("3,000, `fit`", "jpeg-3000", "-k 8", "faiss fit", 8, command="fit"),
     Job("3,000, `segment --model`", "jpeg-3000", "--model model.json --no-preview", "faiss search", 8),
@@ -54,7 +58,13 @@ JOBS = [
     Job("One JPEG of 12 megapixels", "large-1"),
     Job("One JPEG of 120 megapixels", "huge-1"),
     Job("Raster, 8,000² × 6 bands", "bands-8000", peer="faiss + rasterio", floor="raster files"),
-    Job("Raster, the same with `landcover`", "bands-8000", f"-c landcover {PLAIN}", "faiss + rasterio", floor="raster files"),
+    Job(
+        "Raster, the same with `landcover`",
+        "bands-8000",
+        f"-c landcover {PLAIN}",
+        "faiss + rasterio",
+        floor="raster files",
+    ),
     Job("Raster, 20,000² RGB, default options", "rgb-20000", "", "faiss + rasterio", floor="raster files"),
     Job("200 small JPEGs, `regions`", "jpeg-200", "-c regions --no-preview", "Felzenszwalb"),
     Job("40 of 12 megapixels, `regions`", "large-40", "-c regions --no-preview"),
@@ -109,7 +119,11 @@ class Bench:
         if job.command == "api":
             ours = best(self.python, HERE / "api.py", self.inputs(job.inputs))
         else:
-            ours = best(*self.command(job.command, job.inputs, job.options, "result/model.json" if job.command == "fit" else "result"))
+            ours = best(
+                *self.command(
+                    job.command, job.inputs, job.options, "result/model.json" if job.command == "fit" else "result"
+                )
+            )
         theirs = self.peer(job.peer, job.peer_inputs or job.inputs, job.clusters)
         scale = len(os.listdir(job.inputs)) / len(os.listdir(job.peer_inputs or job.inputs))
         floor = self.peer(job.floor, job.inputs).seconds if job.floor else None
@@ -121,8 +135,15 @@ class Bench:
         runs = []
         for clusters in range(2, 9):
             runs.append(once(self.command("segment", "jpeg-300", f"-k {clusters} --no-preview")))
-            runs.append(once([self.colorseg, "evaluate", "result", "--truth", "truth", "-q", "-o", "result"], keep=True))
-        show(title, ours, "`segment` + `evaluate` †", Timing(5 * sum(run.seconds for run in runs), max(run.megabytes for run in runs)))
+            runs.append(
+                once([self.colorseg, "evaluate", "result", "--truth", "truth", "-q", "-o", "result"], keep=True)
+            )
+        show(
+            title,
+            ours,
+            "`segment` + `evaluate` †",
+            Timing(5 * sum(run.seconds for run in runs), max(run.megabytes for run in runs)),
+        )
 
     def rerun(self, title):
         command = self.command("segment", "jpeg-20000", PLAIN)
@@ -138,13 +159,27 @@ class Bench:
 
 def show(title, ours, peer, theirs, floor=None):
     ratio = theirs.seconds / ours.seconds
-    cells = [title, f"{ours.seconds:.2f}", f"{ours.megabytes:.0f}", peer, f"{theirs.seconds:.2f}", f"{theirs.megabytes:.0f}"]
-    print("|", " | ".join([*cells, f"{ratio:.{2 if ratio < 1 else 1}f}×", f"{floor:.2f}" if floor else ""]), "|", flush=True)
+    cells = [
+        title,
+        f"{ours.seconds:.2f}",
+        f"{ours.megabytes:.0f}",
+        peer,
+        f"{theirs.seconds:.2f}",
+        f"{theirs.megabytes:.0f}",
+    ]
+    print(
+        "|",
+        " | ".join([*cells, f"{ratio:.{2 if ratio < 1 else 1}f}×", f"{floor:.2f}" if floor else ""]),
+        "|",
+        flush=True,
+    )
 
 
 @click.command(help=__doc__)
 @click.argument("words", nargs=-1)
-@click.option("--colorseg", required=True, type=click.Path(exists=True, path_type=Path), help="Its environment's bin folder.")
+@click.option(
+    "--colorseg", required=True, type=click.Path(exists=True, path_type=Path), help="Its environment's bin folder."
+)
 @click.option("--bsds", type=click.Path(exists=True, resolve_path=True), help="Take the photos from BSDS500.")
 def main(words, colorseg, bsds):
     bench, work = Bench(colorseg.absolute(), bsds), WORK / ("bsds" if bsds else "samples")

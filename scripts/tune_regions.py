@@ -24,10 +24,10 @@ from colorseg_cli.spatial.regions.constants import Costs, Cues
 from colorseg_cli.spatial.regions.hierarchy import Hierarchy
 from colorseg_cli.spatial.regions.merging import merge
 
-STOPS = (-0.25, 0.0, 0.25)
+STOPS = np.linspace(-2, 2, 17)  # around `Costs.stop`; the search takes the best, averaged with its neighbors
+NEIGHBORS = 3
 WORTH = np.array([2.0, -0.2, 1.0])  # of PRI, VOI and covering
-FIXED = ("boundary", "superpixel_size")  # the first sets the costs' scale, the second the time taken
-SIGNED = {"stop": 0.6, "level": 1.0, "margin": 1.0, "clutter": 2.0, "interior": 1.5, "chroma": 0.6, "lightness": 0.6}
+FIXED = ("size", "stop", "superpixel_size")  # the scale of the costs; see STOPS; the time taken
 POPULATION, PARENTS = 16, 5
 
 
@@ -41,57 +41,69 @@ def load(root):
 
 
 def prepare(raster, truths, cues):
-    """Return an image's graph, and for each truth its overlaps with the superpixels as rows of (id, class, pixels)."""
+    """Return an image's graph, and its superpixels' overlaps with the classes of all its truths, numbered through."""
     settings = Settings(regions=True)
     hierarchy = Hierarchy(raster, fit_space(draw_sample(raster, 4096), "uint8", settings), settings, cues)
     ids, graph = hierarchy.graph(hierarchy.superpixel_size)
-    overlaps = []
+    cells, classes = [], 0
     for truth in truths:
-        classes = int(truth.max()) + 1
-        counts = np.bincount((ids * classes + truth).ravel())
-        cells = np.flatnonzero(counts)
-        overlaps.append((np.array([*divmod(cells, classes), counts[cells]]), classes))
-    return graph, overlaps
+        size = int(truth.max()) + 1
+        counts = np.bincount((ids * size + truth).ravel())
+        at = np.flatnonzero(counts)
+        cells.append([at // size, at % size + classes, counts[at]])
+        classes += size
+    return graph, (np.hstack(cells), classes, len(truths))
 
 
 def score(prepared, costs):
-    graph, overlaps = prepared
-    tree, scores = merge(graph, costs), np.zeros(3)
-    for offset in STOPS:
-        regions, count = tree.cut(tree.steps_below(costs.stop + offset))
-        for cells, classes in overlaps:
-            _add_scores(cells, regions, np.zeros((classes + 1, count + 2)), scores)
-    return scores / (len(STOPS) * len(overlaps))
+    """Return PRI, VOI and covering for each stopping cost."""
+    graph, (cells, classes, truths) = prepared
+    tree = merge(graph, costs)
+    steps = np.maximum.accumulate(tree.costs).searchsorted(costs.stop + STOPS, side="right")
+    regions, count = tree.cut(int(steps[0]))
+    table = np.bincount(cells[1] * (count + 1) + regions[cells[0]], cells[2], classes * (count + 1)).reshape(
+        classes, -1
+    )
+    scores = np.zeros((len(STOPS), 3))
+    _score_cuts(
+        table, regions[tree.merges[steps[0] :]], steps - steps[0], np.bincount(regions, graph.sums[:, 0]), scores
+    )
+    scores /= truths
+    scores[:, 0] += 1
+    return scores
 
 
 @kernel
-def _add_scores(cells, regions, table, scores):
-    """PRI, VOI and covering as in `partition_scores`, which would take most of the search's time. Margins come last."""
-    for i in range(cells.shape[1]):
-        row, column = cells[1, i], regions[cells[0, i]]
-        for y in (row, -1):
-            table[y, column] += cells[2, i]
-            table[y, -1] += cells[2, i]
-    total = table[-1, -1]
-    scores[0] += 1
-    for row in range(len(table) - 1):
-        best = 0.0
-        for column in range(table.shape[1] - 1):
-            cell, area, size = table[row, column], table[row, -1], table[-1, column]
-            if cell:
-                scores[0] -= cell * (area + size - 2 * cell) / total**2
-                scores[1] += cell * np.log2(area * size / cell**2) / total
-                best = max(best, area * cell / (area + size - cell))
-        scores[2] += best / total
+def _score_cuts(table, merges, steps, sizes, scores):
+    """Merge the columns step by step, and score as `partition_scores` does, which would take most of the time."""
+    total, done = sizes.sum(), 0
+    for cut in range(len(steps)):
+        for a, b in merges[done : steps[cut]]:
+            sizes[a] += sizes[b]
+            for row in table:
+                row[a], row[b] = row[a] + row[b], 0
+        done = steps[cut]
+        for row in table:
+            area, best = row.sum(), 0.0
+            for column in range(len(row)):
+                cell, size = row[column], sizes[column]
+                if cell:
+                    scores[cut, 0] -= cell * (area + size - 2 * cell) / total**2
+                    scores[cut, 1] += cell * np.log2(area * size / cell**2) / total
+                    best = max(best, area * cell / (area + size - cell))
+            scores[cut, 2] += best / total
+
+
+def at_best_stop(curve):
+    """Return the mean scores around the best stopping cost, and its offset."""
+    smooth = np.lib.stride_tricks.sliding_window_view(curve, NEIGHBORS, axis=0).mean(axis=2)
+    best = np.argmax(smooth @ WORTH)
+    return smooth[best], STOPS[best + NEIGHBORS // 2]
 
 
 def varied(start, steps):
-    """Move signed constants by addition, and all others by a factor."""
-    values = {
-        name: value + step * SIGNED[name] if name in SIGNED else value * np.exp(step)
-        for (name, value), step in zip(start._asdict().items(), steps, strict=True)
-    }
-    return start._replace(**{name: float(value) for name, value in values.items() if name not in FIXED})
+    changes = zip(start._fields, np.multiply(start, np.exp(steps)).tolist(), strict=True)
+    return start._replace(**{name: value for name, value in changes if name not in FIXED})
 
 
 def search(start, measure, generations, spread):
@@ -102,12 +114,15 @@ def search(start, measure, generations, spread):
     for generation in range(generations):
         draws = random.standard_normal((POPULATION // 2, len(start)))
         draws = np.vstack([draws, -draws])
-        best = draws[np.argsort([-measure(varied(start, center + spreads * draw)) @ WORTH for draw in draws])[:PARENTS]]
+        best = draws[
+            np.argsort([-measure(varied(start, center + spreads * draw))[0] @ WORTH for draw in draws])[:PARENTS]
+        ]
         center += spreads * (shares @ best)
         spreads *= np.sqrt(0.85 + 0.15 * shares @ best**2)
         current = varied(start, center)
-        values = ", ".join(f"{name}={value:.3g}" for name, value in current._asdict().items())
-        print(generation, measure(current).round(4), values, flush=True)
+        values = ", ".join(f"{name}={value:.3g}" for name, value in current._asdict().items() if name not in FIXED)
+        scores, offset = measure(current)
+        print(generation, scores.round(4), values, f"stop={Costs().stop + offset:.3g}", flush=True)
 
 
 @click.command(help=__doc__)
@@ -120,7 +135,7 @@ def main(bsds, group, generations, spread):
     with ThreadPoolExecutor(available_cores()) as pool:
 
         def mean(function, items):
-            return np.mean(list(pool.map(function, items)), axis=0)
+            return at_best_stop(np.mean(list(pool.map(function, items)), axis=0))
 
         if group == "costs":
             graphs = list(pool.map(lambda image: prepare(*image, Cues()), images))

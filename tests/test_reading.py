@@ -130,7 +130,9 @@ def check(run, path, parts, colors=None):
     assert (load(f"out/{row['labels']}") == parts).mean() >= (0.98 if "lossy" in path else 1)
     if colors is not None:
         assert_allclose(
-            [list(bytes.fromhex(color[1:])) for color in column("out/clusters.csv", "color")], colors, atol=10 if "lossy" in path else 2
+            [list(bytes.fromhex(color[1:])) for color in column("out/clusters.csv", "color")],
+            colors,
+            atol=10 if "lossy" in path else 2,
         )
     assert ("first" in row["note"]) == ("frames" in path)
 

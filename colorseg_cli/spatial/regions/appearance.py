@@ -85,7 +85,7 @@ def _quantize(image: Floats, valid: Bools | None, settings: Settings, cues: Cues
         "clusters": max(2, round(PROTOTYPES ** (1 / len(planes)))) if per_plane else PROTOTYPES,
         "starts": 1,
         "max_iterations": min(PROTOTYPE_ITERATIONS, settings.max_iterations),
-        "radius": cues.color_radius if settings.radius == "auto" else settings.radius,
+        "radius": cues.prototype_radius if settings.radius == "auto" else settings.radius,
     }
     centers = cluster(colors, settings.updated(brief)).centers
     return nearest(planes, centers, np.arange(len(centers), dtype=np.uint16))[0].reshape(image.shape[1:]), centers

@@ -11,7 +11,7 @@ from .constants import COARSE_CELL, FINE_CELL, Cues
 from .filters import blur
 from .superpixels import sum_by_label
 
-LENGTH, GRADIENT, X, Y, STEP_X, STEP_Y, LEVEL = range(7)  # sums over a boundary's pixel pairs
+LENGTH, GRADIENT, X, Y, STEP_X, STEP_Y = range(6)  # sums over a boundary's pixel pairs
 
 
 class Graph(NamedTuple):
@@ -27,35 +27,44 @@ class Graph(NamedTuple):
     fine_color: Floats  # Hellinger distances between the two sides' local histograms
     coarse_color: Floats
     texture: Floats
-    margin: Floats  # squared distance from the center; 1 in the middle of the image's sides
-    level: Floats  # the share that runs horizontally
+    flanks: Floats  # how the texture on it differs from that on either side; within a texture it does not
+    surround: Floats  # the mean gradient nearby
 
 
 def build_graph(ids: Indices, count: int, look: Appearance, cues: Cues) -> Graph:
-    height, width = ids.shape
     most = 3 * count + 1  # the graph is planar
     ends, sums, perimeters = (
         np.empty((most, 3), np.int32),
-        np.zeros((most, 7), np.float32),
+        np.zeros((most, 6), np.float32),
         np.zeros(count + 1, np.float32),
     )
     found = _trace(
-        ids, look.gradient, np.full(count + 1, -1, np.int32), np.empty(width + 1, np.int32), ends, sums, perimeters
+        ids,
+        look.gradient,
+        np.full(count + 1, -1, np.int32),
+        np.empty(ids.shape[1] + 1, np.int32),
+        ends,
+        sums,
+        perimeters,
     )
     perimeters += np.bincount(np.concatenate([ids[0], ids[-1], ids[:, 0], ids[:, -1]]), minlength=count + 1)
     lengths = sums[:found, LENGTH]
     means = sums[:found].T / lengths
     normals = means[[STEP_X, STEP_Y]] / np.maximum(np.hypot(means[STEP_X], means[STEP_Y]), 1e-9)
 
-    def contrast(grid: Floats, cell: int, sigma: float, reach: float) -> Floats:
+    def contrast(grid: Floats, cell: int, here: float, there: float) -> Floats:
+        """Compare the local histograms at two distances from each boundary."""
+        places = (means[[X, Y]] + 0.5 + np.float32([[[here]], [[there]]]) * normals) / cell - 0.5
         distances = np.empty(found, np.float32)
-        places, sides = (means[[X, Y]] + 0.5) / cell - 0.5, np.empty((2, grid.shape[2]), np.float32)
-        _compare_sides(blur(grid, sigma), places, normals * (reach / cell), sides, distances)
+        _compare(grid, places, np.empty((2, grid.shape[2]), np.float32), distances)
         return distances
 
-    colors, color_grid = _histograms(ids, count, look.colors, len(look.softening), 0, FINE_CELL)
-    textons, texton_grid = _histograms(ids, count, look.textons, look.texton_count, 1, COARSE_CELL)
+    colors, color_grid = _histograms(ids, count, look.colors, len(look.softening), 0)
+    textons, texton_grid = _histograms(ids, count, look.textons, look.texton_count, 1)
     color_grid = (color_grid.reshape(-1, len(look.softening)) @ look.softening).reshape(color_grid.shape)
+    flank_grid = blur(_halved(texton_grid), cues.flank_blur)
+    surround = blur(look.gradient[::FINE_CELL, ::FINE_CELL].copy(), cues.surround_blur)
+    fine, coarse, flank = cues.fine_reach, cues.coarse_reach, cues.flank_reach
     return Graph(
         sums=sum_by_label(ids, count, look.lab),
         perimeters=perimeters,
@@ -64,11 +73,11 @@ def build_graph(ids: Indices, count: int, look: Appearance, cues: Cues) -> Graph
         ends=ends[:found, :2].copy(),
         lengths=lengths,
         gradient=means[GRADIENT],
-        fine_color=contrast(color_grid, FINE_CELL, cues.fine_blur, cues.fine_reach),
-        coarse_color=contrast(_halved(color_grid), COARSE_CELL, cues.coarse_blur, cues.coarse_reach),
-        texture=contrast(texton_grid, COARSE_CELL, cues.coarse_blur, cues.coarse_reach),
-        margin=(2 * means[X] / width - 1) ** 2 + (2 * means[Y] / height - 1) ** 2,
-        level=means[LEVEL],
+        fine_color=contrast(blur(color_grid, cues.fine_blur), FINE_CELL, -fine, fine),
+        coarse_color=contrast(blur(_halved(color_grid), cues.coarse_blur), COARSE_CELL, -coarse, coarse),
+        texture=contrast(blur(texton_grid, cues.fine_blur), FINE_CELL, -fine, fine),
+        flanks=contrast(flank_grid, COARSE_CELL, 0, flank) + contrast(flank_grid, COARSE_CELL, 0, -flank),
+        surround=surround[tuple((means[[Y, X]] / FINE_CELL).astype(np.intp))],
     )
 
 
@@ -77,11 +86,13 @@ def _halved(grid: Floats) -> Floats:
     return rows[:, ::2] + rows[:, 1::2]
 
 
-def _histograms(ids: Indices, count: int, bins: Labels, size: int, shrink: int, cell: int) -> tuple[Floats, Floats]:
-    """Count `bins`, which is smaller than `ids` by 2^`shrink`, in each superpixel and in each cell of a grid."""
+def _histograms(ids: Indices, count: int, bins: Labels, size: int, shrink: int) -> tuple[Floats, Floats]:
+    """Count `bins`, which is smaller than `ids` by 2^`shrink`, in each superpixel and in each fine cell."""
     by_node = np.zeros((count + 1, size), np.float32)
-    by_cell = np.zeros((*(-(-length // COARSE_CELL) * COARSE_CELL // cell for length in ids.shape), size), np.float32)
-    _count(ids, bins, shrink, cell.bit_length() - 1, by_node, by_cell)
+    by_cell = np.zeros(
+        (*(-(-length // COARSE_CELL) * COARSE_CELL // FINE_CELL for length in ids.shape), size), np.float32
+    )
+    _count(ids, bins, shrink, FINE_CELL.bit_length() - 1, by_node, by_cell)
     return by_node, by_cell
 
 
@@ -127,7 +138,6 @@ def _trace(
                 sums[at, X] += x + 0.5 * (1 - down)
                 sums[at, Y] += y + 0.5 * down
                 sums[at, STEP_X + down] += 1 if row[x] < others[x] else -1
-                sums[at, LEVEL] += down
     return count
 
 
@@ -145,12 +155,12 @@ def _interpolate(grid: Floats, x: float, y: float, histogram: Floats) -> None:
 
 
 @kernel
-def _compare_sides(grid: Floats, places: Floats, offsets: Floats, sides: Floats, distances: Floats) -> None:
-    """Compute √(1 − Bhattacharyya coefficient) between the histograms at `places` ± `offsets`."""
+def _compare(grid: Floats, places: Floats, sides: Floats, distances: Floats) -> None:
+    """Compute √(1 − Bhattacharyya coefficient) between the histograms at pairs of `places` (2, x and y, edges)."""
     here, there = sides[0], sides[1]
     for edge in range(len(distances)):
-        _interpolate(grid, places[0, edge] + offsets[0, edge], places[1, edge] + offsets[1, edge], here)
-        _interpolate(grid, places[0, edge] - offsets[0, edge], places[1, edge] - offsets[1, edge], there)
+        _interpolate(grid, places[0, 0, edge], places[0, 1, edge], here)
+        _interpolate(grid, places[1, 0, edge], places[1, 1, edge], there)
         shared = mass_here = mass_there = np.float32(0)
         for k in range(len(here)):
             shared += np.sqrt(abs(here[k] * there[k]))

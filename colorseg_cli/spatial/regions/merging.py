@@ -1,4 +1,8 @@
-"""Merge the cheapest pair of regions again and again, and keep the order."""
+"""Merge the cheapest pair of regions again and again, and keep the order.
+
+cost = boundary·ln(mean strength of their shared boundary) + size·ln(nₐ·n_b / (nₐ + n_b))
+     − contact·ln(shared length / lesser perimeter) + histograms·ln(distance between their histograms)
+"""
 
 from typing import NamedTuple
 
@@ -6,15 +10,12 @@ import numpy as np
 
 from ...arrays import Floats, Indices
 from ...jit import helper, kernel
-from .constants import WORKING_PIXELS, Costs
+from .constants import SAME_COLOR, STRENGTH_FLOOR, WORKING_PIXELS, Costs
 from .graph import Graph
 
-AREA, L, A, B, PERIMETER, INNER_LENGTH, INNER_STRENGTH = range(7)  # sums over a region
-LENGTH, STRENGTH, PRIOR = range(3)  # sums over a boundary
-STRENGTH_FLOOR = 1e-3
-FIRST_INNER_LENGTH = 10  # a superpixel counts as having this much inner boundary, of the image's mean strength
-SAME_COLOR = 1e-3  # neighbors whose means differ by less are parts of one flat area
-FREE = -1e30  # what merging those costs
+AREA, L, A, B, PERIMETER = range(5)  # sums over a region
+LENGTH, STRENGTH = range(2)  # sums over a boundary
+FREE = -1e30  # the cost of merging two parts of one flat area
 
 
 class Tree(NamedTuple):
@@ -36,20 +37,21 @@ class Tree(NamedTuple):
         return numbers[parents], self.leaves - steps
 
 
-def merge(graph: Graph, weights: Costs) -> Tree:
-    strength = (
+def boundary_strength(graph: Graph, w: Costs) -> Floats:
+    """Add up the contrasts across each boundary. A boundary counts more where it stands out from its surroundings."""
+    contrast = (
         graph.fine_color
-        + weights.gradient_share * graph.gradient
-        + weights.texture_share * graph.texture
-        + weights.coarse_share * graph.coarse_color
-        + STRENGTH_FLOOR
+        + w.gradient_share * graph.gradient
+        + w.texture_share * graph.texture
+        + w.coarse_share * graph.coarse_color
     )
-    prior = weights.level * graph.level - weights.margin * graph.margin
-    edges = np.column_stack([graph.lengths, graph.lengths * strength, graph.lengths * prior])
-    clutter = float(edges[:, STRENGTH].sum() / edges[:, LENGTH].sum()) if len(edges) else 1.0
-    nodes = np.column_stack(
-        [graph.sums, graph.perimeters, np.tile(np.float32([1, clutter]) * FIRST_INNER_LENGTH, (len(graph.sums), 1))]
-    )
+    salience = (graph.flanks + w.flank_floor) ** w.flank_power / (graph.surround + w.surround_floor) ** w.surround_power
+    return contrast * salience + STRENGTH_FLOOR
+
+
+def merge(graph: Graph, weights: Costs) -> Tree:
+    edges = np.column_stack([graph.lengths, graph.lengths * boundary_strength(graph, weights)])
+    nodes = np.column_stack([graph.sums, graph.perimeters])
     # The dot product of two rows of these roots sums both Bhattacharyya coefficients.
     roots = np.sqrt(np.hstack([graph.colors, weights.texton_share * graph.textons]))
 
@@ -57,34 +59,31 @@ def merge(graph: Graph, weights: Costs) -> Tree:
     links = np.full(len(nodes), -1, np.int32), np.empty(2 * len(edges), np.int32), np.full(len(nodes), -1, np.int32)
     queue = np.full(size, np.inf, np.float32), np.zeros(2 * size, np.int32)
     merges, costs = np.empty((leaves, 2), np.int32), np.empty(leaves, np.float32)
-    steps = _merge((nodes, roots), edges, graph.ends.reshape(-1).copy(), links, queue, weights, merges, costs)
-    area = float(nodes[0, AREA] + graph.sums[1:, AREA].sum())
-    shift = weights.size * np.log(WORKING_PIXELS / area / 1000) - weights.clutter * np.log(clutter)
+    steps = _merge(
+        (nodes, roots), edges, graph.ends.reshape(-1).copy(), links, queue, (weights, SAME_COLOR), merges, costs
+    )
+    shift = weights.size * np.log(WORKING_PIXELS / float(nodes[:, AREA].sum()) / 1000)  # areas count as shares
     return Tree(merges[:steps], costs[:steps] + np.float32(shift), leaves)
 
 
 @helper
-def _cost(regions: tuple[Floats, Floats], a: int, b: int, edge: Floats, w: Costs) -> float:
-    nodes, roots = regions
+def _cost(regions: tuple[Floats, Floats], a: int, b: int, edge: Floats, rule: tuple[Costs, float]) -> float:
+    (nodes, roots), (w, same_color) = regions, rule
     p, q = nodes[np.uint32(a)], nodes[np.uint32(b)]
-    lightness = abs(p[L] / p[AREA] - q[L] / q[AREA])
-    chroma = np.sqrt((p[A] / p[AREA] - q[A] / q[AREA]) ** 2 + (p[B] / p[AREA] - q[B] / q[AREA]) ** 2)
-    if lightness + chroma < SAME_COLOR:
+    difference = np.float32(0)
+    for k in (L, A, B):
+        difference += abs(p[k] * q[AREA] - q[k] * p[AREA])
+    if difference < same_color * p[AREA] * q[AREA]:
         return FREE
     shared, first, second = np.float32(0), roots[a], roots[b]
     for k in range(len(first)):
         shared += first[k] * second[k]
     distance = max(1 + w.texton_share - shared / np.sqrt(p[AREA] * q[AREA]), 0)
-    interior = (p[INNER_STRENGTH] / p[INNER_LENGTH]) * (q[INNER_STRENGTH] / q[INNER_LENGTH])
     return (
         w.boundary * _log(edge[STRENGTH] / edge[LENGTH])
-        - w.interior * _log(interior) / 2
         + w.size * _log(p[AREA] * q[AREA] / (p[AREA] + q[AREA]))
         - w.contact * _log(edge[LENGTH] / min(p[PERIMETER], q[PERIMETER]))
         + w.histograms * _log(distance + w.histogram_floor)
-        + w.chroma * _log(chroma + w.chroma_floor)
-        + w.lightness * _log(lightness + w.lightness_floor)
-        + edge[PRIOR] / edge[LENGTH]
     )
 
 
@@ -121,7 +120,7 @@ def _merge(
     ends: Indices,
     links: tuple[Indices, Indices, Indices],
     queue: tuple[Floats, Indices],
-    weights: Costs,
+    rule: tuple[Costs, float],
     merges: Indices,
     costs: Floats,
 ) -> int:
@@ -137,7 +136,7 @@ def _merge(
     for half in range(len(ends)):
         following[half], first[ends[half]] = first[ends[half]], half
     for edge in range(len(edges)):
-        _reprice(queue, edge, _cost(regions, ends[2 * edge], ends[2 * edge + 1], edges[edge], weights))
+        _reprice(queue, edge, _cost(regions, ends[2 * edge], ends[2 * edge + 1], edges[edge], rule))
 
     steps = 0
     while prices[winners[1]] < np.inf:
@@ -149,8 +148,6 @@ def _merge(
         for k in range(nodes.shape[1]):
             nodes[a, k] += nodes[b, k]
         nodes[a, PERIMETER] -= 2 * edges[best, LENGTH]
-        nodes[a, INNER_LENGTH] += edges[best, LENGTH]
-        nodes[a, INNER_STRENGTH] += edges[best, STRENGTH]
         kept, joined = roots[a], roots[b]
         for k in range(len(kept)):
             kept[k] = np.sqrt(kept[k] * kept[k] + joined[k] * joined[k])
@@ -170,6 +167,6 @@ def _merge(
         half = first[a] = chain
         while half >= 0:
             edge_to[ends[half ^ 1]] = -1
-            _reprice(queue, half >> 1, _cost(regions, a, ends[half ^ 1], edges[half >> 1], weights))
+            _reprice(queue, half >> 1, _cost(regions, a, ends[half ^ 1], edges[half >> 1], rule))
             half = following[half]
     return steps

@@ -1,0 +1,88 @@
+"""The docs say what the product does."""
+
+import ast
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from helpers import ROOT, UTM_33N, column, save_tiff, scene
+
+from colorseg_cli import Settings, load_settings
+from colorseg_cli.clustering.cmeans import ESTIMATORS
+from colorseg_cli.config import presets
+from colorseg_cli.settings import ABOUT, RULES
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+def blocks(text):
+    return re.findall(r"^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+
+
+def test_the_recipes(run, tmp_path):
+    shutil.copytree(ROOT / "sample_images", "sample_images")
+    save_tiff("scene.tif", np.tile(scene(noise=5)[0], 2), "minisblack", planarconfig="contig", extratags=UTM_33N)
+    scripts = str(Path(sys.executable).parent)
+    environment = {"PATH": f"{scripts}:{os.defpath}", "HOME": str(tmp_path)}
+    runners = {
+        "sh": ["sh", "-e"],
+        "crontab": ["sh", "-e"],
+        "make": ["make", "-j2", "-f", "-"],
+        "python": [sys.executable],
+    }
+    for language, code in blocks(page("recipes.md")):
+        if language == "crontab":
+            code = code.split(maxsplit=5)[5].replace("/opt/colorseg/.venv/bin", scripts)
+        if language != "console":
+            result = subprocess.run(
+                runners[language], input=code, env=environment, capture_output=True, text=True, check=False
+            )
+            assert result.returncode == 0, code + result.stderr
+    assert column("comparison.csv", "method") == ["colorrcp-hampel", "kmeans", "regions"]
+    assert column("leaves/classes.csv", "iou", float)[2] > 0.9
+    assert column("nightly/images.csv", "status") == ["ok"] * 4
+
+
+def test_the_configuration_page(tmp_path):
+    text = page("configuration.md")
+    table = re.findall(r"^\| `(\w+)` \| `(.+?)` \| (.+) \| (.+) \|$", text, re.MULTILINE)
+    assert [(key, rule, about) for key, _, rule, about in table] == [
+        (key, str(RULES[key]), ABOUT[key]) for key in RULES
+    ]
+    assert Settings(**{key: default for key, default, _, _ in table}) == Settings()
+    assert all(f"`{name}`" in text for name in presets())
+    for name, (_, radius) in ESTIMATORS.items():
+        assert re.search(rf"{radius:g} for (\S+ and )?{name}", text, re.IGNORECASE)
+        assert f"# {radius:g} for this estimator" in presets()[f"colorrcp-{name}"].read_text()
+    (tmp_path / "c.yaml").write_text(dict(blocks(text))["yaml"])
+    assert load_settings(tmp_path / "c.yaml").space == "jk"
+
+
+def test_links_lead_somewhere():
+    for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", path.read_text(encoding="utf-8")):
+            file = path.parent / (target or path.name)
+            assert file.exists(), (path, target)
+            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in file.read_text(encoding="utf-8").lower(), (
+                path,
+                anchor,
+            )
+
+
+def test_imports_run_one_way():
+    lines = re.findall(r"^\| (`.+`) \| [A-Z]", page("architecture.md"), re.MULTILINE)
+    layers = {"__version__": 0} | {
+        name: level for level, line in enumerate(lines) for name in re.findall(r"`(\w+)`", line)
+    }
+    for path in (ROOT / "colorseg_cli").rglob("*.py"):
+        parts = path.relative_to(ROOT / "colorseg_cli").with_suffix("").parts
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.level == len(parts) and parts != ("__init__",):
+                imported = (node.module or node.names[0].name).split(".")[0]
+                assert layers[imported] <= layers[parts[0]], f"{path} imports {imported}"
