@@ -139,7 +139,7 @@ def test_tally_and_renumbering(random, count, size, saturated):
     if saturated:
         labels[:], rgb[:] = 1, 255
     sums = tally(labels, rgb, count)
-    assert_array_equal(sums.sums[1:].T, [np.bincount(labels, values, count + 1)[1:] for values in (None, *rgb.T)])
+    assert_array_equal(sums.sums.T, [np.bincount(labels, values, count + 1)[1:] for values in (None, *rgb.T)])
     assert sums.squares == (rgb[labels > 0].astype(int) ** 2).sum()
     numbers = random.permutation(count + 1).astype(np.uint16)
     assert_array_equal(renumber(labels, numbers), numbers[labels])

@@ -1,7 +1,9 @@
-"""Run a task on many files, on this machine's threads or on a Dask cluster."""
+"""Run a task on many files, on this machine's cores or on a Dask cluster."""
 
 import errno
+import functools
 import os
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -15,7 +17,8 @@ from ..parallel import available_cores, thread_map
 Watch = Callable[[Iterator[Any], int], Iterator[Any]]
 
 BATCH_FILES = 16  # small files go to a worker together, which spares hand-overs
-BATCH_BYTES = 1 << 20
+BATCH_BYTES = 2 << 20
+FORK_FROM = 64  # files
 OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT)
 
 
@@ -66,7 +69,7 @@ class Executor:
         On a cluster, `task` is pickled, and workers must see the jobs' files and the paths in `shared`.
         """
         if self.scheduler is None or not jobs:
-            with closing(self._on_threads(task, jobs)) as outcomes:
+            with closing(self._locally(task, jobs)) as outcomes:
                 yield self.watch_files(zip(jobs, outcomes, strict=True), len(jobs))
         else:
             from .cluster import connect
@@ -75,7 +78,23 @@ class Executor:
                 results = cluster.map(run_batch, task, batches(jobs, cluster.threads))
                 yield self.watch_files(zip(jobs, chain.from_iterable(results), strict=True), len(jobs))
 
-    def _on_threads(self, task: Task[Job, Value], jobs: Sequence[Job]) -> Generator[Outcome[Value], None, None]:
+    def _locally(self, task: Task[Job, Value], jobs: Sequence[Job]) -> Generator[Outcome[Value], None, None]:
+        """Many small files go to forks. Large ones spend their time outside the GIL, and can share threads."""
+        groups = batches(jobs, self.workers)
+        if sys.platform == "linux" and self.workers > 1 and len(jobs) >= max(FORK_FROM, 1.5 * len(groups)):
+            from .forks import fork_map
+
+            yield from run_batch(task, groups[0])  # loads the kernels for all
+            results = fork_map(functools.partial(run_batch, task), groups[1:], self.workers)
+        else:
+            results = self._on_threads(task, groups, max(1, self.workers // max(len(jobs), 1)))
+        with closing(results):
+            for outcomes in results:
+                yield from outcomes
+
+    def _on_threads(
+        self, task: Task[Job, Value], groups: list[list[Job]], threads_each: int
+    ) -> Generator[list[Outcome[Value]], None, None]:
         stopping = threading.Event()
 
         def watch(blocks: Iterator[Any], total: int) -> Iterator[Any]:
@@ -85,12 +104,9 @@ class Executor:
                 yield block
 
         def run(batch: Sequence[Job]) -> list[Outcome[Value]]:
-            return [attempt(task, job, worker) for job in batch if not stopping.is_set()]
+            return [attempt(task, job, Worker(threads_each, watch)) for job in batch if not stopping.is_set()]
 
-        worker = Worker(max(1, self.workers // max(len(jobs), 1)), watch)
-        with closing(thread_map(run, batches(jobs, self.workers), self.workers, stopping.set)) as results:
-            for outcomes in results:
-                yield from outcomes
+        return thread_map(run, groups, self.workers, stopping.set)
 
 
 def attempt(task: Task[Job, Value], job: Job, worker: Worker) -> Outcome[Value]:
@@ -114,11 +130,12 @@ def run_batch(task: Task[Job, Value], batch: Sequence[Job]) -> list[Outcome[Valu
 
 
 def batches(jobs: Sequence[Job], workers: int) -> list[list[Job]]:
-    """Group consecutive jobs, keeping the groups small enough for all workers to finish together."""
+    """Group consecutive jobs, with small groups at both ends so that all workers start and finish together."""
     groups: list[list[Job]] = []
     weight = BATCH_BYTES
     for done, job in enumerate(jobs):
-        if weight >= BATCH_BYTES or len(groups[-1]) >= min(BATCH_FILES, (len(jobs) - done) // (8 * workers)):
+        most = min(BATCH_FILES, 1 + done, (len(jobs) - done) // (4 * workers))
+        if weight >= BATCH_BYTES or len(groups[-1]) >= most:
             groups.append([])
             weight = 0
         groups[-1].append(job)

@@ -44,7 +44,8 @@ def holding(root: str, command: str, names: Sequence[str]) -> Iterator[OutputFol
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise BusyError(f"another colorseg run is writing to {root}") from None
-        remove_partials(folder.state, recursive=False)
+        for place in (folder.root, folder.state):
+            remove_partials(place, recursive=False)
         yield folder
     finally:
         os.close(lock)

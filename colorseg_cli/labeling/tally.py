@@ -7,55 +7,67 @@ import numpy as np
 from ..arrays import Array, Bytes, Counts, Doubles, Labels
 from ..jit import kernel
 
-LANES = 4  # neighbors mostly share a label; adding them to separate rows spares each the wait for the last
-MAX_PIXELS = 1 << 24  # per call of the kernel, whose sums have 32 bits
+CHUNK = 256  # this many 8-bit values fit a sum of 16 bits
+FEW = 6  # up to this many labels, a vector pass for each beats adding pixel by pixel
+LANES = 4  # neighbors mostly share a label; adding them to separate words spares each the wait for the last
 
 
 class Tally(NamedTuple):
-    """Sums over the pixels of each label, label 0 included."""
+    """Sums over the pixels of each label from 1."""
 
-    sums: Counts  # (labels + 1, 4): pixels, red, green, blue
-    squares: int  # Σ ‖color‖² over the labels from 1
+    sums: Counts  # (labels, 4): pixels, red, green, blue
+    squares: int  # Σ ‖color‖²
 
     def plus(self, other: "Tally") -> "Tally":
         return Tally(self.sums + other.sums, self.squares + other.squares)
 
     @property
     def pixels(self) -> Counts:
-        return self.sums[1:, 0]
+        return self.sums[:, 0]
 
     @property
     def means(self) -> Doubles:
-        """The mean sRGB of the labels from 1; black where a label has no pixels."""
-        return self.sums[1:, 1:] / np.maximum(self.sums[1:, :1], 1)
+        """The mean sRGB; black where a label has no pixels."""
+        return self.sums[:, 1:] / np.maximum(self.sums[:, :1], 1)
 
 
 def tally(labels: Labels, rgb: Bytes, count: int) -> Tally:
     """Tally flat `labels`, from 0 to `count`, against colors of shape (pixels, 3)."""
-    if len(labels) > MAX_PIXELS:
-        first = tally(labels[:MAX_PIXELS], rgb[:MAX_PIXELS], count)
-        return first.plus(tally(labels[MAX_PIXELS:], rgb[MAX_PIXELS:], count))
-    packed = np.zeros((count + 1, LANES, 2), np.int64)
-    squares = _tally(labels, rgb.reshape(-1), packed.reshape(-1))
-    return Tally(packed.sum(axis=1).view(np.uint32).astype(np.int64), squares)
+    sums = np.zeros((count, 4), np.int64)
+    squares = _tally(labels, rgb.reshape(-1), np.zeros(CHUNK + LANES * (count + 1), np.int64), sums)
+    return Tally(sums, squares)
 
 
 @kernel
-def _tally(labels: Labels, rgb: Bytes, packed: Counts) -> int:
-    """Keep two sums in each 64-bit word, which halves the stores."""
-    for i in range(len(labels)):
-        at = np.uint64(2 * (LANES * labels[i] + (i & (LANES - 1))))
-        packed[at] += 1 + (np.int64(rgb[3 * i]) << 32)
-        packed[at + np.uint64(1)] += np.int64(rgb[3 * i + 1]) + (np.int64(rgb[3 * i + 2]) << 32)
-    squares = 0
-    for i in range(len(labels)):
-        red, green, blue = np.int32(rgb[3 * i]), np.int32(rgb[3 * i + 1]), np.int32(rgb[3 * i + 2])
-        squares += np.int32(red * red + green * green + blue * blue) if labels[i] else 0
+def _tally(labels: Labels, rgb: Bytes, work: Counts, sums: Counts) -> int:
+    """Pack each pixel's four terms into one 64-bit word, and add up the words of a chunk."""
+    words, lanes, squares = work[:CHUNK], work[CHUNK:], 0
+    for start in range(0, len(labels), CHUNK):
+        part, colors = labels[start : start + CHUNK], rgb[3 * start :]
+        for i in range(len(part)):
+            red, green, blue = np.int64(colors[3 * i]), np.int64(colors[3 * i + 1]), np.int64(colors[3 * i + 2])
+            words[i] = 1 | red << 16 | green << 32 | blue << 48
+            squares += np.int32(red * red + green * green + blue * blue) if part[i] else 0
+        if len(sums) > FEW:
+            for i in range(len(part)):
+                lanes[np.uint64(LANES * part[i] + (i & (LANES - 1)))] += words[i]
+        for visit in range(len(part) if len(sums) > CHUNK else len(sums)):
+            label, total = visit + 1, 0
+            if len(sums) <= FEW:
+                for i in range(len(part)):
+                    total += words[i] * (part[i] == np.uint16(label))
+            else:
+                label = part[visit] if len(sums) > CHUNK else label  # with very many labels, visit only those here
+                for lane in range(LANES * label, LANES * (label + 1)):
+                    total += lanes[np.uint64(lane)]
+                    lanes[np.uint64(lane)] = 0
+            for term in range(4 if label and total else 0):
+                sums[label - 1, term] += (total >> 16 * term) & 0xFFFF
     return squares
 
 
 def renumber(labels: Labels, numbers: Array) -> Array:
-    """Return `numbers[labels]`, four times as fast as NumPy does."""
+    """Return `numbers[labels]`, faster than NumPy does."""
     result = np.empty(labels.shape, numbers.dtype)
     _look_up(labels.reshape(-1), numbers, result.reshape(-1))
     return result

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Bools, Counts, Floats, Indices
-from ..jit import kernel
+from ..jit import helper, kernel
 from ..reading.labelmap import LabelMap
 
 NOWHERE = 1 << 24  # a vertical distance beyond any image
+BLOCK = 64
 
 
 class Boundary(NamedTuple):
@@ -30,7 +31,9 @@ def boundary_of(labels: LabelMap) -> Boundary | None:
             return None
         on[[0, -1]] = on[:, [0, -1]] = True
     distance = np.empty(ids.shape, np.float32)
-    _distance_transform(on, distance, np.empty((2, ids.shape[1] + 1), np.int64))
+    _distance_transform(
+        on, distance, np.full(ids.shape[1] + 3 + BLOCK, np.inf, np.float32), np.empty(ids.shape[1] + 1, np.int64)
+    )
     return Boundary(on, distance)
 
 
@@ -55,11 +58,21 @@ def _mark(ids: Indices, on: Bools) -> None:
             marks[x] = (marks[x] | ((above[x] != below[x]) & (above[x] != 0) & (below[x] != 0))) & (row[x] != 0)
 
 
+@helper
+def _less(a: np.float32, b: np.float32) -> np.float32:
+    """`min` is slower, since it has to look out for NaN."""
+    return a if a < b else b
+
+
 @kernel
-def _distance_transform(on: Bools, distance: Floats, hull: Counts) -> None:
-    """The exact transform of Maurer et al. (2003): down the columns, then the lower envelope along each row."""
+def _distance_transform(on: Bools, distance: Floats, squares: Floats, nearest: Counts) -> None:
+    """Find the distances down each column, then for each pixel of a row the column that is nearest by those.
+
+    That column never moves left as the pixel moves right. So it is found by bisection for the first pixel of each
+    block, and a whole block then tries just the columns between two of those, in vectors.
+    """
     height, width = on.shape
-    one, zero = np.float32(1), np.float32(0)
+    zero, one, two = np.float32(0), np.float32(1), np.float32(2)
     for x in range(width):
         distance[0, x] = 0 if on[0, x] else NOWHERE
     for y in range(1, height):
@@ -70,34 +83,40 @@ def _distance_transform(on: Bools, distance: Floats, hull: Counts) -> None:
     for y in range(height - 2, -1, -1):
         row, previous = distance[y], distance[y + 1]
         for x in range(width):
-            row[x] = row[x] if row[x] < previous[x] + one else previous[x] + one
+            row[x] = _less(row[x], previous[x] + one)
 
-    # Column c is nearest to x where lift − 2·c·x is least, with lift = c² + (vertical distance)².
-    columns, lifts, u = hull[0], hull[1], np.uint64
     for y in range(height):
-        row, size = distance[y], 0
+        row = distance[y]
         for x in range(width):
-            if row[x] < NOWHERE:
-                lift = np.int64(row[x]) ** 2 + x * x
-                while size > 1:
-                    last, before = u(size - 1), u(size - 2)
-                    if (lifts[last] - lifts[before]) * (x - columns[last]) < (lift - lifts[last]) * (
-                        columns[last] - columns[before]
-                    ):
-                        break
-                    size -= 1
-                columns[u(size)], lifts[u(size)] = x, lift
-                size += 1
-        columns[size], lifts[size] = 0, 1 << 62
-        at = 0
-        for x in range(width):
-            least = lifts[u(at)] - 2 * x * columns[u(at)]
-            while lifts[u(at + 1)] - 2 * x * columns[u(at + 1)] <= least:
-                at += 1
-                least = lifts[u(at)] - 2 * x * columns[u(at)]
-            row[x] = least + x * x
-        for x in range(width):
-            row[x] = np.sqrt(row[x])
+            squares[x] = row[x] * row[x]
+        blocks = -(-width // BLOCK)
+        nearest[0], nearest[blocks], step = 0, width - 1, 1
+        while 2 * step < blocks:
+            step *= 2
+        while step:
+            for block in range(step, blocks, 2 * step):
+                least, best = np.float32(np.inf), 0
+                for column in range(nearest[block - step], nearest[min(block + step, blocks)] + 1):
+                    offset = np.float32(column - block * BLOCK)
+                    square = squares[np.uint64(column)] + offset * offset
+                    if square < least:
+                        least, best = square, column
+                nearest[block] = best
+            step //= 2
+        for block in range(blocks):
+            part = squares[width + 3 :]
+            for i in range(BLOCK):
+                part[i] = np.inf
+            for column in range(nearest[block], nearest[block + 1] + 1, 4):  # four at once, to store less often
+                offset, vertical = np.float32(block * BLOCK - column), squares[column:]
+                a, b, c, d = vertical[0], vertical[1], vertical[2], vertical[3]
+                for i in range(BLOCK):
+                    t = offset + np.float32(np.int32(i))
+                    pairs = _less(a + t * t, b + (t - one) ** 2), _less(c + (t - two) ** 2, d + (t - one - two) ** 2)
+                    part[i] = _less(part[i], _less(*pairs))
+            target = row[block * BLOCK : (block + 1) * BLOCK]
+            for i in range(len(target)):
+                target[i] = np.sqrt(part[i])
 
 
 @kernel

@@ -108,7 +108,7 @@ class _Update:
             finish = stack.enter_context(ExitStack())  # runs last, once the workers have stopped
             outcomes = stack.enter_context(executor.running(task, work, [self.folder.state]))
             self._begin(work, dropped)
-            finish.callback(self._finish, partials=bool(executor.scheduler))
+            finish.callback(self._finish)
             append = stack.enter_context(appending(self.folder.journal))
             for assignment, outcome in outcomes:
                 record = self._record(assignment, outcome)
@@ -162,8 +162,6 @@ class _Update:
         return work
 
     def _begin(self, work: list[Assignment], dropped: list[Record]) -> None:
-        if self.old_header and "tables" not in self.old_header:  # the last run was killed
-            self._remove_partials()
         for record in dropped:
             self.ledger.clear_stale_files(pending(record["source"], record["name"], record["stem"]))
         self.counter.removed = len(dropped)
@@ -190,10 +188,10 @@ class _Update:
             _tell(job.name, notes)
         return record
 
-    def _finish(self, *, partials: bool) -> None:
+    def _finish(self) -> None:
         """Make the tables describe what the folder holds, also after an interruption."""
-        if partials:  # of workers that died
-            self._remove_partials()
+        for name in PRODUCT_FOLDERS:
+            remove_partials(self.folder.path(name), recursive=True)
         records = self.ledger.in_order()
         for record in records:
             if record["status"] == "pending":
@@ -208,11 +206,6 @@ class _Update:
 
     def _tables(self) -> list[int]:
         return stamp(map(self.folder.path, TABLES))
-
-    def _remove_partials(self) -> None:
-        remove_partials(self.folder.root, recursive=False)
-        for name in PRODUCT_FOLDERS:
-            remove_partials(self.folder.path(name), recursive=True)
 
     def _config_lines(self) -> list[str]:
         return [self.request.settings.to_yaml(), *path_lines(self.request.model_path, *self.request.masks)]
