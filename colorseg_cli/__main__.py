@@ -7,7 +7,6 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
-
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # glibc's mallopt
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from .arrays import Array
 from .config import load_config
 from .errors import ColorsegError, InputError, UsageError
-from .models.evidence import gather, quota
+from .models.calibration import Calibration
+from .models.evidence import class_values_in, gather, quota
 from .models.fitting import fit_model
 from .models.model import Model
 from .pipeline import Scene
@@ -20,7 +21,7 @@ from .reading.raster import Raster, any_band
 from .scoring.metrics import MATCH_RULES
 from .scoring.scorer import Scorer
 from .segmentation import Segmentation
-from .settings import SUPERVISED_DEFAULTS, Settings
+from .settings import Settings
 
 __all__ = ["ColorsegError", "Model", "Segmentation", "Settings", "evaluate", "fit", "load_settings", "read", "segment"]
 
@@ -86,18 +87,25 @@ def fit(
     `truths` has a map of classes, or None, for each image; values in `ignore` mark unlabeled pixels.
     `names` name the classes in the order of their values.
     """
-    settings = (settings or (SUPERVISED_DEFAULTS if truths else Settings())).updated(overrides).for_fitting()
+    settings = (settings or Settings()).updated(overrides).for_fitting()
     truths = truths or [None] * len(images)
     if not images or len(truths) != len(images):
         raise UsageError("fit needs at least one image, and a truth or None for each")
     sizes = quota(len(images)), quota(sum(truth is not None for truth in truths))
-    evidence = []
-    for image, truth in zip(images, truths, strict=True):
+
+    def prepare(index: int) -> tuple[Raster, list[LabelMap]]:
+        truth = truths[index]
         maps = [] if truth is None else [LabelMap.from_array(np.asarray(truth)).without(tuple(ignore))]
-        evidence.append(gather(Scene(_as_raster(image)).rasters(settings)[1], maps, *sizes))
+        return Scene(_as_raster(images[index])).rasters(settings)[1], maps
+
+    evidence = [gather(*prepare(index), *sizes) for index in range(len(images))]
     if len(kinds := {image.kind for image in evidence}) > 1:
         raise InputError(f"a model needs images of one kind, but these have {' and '.join(sorted(kinds))}")
-    return fit_model(evidence, settings, names)
+    model = fit_model(evidence, settings, names)
+    if not (with_truth := [index for index, image in enumerate(evidence) if image.classes]):
+        return model
+    calibration = Calibration(model, class_values_in(evidence))
+    return calibration.choose([calibration.trial(*prepare(index)) for index in calibration.images(with_truth)])
 
 
 def evaluate(

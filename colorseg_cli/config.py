@@ -20,14 +20,14 @@ PATH_KEYS = ("model", "masks")
 
 @dataclass(frozen=True)
 class Config:
-    """What the user asked for. It holds only the keys that were given, so a command can supply its own defaults."""
+    """What the user asked for. It holds only the keys that were given, so a model can supply the others."""
 
     values: Mapping[str, Any] = field(default_factory=dict)
     grid: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
     files: Mapping[str, str] = field(default_factory=dict)  # model, masks and mask_suffix
 
-    def settings(self, defaults: Settings | None = None) -> Settings:
-        return (defaults or Settings()).updated(self.values).checked()
+    def settings(self) -> Settings:
+        return Settings().updated(self.values).checked()
 
     def with_values(self, values: Mapping[str, Any], origin: str) -> "Config":
         """Set keys. A key that is set no longer varies over the grid."""
@@ -103,7 +103,8 @@ def path_lines(model: str | None, masks: str | None, mask_suffix: str) -> list[s
 
 
 def _read_yaml(path: Path, origin: str) -> dict[str, Any]:
-    from ruamel.yaml import YAML, YAMLError  # YAML 1.2: 1e-6 is a number, and a duplicate key is an error
+    from ruamel.yaml import YAML  # YAML 1.2: 1e-6 is a number, and a duplicate key is an error
+    from ruamel.yaml.error import YAMLError
 
     try:
         with path.open("rb") as file:

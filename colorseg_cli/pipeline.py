@@ -8,7 +8,6 @@ import numpy as np
 
 from .arrays import Array, Floats
 from .clustering.algorithms import cluster
-from .clustering.partition import turi_of
 from .features.histogram import Colors, Histogram, bins_for
 from .features.sample import Sample, draw_sample, pixels_with_data, sample_size
 from .features.space import LUMA, Space, fit_space
@@ -29,7 +28,7 @@ class Labeled(NamedTuple):
     """Labels before they are put in their final order."""
 
     sheet: Sheet
-    count: int
+    highest: int  # label
     sums: Tally | None = None  # if they could be taken on the way
     unexplained: int | None = None
 
@@ -57,12 +56,12 @@ class Scene:
             labeled = self._regions(filtered, space, settings)
         else:
             labeled = _label(filtered, classifier, len(model.names) if model else len(classifier.labels))
-        if settings.median or settings.smoothing or settings.min_region or settings.regions:
-            labeled = _tidied(labeled, shown, settings)
-        sums = labeled.sums or tally_sheet(labeled.sheet, labeled.count, shown, space)
+        if settings.median or settings.smoothing not in (0, "auto") or settings.min_region or settings.regions:
+            labeled = _tidied(labeled, shown, settings, model.votes if model else ())
+        sums = labeled.sums or tally_sheet(labeled.sheet, labeled.highest, shown, space)
 
-        order = np.arange(labeled.count) if model else _dark_to_light(sums)
-        numbers = np.zeros(labeled.count + 1, np.uint8 if len(order) < 256 else np.uint16)
+        order = np.arange(labeled.highest) if model else _dark_to_light(sums)
+        numbers = np.zeros(labeled.highest + 1, np.uint8 if len(order) < 256 else np.uint16)
         numbers[order + 1] = np.arange(1, len(order) + 1)
         pixels, means = sums.pixels[order], sums.means[order]
         total = int(pixels.sum())
@@ -71,7 +70,7 @@ class Scene:
             colors=means.round().astype(np.uint8),
             prototypes=model.class_centers if model else _prototypes(classifier, order, means),
             names=model.names if model else (),
-            turi=turi_of(sums),
+            turi=sums.turi,
             unexplained=labeled.unexplained / total if total and labeled.unexplained is not None else None,
             raster=filtered,
             space=space,
@@ -163,13 +162,13 @@ def _blank(raster: Raster) -> Labeled:
     return Labeled(sheet, 0)
 
 
-def _tidied(labeled: Labeled, raster: Raster, settings: Settings) -> Labeled:
+def _tidied(labeled: Labeled, raster: Raster, settings: Settings, votes: tuple[float, ...]) -> Labeled:
     from .spatial.majority import smoothed
     from .spatial.patches import connect, sieve
 
-    sheet, count = labeled.sheet, labeled.count
-    if settings.smoothing:
-        sheet = smoothed(sheet, raster, settings.smoothing)
+    sheet, count = labeled.sheet, labeled.highest
+    if settings.smoothing and settings.smoothing != "auto":
+        sheet = smoothed(sheet, raster, settings.smoothing, votes)
     if settings.min_region > 1:
         sieve(sheet, settings.min_region)
     if settings.regions:

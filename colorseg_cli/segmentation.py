@@ -64,7 +64,7 @@ class Segmentation:
         return LabelMap(self.labels.astype(np.int32), np.arange(1, len(self.pixels) + 1), complete)
 
     def memberships(self, block: Block | None = None) -> Floats:
-        """Fuzzy memberships (height, width, labels) of the image or a block of it. They sum to 1 where there is data."""
+        """Fuzzy memberships (height, width, labels) of the image or a block. They sum to 1 where there is data."""
         if self._classifier is None:
             raise ValueError("regions and images without data have no memberships")
         return self._classifier.memberships(block or self.raster.whole(), self._numbers, len(self.pixels))

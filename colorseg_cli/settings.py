@@ -85,7 +85,9 @@ class Settings:
     tolerance: float = _key(1e-6, Rule((), float, 0, 1), "Stop at this relative change in the objective")
     max_iterations: int = _key(300, Rule((), int, 1, 100_000), "Stop after this many iterations")
     rough_threshold: float = _key(0.5, Rule((), float, 0.01, 1), "Membership that counts in the decision table")
-    smoothing: int = _key(0, Rule((), int, 0, 50), "Radius of a majority filter on the labels, in pixels")
+    smoothing: int | Literal["auto"] = _key(
+        "auto", Rule(("auto",), int, 0, 50), "Radius of a majority filter on the labels, in pixels"
+    )
     min_region: int = _key(0, Rule((), int, 0, 1_000_000), "Patches with fewer pixels join a neighbor")
     regions: bool = _key(False, Rule((), bool), "Find connected regions instead of color classes")
     coarseness: float = _key(0.0, Rule((), float, -20, 20), "Higher gives fewer regions, when clusters is auto")
@@ -131,6 +133,8 @@ class Settings:
         An override that could have no effect is refused.
         """
         settings = self.updated({key: config[key] for key in LABELING_KEYS if key in config}).updated(overrides)
+        if settings.smoothing == "auto":
+            settings = replace(settings, smoothing=self.smoothing)
         fixed = [key for key in overrides if key not in LABELING_KEYS and getattr(settings, key) != getattr(self, key)]
         if fixed or config.get("regions"):
             raise UsageError(
@@ -154,7 +158,6 @@ ABOUT: dict[str, str] = {key.name: key.metadata["about"] for key in fields(Setti
 
 # The keys that still have a say when a model supplies the prototypes.
 LABELING_KEYS = ("smoothing", "min_region", "preview", "memberships", "max_megapixels")
-SUPERVISED_DEFAULTS = Settings(smoothing=4)
 
 
 def _scalar(value: Any) -> str:

@@ -15,7 +15,7 @@ seed: 0                        # Seed of the starts
 tolerance: 1.0e-06             # Stop at this relative change in the objective
 max_iterations: 300            # Stop after this many iterations
 rough_threshold: 0.5           # Membership that counts in the decision table
-smoothing: 0                   # Radius of a majority filter on the labels, in pixels
+smoothing: auto                # Radius of a majority filter on the labels, in pixels
 min_region: 0                  # Patches with fewer pixels join a neighbor
 regions: false                 # Find connected regions instead of color classes
 coarseness: 0.0                # Higher gives fewer regions, when clusters is auto

@@ -124,4 +124,7 @@ def test_the_ordinary_file_forms(run, data, seed):
         assert (numbers[parts] == labels).mean() >= (0.98 if case["lossy"] == "yes" else 1), name
         colors = {int(row["label"]): row["color"] for row in clusters if row["image"] == images[name]["image"]}
         for number, color in zip(numbers, case["colours"].split(), strict=False):
-            assert_allclose(*(list(bytes.fromhex(code[1:])) for code in (colors[number], color)), atol=6, err_msg=name)
+            # Chroma subsampling itself moves the mean of these small shapes by up to 11 levels.
+            tolerance = 12 if case["lossy"] == "yes" else 6
+            found, true = (list(bytes.fromhex(code[1:])) for code in (colors[number], color))
+            assert_allclose(found, true, atol=tolerance, err_msg=name)

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from colorseg_cli import Settings
 from colorseg_cli.clustering import kernels
+from colorseg_cli.clustering.nearest import nearest
 from colorseg_cli.clustering.partition import least_squared_gap, squared_gaps
 from colorseg_cli.clustering.rough import pi_memberships
 from colorseg_cli.clustering.solver import Solver
@@ -16,7 +17,6 @@ from colorseg_cli.features.histogram import Histogram
 from colorseg_cli.features.median import median_filtered
 from colorseg_cli.features.projection import project, quantize, srgb_to_lab
 from colorseg_cli.features.sample import draw_sample
-from colorseg_cli.labeling.nearest import nearest
 from colorseg_cli.labeling.tally import renumber, tally
 from colorseg_cli.reading.raster import Raster
 

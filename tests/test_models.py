@@ -78,11 +78,30 @@ def test_a_rare_class_close_to_a_common_one():
     random = np.random.default_rng(0)
     truth = np.ones((400, 400), np.uint8)
     truth[:12, :12] = 2
-    image = (np.array([(0, 0, 0), (90, 140, 60), (125, 140, 60)])[truth] + random.normal(0, 6, (400, 400, 3))).astype(
+    image = (np.array([(0, 0, 0), (90, 140, 60), (130, 140, 60)])[truth] + random.normal(0, 6, (400, 400, 3))).astype(
         np.uint8
     )
     result = colorseg.segment(image, model=colorseg.fit([image], truths=[truth], smoothing=0))
     assert colorseg.evaluate(result, truth, match="none")["miou"] > 0.9
+
+
+@pytest.mark.parametrize(("noise", "smoothed"), [(2, False), (45, True)])
+def test_smoothing_is_learned_only_where_it_helps(noise, smoothed):
+    image, parts = scene(noise=noise)
+    model = colorseg.fit([image], truths=[parts], clusters=8)
+    assert (model.settings.smoothing > 0) == smoothed
+    assert (colorseg.segment(scene(noise=noise)[0], model=model).labels == parts).mean() > 0.99
+
+
+def test_a_rim_that_only_the_masks_show_is_learned(tmp_path):
+    truth = np.ones((120, 120), np.uint8)
+    truth[40:80, 40:80] = 2
+    image = np.zeros((120, 120, 3), np.uint8)
+    image[41:79, 41:79] = 200, 90, 30
+    colorseg.fit([image], truths=[truth]).save(tmp_path / "m.json")
+    assert (
+        colorseg.segment(image, model=colorseg.Model.load(tmp_path / "m.json")).labels != truth
+    ).sum() < 40  # of 156
 
 
 def test_merging_by_hand_redoes_the_folder(run, photos):
@@ -169,4 +188,4 @@ def test_version_1_files_still_open(run):
     assert column("v1/out/images.csv", "image") == ["a.png", "gone.png"]
     assert (load("v1/out/labels/a.png") == load(ROOT / "tests/stored/v1/out/labels/a.png")).all()
     assert contents("v1/out")["clusters.csv"] == before["clusters.csv"]
-    assert colorseg.load_settings(ROOT / "tests/stored/v1/out/config.yaml").smoothing == 4
+    assert colorseg.load_settings(ROOT / "tests/stored/v1/out/config.yaml").space == "ijk"

@@ -114,45 +114,24 @@ def test_the_graph(small):
 
 def test_each_merge_is_the_cheapest_by_the_formula(small):
     g, w = small[2], COSTS
-    strength = (
-        g.fine_color
-        + w.gradient_share * g.gradient
-        + w.texture_share * g.texture
-        + w.coarse_share * g.coarse_color
-        + 1e-3
-    )
-    clutter = np.average(strength, weights=g.lengths)
+    strength = merging.boundary_strength(g, w)
 
     def cost(a, b, owners):
         ends = owners[g.ends]
         shared = (np.sort(ends) == sorted((a, b))).all(axis=1)
         if not shared.any():
             return np.inf
-        sums, colors, textons = (
-            np.array([table[owners == node].sum(axis=0) for node in (a, b)]) for table in (g.sums, g.colors, g.textons)
+        areas, perimeters, colors, textons = (
+            np.array([table[owners == node].sum(axis=0) for node in (a, b)])
+            for table in (g.sums[:, 0], g.perimeters, g.colors, g.textons)
         )
-        areas, (dl, da, db) = sums[:, 0], np.abs(np.diff(sums[:, 1:] / sums[:, :1], axis=0))[0]
-        inner = [(ends == node).all(axis=1) for node in (a, b)]
-        perimeter = min(
-            g.perimeters[owners == node].sum() - 2 * g.lengths[edges].sum()
-            for node, edges in zip((a, b), inner, strict=True)
-        )
+        perimeters -= [2 * g.lengths[(ends == node).all(axis=1)].sum() for node in (a, b)]
         color, texton = (1 - np.sqrt(table.prod(axis=0) / areas.prod()).sum() for table in (colors, textons))
-        start = [merging.FIRST_INNER_LENGTH * (owners == node).sum() for node in (a, b)]
-        interiors = [
-            (g.lengths[e] @ strength[e] + n * clutter) / (g.lengths[e].sum() + n)
-            for e, n in zip(inner, start, strict=True)
-        ]
         return (
             w.boundary * np.log(np.average(strength[shared], weights=g.lengths[shared]))
-            - w.clutter * np.log(clutter)
-            - w.interior * np.log(interiors).mean()
-            + w.size * np.log(areas.prod() / areas.sum() / 1000 * constants.WORKING_PIXELS / (41 * 51))
-            - w.contact * np.log(g.lengths[shared].sum() / perimeter)
+            + w.size * np.log(areas.prod() / areas.sum() / 1000 * constants.MAX_AREA_GAIN)
+            - w.contact * np.log(g.lengths[shared].sum() / perimeters.min())
             + w.histograms * np.log(color + w.texton_share * texton + w.histogram_floor)
-            + w.chroma * np.log(np.hypot(da, db) + w.chroma_floor)
-            + w.lightness * np.log(dl + w.lightness_floor)
-            + np.average((w.level * g.level - w.margin * g.margin)[shared], weights=g.lengths[shared])
         )
 
     tree, owners = merging.merge(g, w), np.arange(len(g.sums))
@@ -164,7 +143,7 @@ def test_each_merge_is_the_cheapest_by_the_formula(small):
 
 
 def test_shrinking_averages_areas_with_data():
-    image = np.tile(PHOTO, (2, 2, 1))
+    image = np.tile(PHOTO, (2, 1, 1))
     valid = np.random.default_rng(0).random(image.shape[:2]) > 0.1
     result = colorseg.segment(image, mask=valid, clusters=1)
     rgb, kept = resampling.shrink(result.raster, result.space)

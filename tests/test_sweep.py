@@ -87,7 +87,8 @@ def test_the_report_in_a_browser(run, photos, tmp_path):
         document.title = [document.images.length, plots.length, document.querySelector(".ranking").rows.length];
     }</script>"""
     Path("probe.html").write_text(page + probe)
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync"
+    flags += " --disable-background-networking --disable-component-update"
     command = [
         "chromium",
         *flags.split(),

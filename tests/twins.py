@@ -125,4 +125,5 @@ def basins(gradient):
 
 def area_weights(length, smaller):
     """Return (smaller, length): the share of each pixel in each of fewer, larger pixels."""
-    return np.eye(length).repeat(smaller, axis=0).reshape(smaller, length, length).mean(axis=1)
+    edges, pixels = np.arange(smaller + 1)[:, None] * length / smaller, np.arange(length)
+    return (np.minimum(edges[1:], pixels + 1) - np.maximum(edges[:-1], pixels)).clip(0)

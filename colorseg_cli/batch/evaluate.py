@@ -19,7 +19,7 @@ from ..scoring.scorer import Scorer
 from ..writing.tables import csv_text, path_cell, table_text, text_cell
 from .executor import Executor, Worker
 from .folder import holding
-from .jobs import Companions, Counter, Job
+from .jobs import Companions, Job, Totals
 from .journal import write_journal
 
 TABLES = ("metrics.csv", "summary.csv", "classes.csv", "confusion.csv")
@@ -43,7 +43,7 @@ class Request:
 
 
 class Evaluation(NamedTuple):
-    counter: Counter
+    totals: Totals
     summary: Row
     classes: list[Row]
 
@@ -85,11 +85,11 @@ class _Task:
 
 def evaluate_files(request: Request, executor: Executor) -> Evaluation:
     items, unpaired = _find(request)
-    counter, rows, confusions = Counter(), [], []
+    totals, rows, confusions = Totals(), [], []
     with holding(request.output, "evaluate", TABLES) as folder:
         with executor.running(_Task(request.match, request.ignore, request.max_megapixels), items) as outcomes:
             for item, outcome in outcomes:
-                counter.count(item.job.name, outcome.error)
+                totals.count(item.job.name, outcome.error)
                 scores, matrices = outcome.value or ({}, [])
                 rows.append(_row(item.job.name, outcome.error, scores))
                 confusions += matrices
@@ -97,7 +97,7 @@ def evaluate_files(request: Request, executor: Executor) -> Evaluation:
                     confusions = [Confusion.pooled(confusions)]
         for file in unpaired:
             error = "this truth has no label map (if that is expected, pass --subset)"
-            counter.count(file.name, error)
+            totals.count(file.name, error)
             rows.append(_row(file.name, error, {}))
 
         pooled = Confusion.pooled(confusions) if confusions else None
@@ -106,8 +106,8 @@ def evaluate_files(request: Request, executor: Executor) -> Evaluation:
             **{metric: average(rows, metric) for metric in DIRECTIONS},
             "match": request.match if pooled else None,
             "pooled_kappa": pooled.scores()["kappa"] if pooled else None,
-            "images": counter.done,
-            "failed": counter.failed,
+            "images": totals.done,
+            "failed": totals.failed,
         }
         classes = (
             [{**scores._asdict(), "class": class_name(scores.value)} for scores in pooled.per_class()] if pooled else []
@@ -117,7 +117,7 @@ def evaluate_files(request: Request, executor: Executor) -> Evaluation:
         folder.write("summary.csv", [table_text(SUMMARY_COLUMNS, [summary])])
         folder.write("classes.csv", [table_text(("class", "pixels", "precision", "recall", "iou"), classes)])
         folder.write("confusion.csv", [csv_text([("true", "predicted", "pixels"), *_confusion_rows(pooled)])])
-    return Evaluation(counter, summary, classes)
+    return Evaluation(totals, summary, classes)
 
 
 def _row(name: str, error: str, scores: Row) -> Row:

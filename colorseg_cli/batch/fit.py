@@ -1,24 +1,29 @@
 """`colorseg fit`: sample many files, and write one model with its swatch."""
 
+import functools
 import os
-from collections import Counter as Votes
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Generic
 
 from ..errors import InputError, UsageError
 from ..inputs.discovery import SWATCH_SUFFIX, stem_of
+from ..models.calibration import Calibration
 from ..models.document import FORMAT
-from ..models.evidence import Evidence, gather, quota
+from ..models.evidence import class_values_in, gather, quota
 from ..models.fitting import fit_model
 from ..models.model import Model
 from ..pipeline import Scene
+from ..reading.labelmap import LabelMap
+from ..reading.raster import Raster
 from ..settings import Settings
 from ..signature import HEADER_BYTES
 from ..writing.atomic import check_replaceable, publish, publish_text
 from ..writing.png import picture_file
 from ..writing.swatch import draw_swatch
-from .executor import Executor, Worker
-from .jobs import Companions, Counter, Job, find_images, warn_unpaired, with_companions
+from .executor import Executor, Value, Worker
+from .jobs import Companions, Job, Totals, find_images, warn_unpaired, with_companions
 
 
 @dataclass(frozen=True)
@@ -33,19 +38,20 @@ class Request:
 
 
 @dataclass(frozen=True)
-class _Task:
+class _Task(Generic[Value]):
+    """Read an image and its truths, and hand them to a function."""
+
     settings: Settings
     ignore: tuple[int, ...]
-    size: int
-    class_size: int
+    function: Callable[[Raster, list[LabelMap]], Value]
 
-    def __call__(self, job: Job, worker: Worker) -> Evidence:
+    def __call__(self, job: Job, worker: Worker) -> Value:
         limit = self.settings.max_megapixels
         raster = Scene(job.read_image(limit, worker)).rasters(self.settings)[1]
-        return gather(raster, job.read_truths(self.ignore, limit), self.size, self.class_size)
+        return self.function(raster, job.read_truths(self.ignore, limit))
 
 
-def fit_files(request: Request, executor: Executor) -> tuple[Counter, Model]:
+def fit_files(request: Request, executor: Executor) -> tuple[Totals, Model]:
     swatch = stem_of(request.output) + SWATCH_SUFFIX
     _check_outputs(request.output, swatch)
     inputs = find_images(request.paths, None, request.masks, request.truth)
@@ -55,27 +61,37 @@ def fit_files(request: Request, executor: Executor) -> tuple[Counter, Model]:
         raise UsageError(f"no file in {request.truth.folder} is named like an input; is --truth-suffix needed?")
     warn_unpaired(pairing)
 
-    counter, gathered = Counter(), {}
-    task = _Task(request.settings, request.ignore, quota(len(inputs)), quota(with_truth))
+    totals, gathered = Totals(), {}
+    task = _Task(
+        request.settings,
+        request.ignore,
+        functools.partial(gather, size=quota(len(inputs)), class_size=quota(with_truth)),
+    )
     with executor.running(task, with_companions(inputs, request.masks, pairing.partners)) as outcomes:
         for job, outcome in outcomes:
             if outcome.value is None:
-                counter.count(job.name, outcome.error)
+                totals.count(job.name, outcome.error)
             else:
-                gathered[job.name] = outcome.value
+                gathered[job] = outcome.value
     if not gathered:
         raise InputError("no image could be read, so there is no model")
 
-    ((kind, _),) = Votes(image.kind for image in gathered.values()).most_common(1)
-    for name, image in gathered.items():
-        counter.count(name, f"it has {image.kind}, but the model is for {kind}" if image.kind != kind else "")
+    ((kind, _),) = Counter(image.kind for image in gathered.values()).most_common(1)
+    for job, image in gathered.items():
+        totals.count(job.name, f"it has {image.kind}, but the model is for {kind}" if image.kind != kind else "")
     evidence = [image for image in gathered.values() if image.kind == kind]
     if request.truth.folder and not any(image.classes for image in evidence):
         raise InputError("no pixel has a true class, so there is no model")
     model = fit_model(evidence, request.settings, request.names)
+    if jobs := [job for job, image in gathered.items() if image.kind == kind and image.classes]:
+        calibration = Calibration(model, class_values_in(evidence))
+        with executor.running(
+            _Task(request.settings, request.ignore, calibration.trial), calibration.images(jobs)
+        ) as trials:
+            model = calibration.choose([trial.value for _, trial in trials if trial.value is not None])
     publish(swatch, picture_file(draw_swatch(model)))
     publish_text(request.output, [model.to_json()])
-    return counter, model
+    return totals, model
 
 
 def _check_outputs(model: str, swatch: str) -> None:

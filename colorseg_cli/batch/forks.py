@@ -9,8 +9,8 @@ import logging
 import multiprocessing
 import os
 import signal
-from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
@@ -29,11 +29,11 @@ def fork_map(function: Callable[[Item], Result], items: Sequence[Item], workers:
         for worker in range(min(workers, len(items))):
             receiver, sender = context.Pipe(duplex=False)
             process = context.Process(target=_serve, args=(function, items[worker::workers], sender, os.getpid()))
-            with sender:
-                process.start()
             pipes.append(stack.enter_context(receiver))
-            stack.callback(process.join)
-            stack.callback(process.kill)
+            with sender, _signals_held():
+                process.start()
+                stack.callback(process.join)
+                stack.callback(process.kill)
         for index in range(len(items)):
             try:
                 result = pipes[index % workers].recv()
@@ -44,9 +44,17 @@ def fork_map(function: Callable[[Item], Result], items: Sequence[Item], workers:
             yield result
 
 
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """Python drops an interrupt that arrives during a fork. The fork stays deaf, since its parent will end it."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM))
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _serve(function: Callable[[Any], Any], items: Sequence[Any], sender: Connection, parent: int) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):  # the parent hears them too, and tidies up
-        signal.signal(number, signal.SIG_IGN)
     logging.disable()
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # an orphan would go on writing, and hold the lock
     try:

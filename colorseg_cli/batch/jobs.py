@@ -62,7 +62,7 @@ class Job(NamedTuple):
 
 
 @dataclass
-class Counter:
+class Totals:
     """How many files a run did, found finished, and failed on."""
 
     done: int = 0

@@ -4,11 +4,11 @@ import numpy as np
 
 from ..arrays import Doubles, Floats
 from ..features.histogram import Colors, Histogram
-from ..labeling.nearest import nearest
 from ..settings import Settings
 from . import kernels
 from .count import choose_count
 from .kernels import Rule
+from .nearest import nearest
 from .prototypes import HARD, Prototypes
 from .solver import Solver
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..arrays import Floats
-from ..labeling.nearest import nearest
+from .nearest import nearest
 from .partition import least_squared_gap
 from .solver import Solver
 

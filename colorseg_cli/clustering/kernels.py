@@ -162,7 +162,7 @@ def descend(
                     before += mass * trail[1, j, axis] * trail[1, j, axis]
                     change += mass * trail[1, j, axis] * (trail[1, j, axis] - way)
                     trail[0, j, axis], trail[1, j, axis] = center, way
-                    longest = max(longest, abs(way))
+                    longest = max(longest, abs(float(way)))
             done |= longest <= shift
             # A long step can gain little by overshooting, so only a safe step may end the descent.
             if objective - trial <= tolerance * trial or objective == np.inf:

@@ -8,8 +8,7 @@ import numpy as np
 
 from ..arrays import Array, Doubles, Floats
 from ..features.histogram import Histogram
-from ..labeling.nearest import nearest
-from ..labeling.tally import Tally
+from .nearest import nearest
 
 FEW = 16  # up to this many means, plain Python beats NumPy
 
@@ -60,14 +59,3 @@ def turi_index(clusters: int, intra: float, inter: float) -> float:
     Equation 11 of Halder and Dasgupta lacks the minus sign in its exponent.
     """
     return (25 * math.exp(-((clusters - 2) ** 2) / 2) / math.sqrt(2 * math.pi) + 1) * intra / inter
-
-
-def turi_of(sums: Tally) -> float | None:
-    """Return Turi's index of a labeled image, or None if it has no two segments with different mean colors."""
-    present = sums.pixels > 0
-    pixels, means = sums.pixels[present], sums.means[present]
-    if len(pixels) < 2:
-        return None
-    scatter = max(sums.squares - float(pixels @ (means * means).sum(axis=1)), 0.0)
-    inter = least_squared_gap(means)
-    return turi_index(len(pixels), scatter / int(pixels.sum()), inter) if inter else None

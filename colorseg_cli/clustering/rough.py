@@ -7,11 +7,11 @@ import numpy as np
 from ..arrays import Doubles, Floats
 from ..errors import InputError
 from ..features.histogram import Colors, Histogram
-from ..labeling.nearest import nearest
 from ..settings import Settings
 from . import kernels
 from .cmeans import radius_of
 from .kernels import Rule, Stop
+from .nearest import nearest
 from .partition import Partition, partition, squared_gaps, turi_index
 from .prototypes import HARD, Prototypes
 from .solver import Solver, draw_bins
@@ -39,9 +39,13 @@ def rough_kmeans(colors: Colors, settings: Settings) -> Prototypes:
 
 
 def rough_kmeans_joint(colors: Colors, settings: Settings) -> Prototypes:
-    """Use one decision table for all planes, then merge clusters down to the count with the least Turi index."""
+    """Use one decision table for all planes, then merge clusters down to the count with the least Turi index.
+
+    Running K-means again after the merges would draw the centers together, and raise the index by a third.
+    """
     solver = _solver(colors.binned, HARD, settings)
-    return solver.finish(_resized(solver, rough_centers(colors.binned, settings)), _stop(settings))
+    centers = _resized(solver, rough_centers(colors.binned, settings))
+    return Prototypes(centers, np.full(len(centers), solver.radius), HARD)
 
 
 def rough_fcm(colors: Colors, settings: Settings) -> Prototypes:
@@ -58,7 +62,7 @@ def rough_centers(histogram: Histogram, settings: Settings) -> Floats:
     pixels = float(histogram.weights.sum(dtype=np.float64))
     count = min(max(math.isqrt(int(pixels)), LEVELS), MAX_CANDIDATES)
     candidates = histogram.points[:, draw_bins(histogram, count, settings.seed, replace=True)].astype(np.float64)
-    table = np.packbits(pi_memberships(candidates).reshape(-1, count).T >= settings.rough_threshold, axis=1)
+    table = np.packbits(settings.rough_threshold <= pi_memberships(candidates).reshape(-1, count).T, axis=1)
     rows = np.ascontiguousarray(table).view(f"S{table.shape[1]}").ravel()
     _, classes, sizes = np.unique(rows, return_inverse=True, return_counts=True)
     means = np.array([np.bincount(classes, plane) for plane in candidates]) / sizes
@@ -97,7 +101,7 @@ def _resized(solver: Solver, centers: Floats) -> Floats:
     while wanted != "auto" and len(centers) < min(wanted, histogram.size):
         worst = np.argmax(histogram.weights * nearest(histogram.points, centers)[1])
         centers = np.vstack([centers, histogram.points[:, worst]])
-    return centers
+    return solver.descend(centers, _stop(solver.settings)).centers if len(centers) > len(parts.means) else centers
 
 
 def _merged(parts: Partition, wanted: int | None) -> Doubles:

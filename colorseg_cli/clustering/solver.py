@@ -47,8 +47,8 @@ class Solver:
         work = self._work(len(centers))
         return Fit(kernels.descend(self._padded, centers, radii, self.rule, stop, work, trail), centers)
 
-    def finish(self, centers: Floats, stop: Stop | None = None) -> Prototypes:
-        return Prototypes(self.descend(centers, stop).centers, self._radii(centers), self.rule)
+    def finish(self, centers: Floats) -> Prototypes:
+        return Prototypes(self.descend(centers).centers, self._radii(centers), self.rule)
 
     def _start(self, clusters: int, start: int) -> Floats:
         if self.settings.init == "random":

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from ..batch.executor import Executor
-from ..batch.jobs import Counter
+from ..batch.jobs import Totals
 from ..parallel import available_cores
 
 NOISY_LIBRARIES = ("tifffile", "imagecodecs", "PIL", "py.warnings")  # their complaints name no file
@@ -54,11 +54,11 @@ class Console(logging.Handler):
             widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
             click.echo("".join("  ".join(map(str.rjust, row, widths)) + "\n" for row in cells))
 
-    def finish(self, counter: Counter, where: str) -> None:
+    def finish(self, totals: Totals, where: str) -> None:
         """Sum up in one line, and exit with 1 if any input failed."""
-        level = logging.WARNING if counter.failed else logging.INFO
-        log.log(level, "%s in %.1f s; %s", counter, time.perf_counter() - self._started, where)
-        click.get_current_context().exit(1 if counter.failed else 0)
+        level = logging.WARNING if totals.failed else logging.INFO
+        log.log(level, "%s in %.1f s; %s", totals, time.perf_counter() - self._started, where)
+        click.get_current_context().exit(1 if totals.failed else 0)
 
     def _watch_files(self, items: Iterator[Any], total: int) -> Iterator[Any]:
         for item in self._bar("image", items, total):

@@ -59,10 +59,10 @@ def evaluate(
 
     console = Console(quiet=quiet)
     request = Request(labels, output, Companions(truth, truth_suffix), images, match, ignored, subset, max_megapixels)
-    counter, summary, classes = evaluate_files(request, console.executor(jobs, scheduler))
+    totals, summary, classes = evaluate_files(request, console.executor(jobs, scheduler))
     columns = [column for column in ("images", *DIRECTIONS, "pooled_kappa", "match") if summary[column] is not None]
     console.table([columns, [summary[column] for column in columns]])
     if 0 < len(classes) <= MAX_PRINTED_CLASSES:
         columns = ["class", "pixels", "precision", "recall", "iou"]
         console.table([columns, *([row[column] for column in columns] for row in classes)])
-    console.finish(counter, f"scores in {output}")
+    console.finish(totals, f"scores in {output}")

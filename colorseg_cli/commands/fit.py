@@ -4,7 +4,6 @@ from typing import BinaryIO
 
 import click
 
-from ..settings import SUPERVISED_DEFAULTS
 from . import options
 
 
@@ -45,7 +44,7 @@ def fit(
       colorseg fit scenes -c landcover -k 12 -o model.json
     """
     chosen, _ = options.read_config(config, clusters, assignments)
-    settings = chosen.settings(SUPERVISED_DEFAULTS if truth else None).for_fitting()
+    settings = chosen.settings().for_fitting()
     inputs, ignored = options.input_paths(paths, files_from), options.ignored_values(ignore)
 
     from ..batch.fit import Request, fit_files
@@ -62,5 +61,5 @@ def fit(
         ignore=ignored,
         names=[name.strip() for name in names.split(",")] if names else [],
     )
-    counter, model = fit_files(request, console.executor(jobs, scheduler))
-    console.finish(counter, f"{len(model.shares)} clusters in {len(model.names)} classes in {output}")
+    totals, model = fit_files(request, console.executor(jobs, scheduler))
+    console.finish(totals, f"{len(model.shares)} clusters in {len(model.names)} classes in {output}")

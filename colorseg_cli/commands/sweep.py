@@ -85,11 +85,11 @@ def sweep(
         subset=subset,
         force=force,
     )
-    counter, ranking = sweep_files(request, console.executor(jobs, scheduler))
+    totals, ranking = sweep_files(request, console.executor(jobs, scheduler))
     columns = ["rank", *ranking.keys, *ranking.metrics]
     console.table([columns, *([row[column] for column in columns] for row in ranking.ranked[:MAX_PRINTED_SETTINGS])])
     if optima := ranking.optima():
         console.table(
             [["", *ranking.metrics], *([name.upper(), *(row[name] for row in optima)] for name in ("ods", "ois"))]
         )
-    console.finish(counter, f"report in {os.path.join(output, 'report.html')}")
+    console.finish(totals, f"report in {os.path.join(output, 'report.html')}")

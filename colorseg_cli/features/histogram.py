@@ -105,9 +105,8 @@ def _bin(points: Floats, weights: Floats, table: Indices, keys: Counts, sums: Do
         for column in range(dimensions + 1):
             sums[row, column] = 0
     for i in range(count):
-        row = np.uint64(keys[i])
-        weight = np.float64(weights[i])
-        sums[row, 0] += weight
+        own, weight = np.uint64(keys[i]), np.float64(weights[i])
+        sums[own, 0] += weight
         for axis in range(dimensions):
-            sums[row, axis + 1] += weight * points[axis, i]
+            sums[own, axis + 1] += weight * points[axis, i]
     return size

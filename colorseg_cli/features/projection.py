@@ -73,7 +73,7 @@ def _linear(level: np.float32) -> np.float32:
     guess = f32(0.6) * root + f32(0.4) * np.sqrt(root)
     fifth = guess * guess * guess * guess * guess
     power = guess * (f32(2) * fifth + f32(3) * square) / (f32(3) * fifth + f32(2) * square)
-    return square * power if value > f32(0.04045) else value * f32(1 / 12.92)  # type: ignore[no-any-return]
+    return square * power if value > f32(0.04045) else value * f32(1 / 12.92)
 
 
 @helper
@@ -83,4 +83,4 @@ def _lab_curve(t: np.float32) -> np.float32:
     guess = f32(0.4) * root + f32(0.58) * np.sqrt(root)
     cube = guess * guess * guess
     power = guess * (cube + f32(2) * t) / (f32(2) * cube + t)
-    return power if t > f32(0.008856) else f32(7.787) * t + f32(16 / 116)  # type: ignore[no-any-return]
+    return power if t > f32(0.008856) else f32(7.787) * t + f32(16 / 116)

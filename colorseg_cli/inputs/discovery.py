@@ -7,8 +7,34 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 IMAGE_EXTENSIONS = frozenset(
-    ".png .apng .jpg .jpeg .jpe .jfif .mpo .tif .tiff .btf .webp .avif .bmp .gif .ppm .pgm .pbm .pnm "
-    ".jp2 .j2k .j2c .jpf .jpx .heic .heif .hif".split()
+    [
+        ".png",
+        ".apng",
+        ".jpg",
+        ".jpeg",
+        ".jpe",
+        ".jfif",
+        ".mpo",
+        ".tif",
+        ".tiff",
+        ".btf",
+        ".webp",
+        ".avif",
+        ".bmp",
+        ".gif",
+        ".ppm",
+        ".pgm",
+        ".pbm",
+        ".pnm",
+        ".jp2",
+        ".j2k",
+        ".j2c",
+        ".jpf",
+        ".jpx",
+        ".heic",
+        ".heif",
+        ".hif",
+    ]
 )
 LABEL_EXTENSIONS = IMAGE_EXTENSIONS | {".mat", ".seg", ".npy"}
 SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")

@@ -63,7 +63,7 @@ def pair(
     paths = [_key(stem_of(file.name)) for file in inputs]
     path_uses, stem_uses = Counter(paths), Counter(map(os.path.basename, paths))
 
-    partners, claimed = [], set()
+    partners, claimed = [], set[Input]()
     for file, path in zip(inputs, paths, strict=True):
         stem = os.path.basename(path)
         choices = (

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Floats, Labels
+from ..clustering.nearest import nearest
 from ..clustering.prototypes import Prototypes
 from ..features.space import Space
 from ..reading.raster import Block
-from .nearest import nearest
 
 MEMBERSHIP_CELLS = 1 << 18  # pixels × clusters to weigh at once
 

@@ -22,7 +22,7 @@ class FileSheet:
     def __getitem__(self, rows: slice) -> Labels:
         start, stop, _ = rows.indices(self.shape[0])
         labels = np.empty((stop - start, self.shape[1]), np.uint16)
-        os.preadv(self._descriptor, [labels], start * labels.strides[0])
+        os.preadv(self._descriptor, [labels.data], start * labels.strides[0])
         return labels
 
     def __setitem__(self, rows: slice, labels: Labels) -> None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Bytes, Counts, Doubles, Labels
+from ..clustering.partition import least_squared_gap, turi_index
 from ..jit import kernel
 
 CHUNK = 256  # this many 8-bit values fit a sum of 16 bits
@@ -30,6 +31,17 @@ class Tally(NamedTuple):
         """The mean sRGB; black where a label has no pixels."""
         return self.sums[:, 1:] / np.maximum(self.sums[:, :1], 1)
 
+    @property
+    def turi(self) -> float | None:
+        """Turi's index, or None unless there are two segments and their mean colors differ."""
+        present = self.pixels > 0
+        pixels, means = self.pixels[present], self.means[present]
+        inter = least_squared_gap(means)
+        if len(pixels) < 2 or inter == 0:
+            return None
+        scatter = max(self.squares - float(pixels @ (means * means).sum(axis=1)), 0.0)
+        return turi_index(len(pixels), scatter / int(pixels.sum()), inter)
+
 
 def tally(labels: Labels, rgb: Bytes, count: int) -> Tally:
     """Tally flat `labels`, from 0 to `count`, against colors of shape (pixels, 3)."""
@@ -47,7 +59,7 @@ def _tally(labels: Labels, rgb: Bytes, work: Counts, sums: Counts) -> int:
         for i in range(len(part)):
             red, green, blue = np.int64(colors[3 * i]), np.int64(colors[3 * i + 1]), np.int64(colors[3 * i + 2])
             words[i] = 1 | red << 16 | green << 32 | blue << 48
-            squares += np.int32(red * red + green * green + blue * blue) if part[i] else 0
+            squares += int(np.int32(red * red + green * green + blue * blue)) if part[i] else 0
         if len(sums) > FEW:
             for i in range(len(part)):
                 lanes[np.uint64(LANES * part[i] + (i & (LANES - 1)))] += words[i]

@@ -31,6 +31,10 @@ def quota(images: int) -> int:
     return max(POOL_PIXELS // max(images, 2), LEAST_PIXELS)
 
 
+def class_values_in(evidence: Sequence[Evidence]) -> list[int]:
+    return sorted({value for image in evidence for value in image.classes})
+
+
 def gather(raster: Raster, truths: Sequence[LabelMap], size: int, class_size: int) -> Evidence:
     """Sample an image. Each class is sampled on its own, so that a rare one is known as well as a common one."""
     classes: dict[int, list[Sample]] = {}
@@ -42,7 +46,7 @@ def gather(raster: Raster, truths: Sequence[LabelMap], size: int, class_size: in
                 f"the truth has {len(present)} values, past the limit of {MAX_CLASSES} classes; "
                 "soft brushes and smooth resizing invent values"
             )
-        for index in present:
+        for index in present.tolist():
 
             def read(rows: slice, truth: LabelMap = truth, index: int = index) -> Block:
                 return raster.read(rows).masked(truth.ids[rows] == index + 1)

@@ -6,28 +6,27 @@ import numpy as np
 
 from ..arrays import Bytes, Doubles, Floats
 from ..clustering.algorithms import cluster
+from ..clustering.nearest import nearest
 from ..clustering.prototypes import Prototypes
 from ..errors import InputError, UsageError
 from ..features.histogram import Colors, Histogram
 from ..features.sample import Sample
 from ..features.space import LUMA, Space, fit_space
 from ..labeling.classifier import Classifier
-from ..labeling.nearest import nearest
 from ..reading.labelmap import class_name
 from ..settings import Settings
-from .evidence import MAX_CLASSES, Evidence
+from .evidence import MAX_CLASSES, Evidence, class_values_in
 from .model import Model
 from .supervision import sharpen, vote
 
 BINS = 8192
 SUPERVISED_CLUSTERS = 64  # what `clusters: auto` means when there is truth to merge them by
-RARITY = 0.2  # a class's pixels count as its share to the power −RARITY, so that rare classes are not given up
 
 
 def fit_model(evidence: Sequence[Evidence], settings: Settings, names: Sequence[str] = ()) -> Model:
     """Fit a model to images of one kind. `names` are for the classes, in the order of their truth values."""
     depth = evidence[0].depth
-    values = sorted({value for image in evidence for value in image.classes})
+    values = class_values_in(evidence)
     if len(values) > MAX_CLASSES:
         raise InputError(f"the truth files have {len(values)} values, past the limit of {MAX_CLASSES} classes")
     truth = [Sample.pooled([image.classes[value] for image in evidence if value in image.classes]) for value in values]
@@ -62,20 +61,13 @@ def _supervised(space: Space, classes: list[Histogram], settings: Settings) -> C
     if settings.clusters == "auto" and settings.algorithm != "rough-kmeans":
         settings = settings.updated({"clusters": max(SUPERVISED_CLUSTERS, 4 * len(classes))})
     classes = [histogram.binned(BINS) for histogram in classes]
-    prototypes = cluster(Colors(Histogram.pooled(_rebalanced(classes, 1)), BINS), settings)
-    classes = _rebalanced(classes, RARITY)
+    largest = max(histogram.weights.sum() for histogram in classes)
+    balanced = [Histogram(points, weights * (largest / weights.sum())) for points, weights in classes]
+    prototypes = cluster(Colors(Histogram.pooled(balanced), BINS), settings)
     centers, owners = vote(prototypes.centers, classes)
     centers = sharpen(centers, owners, classes)
     radii = np.full(len(centers), np.median(prototypes.radii))
     return Classifier(space, Prototypes(centers, radii, prototypes.rule), (owners + 1).astype(np.uint16))
-
-
-def _rebalanced(classes: list[Histogram], power: float) -> list[Histogram]:
-    sizes = [float(histogram.weights.sum()) for histogram in classes]
-    return [
-        Histogram(points, weights * (max(sizes) / size) ** power)
-        for (points, weights), size in zip(classes, sizes, strict=True)
-    ]
 
 
 def _appearance(space: Space, centers: Floats, sample: Sample) -> tuple[Bytes, Doubles]:

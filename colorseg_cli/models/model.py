@@ -29,6 +29,7 @@ class Model:
     names: tuple[str, ...]  # of the classes, which are labeled from 1
     colors: Bytes  # (clusters, 3): mean sRGB
     shares: Doubles  # (clusters,): of the pixels that the model was fitted to
+    votes: tuple[float, ...] = ()  # what a pixel of each class counts for in smoothing; by default 1
 
     @functools.cached_property
     def class_centers(self) -> Floats:
@@ -49,10 +50,12 @@ class Model:
     def to_json(self) -> str:
         """Write one class or cluster per line, to be read and edited by people."""
         space, prototypes, labels = self.classifier
-        classes = [
+        classes: list[dict[str, Any]] = [
             {"name": name, "clusters": (np.flatnonzero(labels == label) + 1).tolist()}
             for label, name in enumerate(self.names, 1)
         ]
+        for entry, vote in zip(classes, self.votes, strict=False):
+            entry["vote"] = vote
         rows = zip(self.colors, self.shares.tolist(), prototypes.radii.tolist(), prototypes.centers, strict=True)
         clusters = [
             {
@@ -121,6 +124,9 @@ def _from_document(document: dict[str, Any]) -> Model:
         (int(loss["estimator"]), bool(loss["classical"]), float(loss["fuzzifier"])),
     )
     names, labels = _classes(document["classes"], [cluster["cluster"] for cluster in clusters])
+    votes = _floats(list({str(entry["name"]): entry.get("vote", 1) for entry in document["classes"]}.values()))
+    if min(votes) <= 0:
+        raise UsageError("a class's vote must be above 0")
     return Model(
         Settings().updated(document["settings"]),
         document["depth"],
@@ -128,6 +134,7 @@ def _from_document(document: dict[str, Any]) -> Model:
         names,
         np.array([list(bytes.fromhex(cluster["color"][1:])) for cluster in clusters], np.uint8),
         np.array(_floats([cluster["share"] for cluster in clusters])),
+        votes,
     )
 
 

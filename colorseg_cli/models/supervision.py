@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..arrays import Bools, Counts, Doubles, Floats
+from ..clustering.nearest import nearest
 from ..features.histogram import Histogram
-from ..labeling.nearest import nearest
 
 ROUNDS = 120
 FIRST_STEP = 1.0  # in 8-bit levels; it falls to 0 over the rounds
-SHARPNESS = 5.0  # of the smooth step that stands in for counting errors
+SHARPNESS = 4.0  # of the smooth step that stands in for counting errors
 MOMENTUM, MEMORY = 0.8, 0.9  # of the gradient's running mean and mean square
 
 

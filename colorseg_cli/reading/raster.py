@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Final, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 BLOCK_PIXELS = 1 << 18  # a block's features then stay in the processor's cache
 MAX_BANDS = 1024
 MAX_STREAM_THREADS = 8  # each holds a row of tiles
+KERNEL_READY: Final = ("C", "W", "A")  # contiguous, writable and aligned
 FIRST_FRAME = "has several frames; used the first"
 
 
@@ -144,9 +145,9 @@ def as_block(pixels: Array, valid: Bools | None = None, *, raw: bool = False) ->
         return Block(np.atleast_3d(pixels), None).masked(valid)
     pixels = np.atleast_3d(pixels * np.uint8(255) if pixels.dtype.kind == "b" else pixels)
     if depth in ("uint8", "uint16"):
-        return Block(np.require(pixels, depth, "CWA"), None).masked(valid)
+        return Block(np.require(pixels, depth, KERNEL_READY), None).masked(valid)
     with np.errstate(over="ignore"):
-        block = Block(np.require(pixels, np.float32, "CWA"), None).masked(valid)
+        block = Block(np.require(pixels, np.float32, KERNEL_READY), None).masked(valid)
     finite = np.isfinite(block.pixels)
     if finite.all():
         return block

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
+import imagecodecs
 import numpy as np
 import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffPage
@@ -20,6 +21,7 @@ from .tiff_rows import PageRows
 STREAM_ABOVE = 96 << 20  # bytes of pixels
 MAX_STREAMED_PIXELS = 10**12
 ORIENTATION, GDAL_NODATA = 274, 42113
+LZW = 5
 JPEG_COMPRESSIONS = (6, 7)  # tifffile returns these as RGB
 UNDERSTOOD = (
     PHOTOMETRIC.MINISWHITE,
@@ -67,7 +69,7 @@ class _Meaning:
                 decoded = decoded.only(any_band(decoded.pixels != self.nodata))
         pixels = decoded.pixels
         white = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "ui" else 1
-        if self.premultiplied:
+        if self.alpha is not None and self.premultiplied:
             opacity = samples[..., [self.alpha]] / np.float32(white)
             pixels = np.minimum(pixels / np.where(opacity > 0, opacity, 1), white).astype(pixels.dtype)
         if self.colormap is not None:
@@ -142,6 +144,10 @@ def _check_whole(page: TiffPage, file_size: int) -> None:
 
 
 def _load(page: TiffPage, threads: int) -> Array:
+    plain_rgb = page.photometric == PHOTOMETRIC.RGB and page.axes == "YXS" and page.bitspersample in (8, 16)
+    if page.compression == LZW and plain_rgb and page.index == 0 and threads == 1 and all(page.databytecounts):
+        page.parent.filehandle.seek(0)
+        return imagecodecs.tiff_decode(page.parent.filehandle.read())  # libtiff's LZW is twice as fast
     planes = page.asarray(squeeze=False, maxworkers=threads)[:, 0]
     return _side_by_side(list(planes))
 

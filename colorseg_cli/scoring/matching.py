@@ -15,7 +15,7 @@ def match(overlap: Overlap, rule: str) -> Counts:
     if rule == "none":
         return overlap.labels
     if rule == "majority":
-        return overlap.classes[table.argmax(axis=0)]  # type: ignore[no-any-return]
+        return overlap.classes[table.argmax(axis=0)]
     if table.shape[0] > table.shape[1]:
         owners = assign(-table.T)
         rows = np.empty(table.shape[1], np.int64)

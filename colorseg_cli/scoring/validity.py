@@ -4,7 +4,6 @@ import functools
 
 import numpy as np
 
-from ..clustering.partition import turi_of
 from ..errors import InputError
 from ..features.sample import draw_sample, sample_size
 from ..features.space import fit_space
@@ -28,4 +27,4 @@ def turi_of_map(labels: LabelMap, image: Raster) -> float | None:
         ids = labels.ids[rows].astype(np.uint16) * (True if block.valid is None else block.valid)
         return tally(ids.reshape(-1), space.srgb(block.pixels), count)
 
-    return turi_of(functools.reduce(Tally.plus, image.map(sums)))
+    return functools.reduce(Tally.plus, image.map(sums)).turi

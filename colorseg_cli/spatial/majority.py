@@ -1,16 +1,18 @@
 """Smooth labels by a majority vote."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from ..arrays import Array, Labels
+from ..arrays import Array, Floats, Labels
 from ..jit import kernel
 from ..labeling.sheet import Sheet, new_sheet
 from ..parallel import thread_map
 from ..reading.raster import BLOCK_PIXELS, Raster, spans
 
 
-def smoothed(sheet: Sheet, raster: Raster, radius: int) -> Sheet:
-    """Give each pixel the most common label in the square around it.
+def smoothed(sheet: Sheet, raster: Raster, radius: int, weights: Sequence[float] = ()) -> Sheet:
+    """Give each pixel the most common label in the square around it. `weights` scale the labels' votes.
 
     Label 0 neither votes nor changes. In a tie a pixel keeps its label if it can, and takes the lowest otherwise.
     """
@@ -22,8 +24,9 @@ def smoothed(sheet: Sheet, raster: Raster, radius: int) -> Sheet:
         count = int(labels.max()) + 1
         columns = np.zeros((count, raster.width + 2 * radius), np.uint8)
         winners = np.empty((rows.stop - rows.start, raster.width), np.uint16)
-        votes = np.empty((2, raster.width), np.uint16)
-        _vote(labels, rows.start - top, columns, np.zeros(count, np.int64), votes, winners)
+        line = np.empty(raster.width, np.uint16), np.empty(raster.width, np.float32)
+        worth = np.array([0, *weights] if weights else [1] * count, np.float32)
+        _vote(labels, rows.start - top, worth, (columns, np.zeros(count, np.int64)), line, winners)
         result[rows] = winners
 
     for _ in thread_map(smooth, spans(raster.height, max(BLOCK_PIXELS // raster.width, 16 * radius)), raster.threads):
@@ -32,11 +35,13 @@ def smoothed(sheet: Sheet, raster: Raster, radius: int) -> Sheet:
 
 
 @kernel
-def _vote(labels: Labels, first: int, columns: Array, totals: Array, votes: Labels, winners: Labels) -> None:
+def _vote(
+    labels: Labels, first: int, worth: Floats, window: tuple[Array, Array], line: tuple[Labels, Floats], winners: Labels
+) -> None:
     """Slide down the rows. `columns` counts each label in each column of the window, and `totals` in all of them."""
     height, width = labels.shape
+    (columns, totals), (count, most) = window, line
     radius = (columns.shape[1] - width) // 2
-    count, most = votes[0], votes[1]
     for y in range(first - 2 * radius, first + len(winners)):
         for row, change in ((y + radius, 1), (y - radius - 1, -1)):
             if max(first - radius, 0) <= row < height:
@@ -56,7 +61,7 @@ def _vote(labels: Labels, first: int, columns: Array, totals: Array, votes: Labe
         for label in range(1, len(totals)):
             if totals[label] == 0:
                 continue
-            candidate = np.uint16(label)
+            candidate, weight = np.uint16(label), worth[label]
             for x in range(width):
                 count[x] = own[x] == candidate  # half a vote, to win ties
             for shift in range(2 * radius + 1):
@@ -64,6 +69,6 @@ def _vote(labels: Labels, first: int, columns: Array, totals: Array, votes: Labe
                 for x in range(width):
                     count[x] += 2 * column[x]
             for x in range(width):
-                wins = (count[x] > most[x]) & (own[x] != 0)
-                winner[x] = candidate if wins else winner[x]
-                most[x] = max(most[x], count[x])
+                score, leader, lead = weight * np.float32(count[x]), winner[x], most[x]
+                wins = (score > lead) & (own[x] != 0)
+                winner[x], most[x] = (candidate, score) if wins else (leader, lead)

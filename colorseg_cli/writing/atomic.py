@@ -45,9 +45,8 @@ def publish_text(path: str, chunks: Iterable[str]) -> None:
 
 def check_replaceable(path: str) -> None:
     """Refuse a path that holds anything but a picture that colorseg wrote, or an empty file."""
-    if os.access(path, os.F_OK, follow_symlinks=False):
-        if not os.path.isfile(path) or (os.path.getsize(path) and not is_signed(path)):
-            raise InputError(f"{path} is in the way, and colorseg did not write it")
+    if os.path.lexists(path) and (not os.path.isfile(path) or (os.path.getsize(path) and not is_signed(path))):
+        raise InputError(f"{path} is in the way, and colorseg did not write it")
 
 
 def remove_own(path: str) -> None:

@@ -26,7 +26,7 @@ def write_tiff(
     def compress(rows: slice) -> list[bytes]:
         padded = np.zeros((TILE, TILE * math.ceil(raster.width / TILE), bands), dtype)
         padded[: rows.stop - rows.start, : raster.width] = np.atleast_3d(read(rows))
-        return [isal_zlib.compress(padded[:, span].tobytes(), 1) for span in spans(raster.width, TILE)]
+        return [isal_zlib.compress(padded[:, span].tobytes(), 1) for span in spans(padded.shape[1], TILE)]
 
     tags = [*(raster.georeference.tags if raster.georeference else ())]
     if nodata:

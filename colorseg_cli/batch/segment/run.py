@@ -17,7 +17,7 @@ from ...writing.atomic import check_replaceable, remove_partials
 from ...writing.tables import csv_text
 from ..executor import Executor, Outcome
 from ..folder import OutputFolder, holding
-from ..jobs import Companions, Counter, find_images, with_companions
+from ..jobs import Companions, Totals, find_images, with_companions
 from ..journal import Entry, appending, read_journal, stamp, write_journal
 from .ledger import Ledger, Record, pending
 from .task import IMAGE_COLUMNS, NO_DATA, Assignment, FileTask, Finished, FolderTask, cluster_columns, failure_row
@@ -48,7 +48,7 @@ class Request:
         return Model.load(self.model_path)
 
 
-def segment_file(request: Request, executor: Executor) -> Counter:
+def segment_file(request: Request, executor: Executor) -> Totals:
     """Write one input's label map to the output path, and nothing else."""
     inputs = find_images(request.paths, None, request.masks)
     if len(inputs) != 1:
@@ -60,15 +60,15 @@ def segment_file(request: Request, executor: Executor) -> Counter:
         check_replaceable(target)
     except InputError as error:
         raise UsageError(str(error)) from None
-    counter = Counter()
+    totals = Totals()
     with executor.running(FileTask(request.settings, request.load_model(), target), [job]) as outcomes:
         for _, outcome in outcomes:
-            counter.count(job.name, outcome.error)
+            totals.count(job.name, outcome.error)
             _tell(job.name, outcome.value or ())
-    return counter
+    return totals
 
 
-def segment_folder(request: Request, executor: Executor) -> Counter:
+def segment_folder(request: Request, executor: Executor) -> Totals:
     """Do the inputs that are new, changed or failed, and rewrite the tables."""
     inputs = find_images(request.paths, request.output, request.masks)
     products = tuple(f"{os.path.realpath(request.output)}/{name}/" for name in PRODUCT_FOLDERS)
@@ -86,14 +86,14 @@ class _Update:
     """
 
     def __init__(self, request: Request, folder: OutputFolder) -> None:
-        self.request, self.folder, self.counter = request, folder, Counter()
+        self.request, self.folder, self.totals = request, folder, Totals()
         self.old_header, entries = read_journal(folder.journal)
         self.ledger = Ledger(folder.root, cast(list[Record], entries))
         self.header: Entry = {"settings": request.settings.as_dict(), "model": _model_digest(request.model_path)}
         old_settings = {**Settings().as_dict(), **self.old_header.get("settings", {})}
         self.settings_changed = (old_settings, self.old_header.get("model")) != tuple(self.header.values())
 
-    def run(self, inputs: list[Input], executor: Executor) -> Counter:
+    def run(self, inputs: list[Input], executor: Executor) -> Totals:
         dropped = self._dropped(inputs)
         for record in dropped:
             del self.ledger.records[record["source"]]
@@ -101,7 +101,7 @@ class _Update:
         self.ledger.admit([file for file in inputs if self.ledger.source_of(file.path) not in known])
         work = self._outdated(inputs)
         if not work and not dropped and not self.settings_changed and self.old_header.get("tables") == self._tables():
-            return self.counter
+            return self.totals
 
         task = FolderTask(self.request.settings, self.request.load_model() if work else None, self.folder.root)
         with ExitStack() as stack:
@@ -116,7 +116,7 @@ class _Update:
                     self.ledger.clear_stale_files(record)
                 append(cast(Entry, record))
                 self.ledger.records[record["source"]] = record
-        return self.counter
+        return self.totals
 
     def _dropped(self, inputs: list[Input]) -> list[Record]:
         """List the records to forget: of inputs that have left a searched folder, or that left without a result."""
@@ -158,13 +158,13 @@ class _Update:
             if self.request.force or self.settings_changed or job.mask.problem or not ledger.is_current(record, now):
                 work.append(Assignment(job._replace(name=record["name"]), record["stem"], now))
             else:
-                self.counter.unchanged += 1
+                self.totals.unchanged += 1
         return work
 
     def _begin(self, work: list[Assignment], dropped: list[Record]) -> None:
         for record in dropped:
             self.ledger.clear_stale_files(pending(record["source"], record["name"], record["stem"]))
-        self.counter.removed = len(dropped)
+        self.totals.removed = len(dropped)
         for job, stem, _ in work:
             source = self.ledger.source_of(job.path)
             self.ledger.records[source] = pending(source, job.name, stem)
@@ -176,7 +176,7 @@ class _Update:
 
     def _record(self, assignment: Assignment, outcome: Outcome[Finished]) -> Record:
         job, stem, before = assignment
-        self.counter.count(job.name, outcome.error)
+        self.totals.count(job.name, outcome.error)
         record = pending(self.ledger.source_of(job.path), job.name, stem)
         if outcome.value is None:
             record.update({"status": "failed", "image_row": failure_row(job.name, outcome.error)})

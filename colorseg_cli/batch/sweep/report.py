@@ -44,7 +44,7 @@ def report_page(ranking: Ranking, match: str | None, pictures: Mapping[str, Sequ
 {_optima(ranking)}
 {"".join(_plots(ranking, key) for key in ranking.keys)}
 <h2>Contact sheet</h2>
-<p class="note">{len(pictures)} of the images, evenly spaced, under the best settings, with each one's {ranking.metric}.</p>
+<p class="note">{len(pictures)} images, evenly spaced, under the best settings, each with its {ranking.metric}.</p>
 {_contact_sheet(ranking, pictures)}
 </html>
 """

@@ -12,7 +12,7 @@ from ...settings import Settings
 from ...writing.tables import csv_text, path_cell, table_text, text_cell
 from ..executor import Executor
 from ..folder import OutputFolder, holding
-from ..jobs import Companions, Counter, find_images, warn_unpaired, with_companions
+from ..jobs import Companions, Totals, find_images, warn_unpaired, with_companions
 from ..journal import Entry, appending, read_journal, stamp, write_journal
 from .ranking import Ranking
 from .report import report_page
@@ -39,13 +39,13 @@ class Request:
     force: bool
 
 
-def sweep_files(request: Request, executor: Executor) -> tuple[Counter, Ranking]:
+def sweep_files(request: Request, executor: Executor) -> tuple[Totals, Ranking]:
     trials = _plan(request)
-    counter = Counter()
+    totals = Totals()
     with holding(request.output, "sweep", FILES) as folder:
         header = {"grid": _digest(request)}
         entries = _finished(folder, header, trials) if not request.force else {}
-        counter.unchanged = len(entries)
+        totals.unchanged = len(entries)
         task = SweepTask(request.grid, request.match, request.ignore, folder.state)
         with executor.running(
             task, [trial for trial in trials if trial.job.name not in entries], [folder.state]
@@ -55,7 +55,7 @@ def sweep_files(request: Request, executor: Executor) -> tuple[Counter, Ranking]
                 for trial, outcome in outcomes:
                     scores, pictures = outcome.value or ([{"error": outcome.error}] * len(request.grid), [])
                     error = next((row["error"] for row in scores if "error" in row), "")
-                    counter.count(trial.job.name, error)
+                    totals.count(trial.job.name, error)
                     entry = {"name": trial.job.name, "stamp": trial.stamp, "scores": scores, "pictures": pictures}
                     entries[trial.job.name] = entry
                     if not error:
@@ -66,7 +66,7 @@ def sweep_files(request: Request, executor: Executor) -> tuple[Counter, Ranking]
             request.grid, request.keys, {entry["name"]: entry["scores"] for entry in ordered}, request.rank
         )
         _write(folder, request, ranking, {entry["name"]: entry["pictures"] for entry in ordered if entry["pictures"]})
-    return counter, ranking
+    return totals, ranking
 
 
 def _plan(request: Request) -> list[Trial]:

@@ -7,10 +7,10 @@ import numpy as np
 
 from ...arrays import Bools, Bytes, Floats, Labels
 from ...clustering.algorithms import cluster
+from ...clustering.nearest import nearest
 from ...features.histogram import Colors, Histogram
 from ...features.projection import project, srgb_to_lab
 from ...jit import kernel
-from ...labeling.nearest import nearest
 from ...settings import Settings
 from .constants import FILL_BLUR, PROTOTYPE_BINS, PROTOTYPE_ITERATIONS, PROTOTYPE_SAMPLE, PROTOTYPES, Cues
 from .filters import blur, derivatives
@@ -75,7 +75,7 @@ def _texture(lightness: Floats, blurred: Floats, slopes: tuple[Floats, Floats], 
 
 
 def _quantize(image: Floats, valid: Bools | None, settings: Settings, cues: Cues) -> tuple[Labels, Floats]:
-    """Cluster a sample of the pixels briefly, with the user's algorithm. Return each pixel's cluster and the centers."""
+    """Cluster a sample briefly, with the user's algorithm. Return each pixel's cluster, and the centers."""
     planes = image.reshape(len(image), -1)
     usable = planes if valid is None or not valid.any() else planes[:, valid.reshape(-1)]
     sample = np.ascontiguousarray(usable[:, :: usable.shape[1] // PROTOTYPE_SAMPLE | 1])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 WORKING_PIXELS = 481 * 321  # larger images are merged at this size, and their boundaries then refined
 SHRINK_ABOVE = 1.25 * WORKING_PIXELS
+MAX_AREA_GAIN = 4  # beyond this, specks of a tiny image would count as objects
 PROTOTYPES = 32  # of color, and of texture
 PROTOTYPE_SAMPLE = 3000  # pixels
 PROTOTYPE_BINS = 512

@@ -54,7 +54,7 @@ def build_graph(ids: Indices, count: int, look: Appearance, cues: Cues) -> Graph
 
     def contrast(grid: Floats, cell: int, here: float, there: float) -> Floats:
         """Compare the local histograms at two distances from each boundary."""
-        places = (means[[X, Y]] + 0.5 + np.float32([[[here]], [[there]]]) * normals) / cell - 0.5
+        places = (means[[X, Y]] + 0.5 + np.array([[[here]], [[there]]], np.float32) * normals) / cell - 0.5
         distances = np.empty(found, np.float32)
         _compare(grid, places, np.empty((2, grid.shape[2]), np.float32), distances)
         return distances
@@ -115,9 +115,9 @@ def _trace(
     for y in range(ids.shape[0]):
         for down in range(min(2, ids.shape[0] - y)):
             row, others, found = ids[y], ids[y + down][1 - down :], 0
-            for x in range(len(others)):
-                places[np.uint64(found)] = x
-                found += row[x] != others[x]
+            for place in range(len(others)):
+                places[np.uint64(found)] = place
+                found += row[place] != others[place]
             for place in places[:found]:
                 x = np.uint32(place)
                 a, b = np.uint32(min(row[x], others[x])), np.uint32(max(row[x], others[x]))

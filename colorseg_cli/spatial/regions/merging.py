@@ -10,7 +10,7 @@ import numpy as np
 
 from ...arrays import Floats, Indices
 from ...jit import helper, kernel
-from .constants import SAME_COLOR, STRENGTH_FLOOR, WORKING_PIXELS, Costs
+from .constants import MAX_AREA_GAIN, SAME_COLOR, STRENGTH_FLOOR, WORKING_PIXELS, Costs
 from .graph import Graph
 
 AREA, L, A, B, PERIMETER = range(5)  # sums over a region
@@ -62,7 +62,8 @@ def merge(graph: Graph, weights: Costs) -> Tree:
     steps = _merge(
         (nodes, roots), edges, graph.ends.reshape(-1).copy(), links, queue, (weights, SAME_COLOR), merges, costs
     )
-    shift = weights.size * np.log(WORKING_PIXELS / float(nodes[:, AREA].sum()) / 1000)  # areas count as shares
+    # In a smaller image, areas count for more. The unit is 1,000 pixels.
+    shift = weights.size * np.log(min(WORKING_PIXELS / float(nodes[:, AREA].sum()), MAX_AREA_GAIN) / 1000)
     return Tree(merges[:steps], costs[:steps] + np.float32(shift), leaves)
 
 
@@ -94,7 +95,7 @@ def _log(value: float) -> float:
     exponent = (bits - 0x3F3504F3) >> 23  # leaves a mantissa between 1/√2 and √2
     mantissa = np.int32(bits - (exponent << 23)).view(np.float32)
     t = (mantissa - np.float32(1)) / (mantissa + np.float32(1))
-    return np.float32(exponent) * np.float32(0.6931472) + t * (np.float32(2) + np.float32(2 / 3) * t * t)
+    return float(np.float32(exponent) * np.float32(0.6931472) + t * (np.float32(2) + np.float32(2 / 3) * t * t))
 
 
 @helper
@@ -124,7 +125,7 @@ def _merge(
     merges: Indices,
     costs: Floats,
 ) -> int:
-    """Edge e has the halves 2e and 2e + 1, at the nodes `ends`. A node's halves are chained from `first` by `following`.
+    """Edge e has the halves 2e and 2e + 1, at the nodes `ends`. `first` and `following` chain a node's halves.
 
     An edge that is gone costs infinity, and drops out of a chain when that is next walked.
     """

@@ -23,7 +23,7 @@ def working_shape(raster: Raster) -> tuple[int, int]:
 
 
 def shrink(raster: Raster, space: Space) -> tuple[Bytes, Bools | None]:
-    """Return the image at the working size in sRGB, each pixel the mean of the data in its area; and where there is any."""
+    """Return the sRGB means of the data under each working pixel, and which of them have any."""
     height, width = working_shape(raster)
     if (height, width) == raster.shape:
         block = raster.whole()
@@ -62,7 +62,7 @@ def _add_up(rows: Bytes, offset: int, shape: tuple[int, int], height: int, line:
             line[x] = 0
         for y in range(max(start // height, 0), min(-(-stop // height), len(rows))):
             row, overlap = rows[y], np.uint32(min(stop, (y + 1) * height) - max(start, y * height))
-            covered += overlap
+            covered += int(overlap)
             for x in range(len(line)):
                 line[x] += overlap * row[x]
         for i in range(width):

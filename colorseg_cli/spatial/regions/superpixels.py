@@ -23,7 +23,7 @@ def superpixels(gradient: Floats, lab: Floats, valid: Bools | None, min_size: in
 
     sums = sum_by_label(basins, count, lab)
     pairs, distances = np.empty((2 * basins.size + 1, 2), np.int32), np.empty(2 * basins.size, np.uint16)
-    means = sums[:, 1:] * (STEPS_PER_UNIT / np.maximum(sums[:, :1], 1))
+    means = STEPS_PER_UNIT * sums[:, 1:] / sums[:, :1].clip(1)
     found = _neighbors(basins, means, np.zeros(count + 1, np.int32), pairs, distances)
     numbers = np.arange(count + 1, dtype=np.int32)
     count = _join_small(pairs, distances[:found].argsort(kind="stable"), sums[:, 0].copy(), min_size, numbers)
@@ -81,10 +81,9 @@ def _drain(heights: Floats, downhill: Indices, basins: Indices) -> int:
 @kernel
 def _neighbors(basins: Indices, means: Floats, latest: Indices, pairs: Indices, distances: Array) -> int:
     """List adjacent basins with the distance between their mean colors. A pair may come more than once."""
-    height, width = basins.shape
     count = 0
     for down in range(2):
-        for y in range(height - down):
+        for y in range(len(basins) - down):
             row, others = basins[y], basins[y + down][1 - down :]
             for x in range(len(others)):
                 a, b = np.uint32(row[x]), others[x]

@@ -1,0 +1,75 @@
+"""Learn from full masks how much to smooth, and how much more a rare class's vote should count.
+
+A plain majority wears away small classes, and a lesion's faint rim has the color of a healthy leaf. How much of that
+to correct depends on the images and on how their masks were drawn, so the candidates are simply tried.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from ..arrays import Counts
+from ..labeling.sheet import new_sheet
+from ..reading.labelmap import LabelMap
+from ..reading.raster import Block, Raster
+from ..spatial.majority import smoothed
+from .model import Model
+
+Item = TypeVar("Item")
+
+RADII = (1, 3, 6)
+POWERS = (0, 0.15, 0.3)  # a class that is n times rarer than the average has a vote of n to this power
+MAX_IMAGES = 32
+FULL = 0.8  # strokes say nothing about edges, so a truth must cover this share of its image
+LEAST_GAIN = 0.001  # in mean IoU, for preferring a stronger candidate
+
+
+class Candidate(NamedTuple):
+    radius: int
+    votes: tuple[float, ...]
+
+
+class Calibration:
+    def __init__(self, model: Model, values: Sequence[int]) -> None:
+        """`values` are the truth values of the model's classes."""
+        self._model, self._values = model, np.array(values)
+        shares = np.bincount(model.classifier.labels, model.shares, len(values) + 1)[1:].clip(1e-4)
+        votes = [tuple(((shares.mean() / shares).clip(1) ** power).round(2).tolist()) for power in POWERS]
+        given = model.settings.smoothing
+        radii = (0, *RADII) if given == "auto" else (given,)
+        self._candidates = [Candidate(radius, vote) for radius in radii for vote in (votes if radius else votes[:1])]
+
+    def images(self, with_truth: Sequence[Item]) -> Sequence[Item]:
+        """Choose the images to try the candidates on."""
+        return with_truth[:: -(-len(with_truth) // MAX_IMAGES)] if len(self._candidates) > 1 else ()
+
+    def trial(self, raster: Raster, truths: Sequence[LabelMap]) -> Counts:
+        """Return the confusion matrix of each candidate on one image, against its first truth."""
+        size, truth = len(self._values) + 1, truths[0]
+        matrices = np.zeros((len(self._candidates), size, size), np.int64)
+        sheet = new_sheet(raster)
+
+        def label(rows: slice, block: Block) -> int:
+            sheet[rows] = labels = self._model.classifier.label(block)[0]
+            return int(np.count_nonzero(labels))
+
+        if np.count_nonzero(truth.ids) >= FULL * sum(raster.map(label)):
+            classes = np.append(0, np.isin(truth.values, self._values) * (self._values.searchsorted(truth.values) + 1))
+            cells = size * classes.take(truth.ids[:, ::2])  # half the columns tell as much
+            for matrix, (radius, votes) in zip(matrices, self._candidates, strict=True):
+                labels = (smoothed(sheet, raster, radius, votes) if radius else sheet)[:]
+                matrix += np.bincount((cells + labels[:, ::2]).ravel(), minlength=size * size).reshape(size, size)
+        return matrices[:, 1:, 1:]
+
+    def choose(self, trials: Sequence[Counts]) -> Model:
+        """Return the model with the mildest candidate that is about as good as the best."""
+        best = 0
+        if trials:
+            matrices = np.sum(trials, axis=0)
+            hits = matrices.diagonal(axis1=1, axis2=2)
+            scores = (hits / np.maximum(matrices.sum(axis=1) + matrices.sum(axis=2) - hits, 1)).mean(axis=1)
+            best = int(np.argmax(scores >= scores.max() - LEAST_GAIN))
+        radius, votes = self._candidates[best]
+        return replace(self._model, settings=self._model.settings.updated({"smoothing": radius}), votes=votes)
