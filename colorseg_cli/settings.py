@@ -70,7 +70,7 @@ class Settings:
         "auto", Rule(("auto",), int, 1, MAX_CLUSTERS), "Number of clusters, of regions, or of levels per plane"
     )
     space: str = _key("ijk", Rule(SPACES), "Color space to cluster in")
-    intensity_weight: float = _key(0.25, Rule((), float, 0.01, 10), "Weight of I in the ijk space")
+    intensity_weight: float = _key(0.2, Rule((), float, 0.01, 10), "Weight of I in the ijk space")
     bands: tuple[int, ...] | Literal["all"] = _key("all", Rule(("all",), tuple, 1, 65535), "Bands to use, in order")
     scaling: str = _key("common", Rule(SCALINGS), "How bands are scaled in the bands space")
     median: int = _key(0, Rule((), int, 0, 10), "Radius of a median filter on the pixels, before clustering")

@@ -2,7 +2,7 @@
 algorithm: colorrcp            # How colors are clustered
 clusters: auto                 # Number of clusters, of regions, or of levels per plane
 space: ijk                     # Color space to cluster in
-intensity_weight: 0.25         # Weight of I in the ijk space
+intensity_weight: 0.2          # Weight of I in the ijk space
 bands: all                     # Bands to use, in order
 scaling: common                # How bands are scaled in the bands space
 median: 0                      # Radius of a median filter on the pixels, before clustering
