@@ -139,7 +139,7 @@ def test_results_can_outlive_their_inputs(run, photos):
     before = contents("out")
     os.remove("in/a.png")
     run("segment", "in", "-o", "out", "--keep-missing")
-    run("segment", "in/b.png", "-o", "out")
+    run("segment", "--files-from", "-", "-o", "out", stdin="in/a.png\nin/b.png")
     assert "a.png is gone" in run("segment", "in", "-o", "out", "--keep-missing", "-k", 2, code=2).stderr
     shutil.rmtree("in")
     os.mkdir("in")  # as when a drive is not mounted

@@ -31,7 +31,7 @@ def radius_of(settings: Settings) -> float:
 
 def colorrcp(colors: Colors, settings: Settings) -> Prototypes:
     """Robust fuzzy clustering with one redescending loss ρ(d²/r²) for all clusters."""
-    return _solve(colors.binned, (ESTIMATORS[settings.estimator][0], False, settings.fuzzifier), settings)
+    return _solve(colors.binned, _robust_rule(settings), settings)
 
 
 def fcm(colors: Colors, settings: Settings) -> Prototypes:
@@ -46,7 +46,7 @@ def kmeans(colors: Colors, settings: Settings) -> Prototypes:
 
 def rcp(colors: Colors, settings: Settings) -> Prototypes:
     """Classical robust c-prototypes (equations 8 to 10): the loss is ρ(d/s), with a scale s for each cluster."""
-    rule = (ESTIMATORS[settings.estimator][0], True, settings.fuzzifier)
+    rule = _robust_rule(settings, classical=True)
     solver = Solver(colors.binned, rule, radius_of(settings), settings)
     centers = _start(solver)
     for _ in range(RCP_ROUNDS):
@@ -55,14 +55,24 @@ def rcp(colors: Colors, settings: Settings) -> Prototypes:
     return Prototypes(centers, scales, rule)
 
 
+def _robust_rule(settings: Settings, *, classical: bool = False) -> Rule:
+    return ESTIMATORS[settings.estimator][0], classical, settings.fuzzifier
+
+
 def _solve(histogram: Histogram, rule: Rule, settings: Settings) -> Prototypes:
     solver = Solver(histogram, rule, radius_of(settings), settings)
     return solver.finish(_start(solver))
 
 
 def _start(solver: Solver) -> Floats:
-    clusters = solver.settings.clusters
-    return choose_count(solver) if clusters == "auto" else solver.best_start(clusters).centers
+    """With `auto`, the baselines get the count that ColorRcP finds, so that they can be compared with it."""
+    settings = solver.settings
+    if settings.clusters != "auto":
+        return solver.best_start(settings.clusters).centers
+    if settings.algorithm == "colorrcp":
+        return choose_count(solver)
+    robust = Solver(solver.histogram, _robust_rule(settings), solver.radius, settings)
+    return solver.best_start(len(choose_count(robust))).centers
 
 
 def _scales(histogram: Histogram, centers: Floats) -> Doubles:

@@ -1,5 +1,7 @@
 """Rough-set K-means (Halder and Dasgupta 2012): a decision table turns random pixels into starting centers."""
 
+import functools
+import itertools
 import math
 
 import numpy as np
@@ -14,7 +16,7 @@ from .kernels import Rule, Stop
 from .nearest import nearest
 from .partition import Partition, partition, squared_gaps, turi_index
 from .prototypes import HARD, Prototypes
-from .solver import Solver, draw_bins
+from .solver import Solver
 
 LEVELS = 256  # bins of one plane's histogram
 SHIFT = 1.0  # K-means stops when no center would move farther, as in the paper
@@ -31,10 +33,10 @@ def rough_kmeans(colors: Colors, settings: Settings) -> Prototypes:
         centers = rough_centers(solver.histogram, settings)
         if settings.clusters != "auto":
             centers = _resized(solver, centers)
-        levels.append(np.unique(solver.descend(centers, _stop(settings)).centers))
+        levels.append(np.array(sorted(set(solver.descend(centers, _stop(settings)).centers.flat))))
     if math.prod(len(plane) for plane in levels) > MAX_COMBINATIONS:
         raise InputError(f"the planes' levels make over {MAX_COMBINATIONS} labels; use fewer clusters or bands")
-    centers = np.stack(np.meshgrid(*levels, indexing="ij"), axis=-1).reshape(-1, len(levels))
+    centers = np.array(list(itertools.product(*(plane.tolist() for plane in levels))), np.float32)
     return Prototypes(centers, np.full(len(centers), radius_of(settings)), HARD, tuple(levels))
 
 
@@ -59,14 +61,21 @@ def rough_centers(histogram: Histogram, settings: Settings) -> Floats:
 
     The paper asks for equal memberships, which merges almost nothing. Here an attribute is "membership ≥ threshold".
     """
-    pixels = float(histogram.weights.sum(dtype=np.float64))
-    count = min(max(math.isqrt(int(pixels)), LEVELS), MAX_CANDIDATES)
-    candidates = histogram.points[:, draw_bins(histogram, count, settings.seed, replace=True)].astype(np.float64)
+    pixels = histogram.weights.cumsum(dtype=np.float64)
+    count = min(max(math.isqrt(int(pixels[-1])), LEVELS), MAX_CANDIDATES)
+    candidates = histogram.points.take(pixels.searchsorted(pixels[-1] * _dice(settings.seed, count)), axis=1).astype(
+        np.float64
+    )
     table = np.packbits(settings.rough_threshold <= pi_memberships(candidates).reshape(-1, count).T, axis=1)
     rows = np.ascontiguousarray(table).view(f"S{table.shape[1]}").ravel()
     _, classes, sizes = np.unique(rows, return_inverse=True, return_counts=True)
     means = np.array([np.bincount(classes, plane) for plane in candidates]) / sizes
     return np.ascontiguousarray(means.T[np.argsort(-sizes, kind="stable")[:MAX_CLASSES]], np.float32)
+
+
+@functools.lru_cache(maxsize=64)
+def _dice(seed: int, count: int) -> Doubles:
+    return np.sort(np.random.default_rng(seed).random(count))
 
 
 def pi_memberships(values: Doubles) -> Doubles:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Counts, Doubles, Floats
+from ..arrays import Doubles, Floats
 from ..features.histogram import Histogram
 from ..settings import Settings
 from . import kernels
@@ -52,8 +52,9 @@ class Solver:
 
     def _start(self, clusters: int, start: int) -> Floats:
         if self.settings.init == "random":
-            chosen = draw_bins(self.histogram, clusters, (self.settings.seed, start), replace=False)
-            return self.histogram.points.T[chosen]
+            shares = self.histogram.weights / self.histogram.weights.sum(dtype=np.float64)
+            random = np.random.default_rng((self.settings.seed, start))
+            return self.histogram.points.T[random.choice(len(shares), clusters, replace=False, p=shares)]
         centers = np.empty((clusters, len(self.histogram.points)), np.float32)
         dice = _dice(self.settings.seed, start, clusters)
         kernels.seed(self._padded, centers, self.radius, self.rule, dice, self._work(1))
@@ -64,12 +65,6 @@ class Solver:
 
     def _work(self, clusters: int) -> Floats:
         return np.empty((2 * clusters + 2, len(self._padded[1])), np.float32)
-
-
-def draw_bins(histogram: Histogram, count: int, seed: int | tuple[int, int], *, replace: bool) -> Counts:
-    """Draw the bins of `count` random pixels."""
-    shares = histogram.weights / histogram.weights.sum(dtype=np.float64)
-    return np.random.default_rng(seed).choice(histogram.size, count, replace=replace, p=shares)
 
 
 @functools.lru_cache(maxsize=256)

@@ -14,6 +14,7 @@ from .sample import Sample
 IJK = np.array([[1, 1, 1], [2, -1, -1], [0, 1, -1]]) / np.array([[3], [3 * math.sqrt(2)], [math.sqrt(6)]])
 LUMA = np.array([0.299, 0.587, 0.114])
 TAIL = 0.001  # share of deep samples at either end that the range leaves out: hot pixels, glints
+DISPLAY_TAIL = 0.01  # the same, for showing a band
 DIM_SPAN = 128  # an image that spans fewer 8-bit levels is stretched to this many
 MAX_GAIN = 4  # levels per integer step; more would turn rounding into clusters
 SPREAD = 22.0  # root mean square distance from the mean in the bands space, about that of a photo in ijk
@@ -51,12 +52,14 @@ class Space:
         return planes
 
     def srgb(self, pixels: Array) -> Bytes:
-        """Map pixels (..., bands) to 8-bit sRGB (count, 3), from the first three bands or else the first one."""
+        """Map pixels (..., bands) to 8-bit sRGB (count, 3). Over four bands are shown in false color."""
         pixels = pixels.reshape(-1, pixels.shape[-1])
         if pixels.dtype == np.uint8 and self.display == _EIGHT_BIT_RGB:
             return pixels
         planes = project(pixels, self.display.affine().astype(np.float32))
-        red, green, blue = planes[:3] if len(planes) >= 3 else [planes[0]] * 3
+        bands = len(planes)
+        shown = (3 * bands // 4, bands // 2, bands // 4) if bands > 4 else (0, 1, 2) if bands > 2 else (0, bands - 1, 0)
+        red, green, blue = (planes[band] for band in shown)
         rgb = np.empty((len(pixels), 3), np.uint8)
         quantize(red, green, blue, rgb.reshape(-1))
         return rgb
@@ -71,7 +74,7 @@ def fit_space(sample: Sample, depth: str, settings: Settings) -> Space:
     bands = pixels.shape[1]
     low, high = _range(pixels)
     white = _white(depth, low, high)
-    display = _uniform(bands, 0, 255 / white) if white and bands <= 4 else _stretched(pixels)
+    display = _uniform(bands, 0, 255 / white) if white and bands <= 4 else _stretched(pixels, DISPLAY_TAIL)
     levels = _common_levels(bands, depth, white, low, high)
     if settings.space == "bands" or bands not in (1, 3):
         return _band_space(sample, settings.scaling, levels, display)
@@ -99,12 +102,12 @@ def _is_gray(pixels: Array) -> bool:
     return all((part == part[:, :1]).all() for part in (pixels[:: 1 + len(pixels) // 16], pixels))
 
 
-def _range(values: Array) -> tuple[float, float]:
-    """Return the lowest and highest value, less the tails unless 8 bits bound them anyway."""
+def _range(values: Array, tail: float = TAIL) -> tuple[float, float]:
+    """Return the lowest and highest value, less the tails. 8 bits need no guard against hot pixels."""
     if values.size == 0:
         return 0.0, 0.0
-    if values.dtype != np.uint8:
-        ordered, skip = np.sort(values, axis=None), int(TAIL * values.size)
+    if values.dtype != np.uint8 or tail > TAIL:
+        ordered, skip = np.sort(values, axis=None), int(tail * values.size)
         if ordered[skip] < ordered[-1 - skip]:
             return float(ordered[skip]), float(ordered[-1 - skip])
     return float(values.min()), float(values.max())
@@ -124,8 +127,8 @@ def _uniform(bands: int, black: float, gain: float) -> Levels:
     return Levels((float(black),) * bands, (float(gain),) * bands)
 
 
-def _stretched(pixels: Array) -> Levels:
-    ranges = [_range(band) for band in pixels.T]
+def _stretched(pixels: Array, tail: float) -> Levels:
+    ranges = [_range(band, tail) for band in pixels.T]
     return Levels(tuple(low for low, _ in ranges), tuple(255 / (high - low or 255) for low, high in ranges))
 
 
@@ -147,7 +150,7 @@ def _band_space(sample: Sample, scaling: str, levels: Levels, display: Levels) -
     """
     bands, logarithmic = sample.pixels.shape[1], scaling == "log"
     if scaling == "standard":
-        levels = _stretched(sample.pixels)
+        levels = _stretched(sample.pixels, TAIL)
     elif logarithmic:
         levels = _uniform(bands, 0, 255 / max(_range(sample.pixels)[1], 1e-30))
     planes = project(sample.pixels, levels.affine().astype(np.float32)).clip(-255, 510)

@@ -53,6 +53,8 @@ def _nearest_combination(planes: Floats, levels: tuple[Floats, ...]) -> tuple[La
     labels, distances = nearest(planes[:1], levels[0][:, None].copy())
     for axis, plane_levels in enumerate(levels[1:], 1):
         level, distance = nearest(planes[axis : axis + 1], plane_levels[:, None].copy())
-        labels = (labels - 1) * len(plane_levels) + level
+        labels -= 1
+        labels *= len(plane_levels)
+        labels += level
         distances += distance
     return labels, distances

@@ -19,8 +19,8 @@ from .model import Model
 
 Item = TypeVar("Item")
 
-RADII = (1, 3, 7)
-POWERS = (0, 0.125, 0.25)  # a class that is n times rarer than the average has a vote of n to this power
+RADII = (1, 3, 6)
+POWERS = (0, 0.25)  # a class that is n times rarer than the average has a vote of n to this power
 MAX_IMAGES = 64
 FULL = 0.8  # strokes say nothing about edges, so a truth must cover this share of its image
 LEAST_GAIN = 0.0005  # in mean IoU, for preferring a stronger candidate

@@ -89,11 +89,19 @@ class _Update:
         self.request, self.folder, self.totals = request, folder, Totals()
         self.old_header, entries = read_journal(folder.journal)
         self.ledger = Ledger(folder.root, cast(list[Record], entries))
-        self.header: Entry = {"settings": request.settings.as_dict(), "model": _model_digest(request.model_path)}
+        self.header: Entry = {
+            "settings": request.settings.as_dict(),
+            "model": _model_digest(request.model_path),
+            "masked": bool(request.masks.folder),
+        }
         old_settings = {**Settings().as_dict(), **self.old_header.get("settings", {})}
-        self.settings_changed = (old_settings, self.old_header.get("model")) != tuple(self.header.values())
+        self.settings_changed = {
+            **{key: self.old_header.get(key) for key in self.header},
+            "settings": old_settings,
+        } != self.header
 
     def run(self, inputs: list[Input], executor: Executor) -> Totals:
+        inputs = [file for file in inputs if not self._outlived(file)]
         dropped = self._dropped(inputs)
         for record in dropped:
             del self.ledger.records[record["source"]]
@@ -117,6 +125,15 @@ class _Update:
                 append(cast(Entry, record))
                 self.ledger.records[record["source"]] = record
         return self.totals
+
+    def _outlived(self, file: Input) -> bool:
+        """Whether a list names a file that is gone but has a result, which a failed attempt would destroy."""
+        if os.access(file.path, os.F_OK):
+            return False
+        record = self.ledger.records.get(self.ledger.source_of(file.path))
+        if outlived := record is not None and record["status"] == "ok":
+            log.warning("%s: the file is gone; its result stays", file.name)
+        return outlived
 
     def _dropped(self, inputs: list[Input]) -> list[Record]:
         """List the records to forget: of inputs that have left a searched folder, or that left without a result."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from html import escape
 
-WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 330, 220, 52, 34, 26, 48
+WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 330, 220, 52, 14, 26, 48
 MAX_TICKS = 9
 COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#777777")
 
@@ -15,14 +15,14 @@ def line_plot(title: str, axis: str, ticks: Sequence[str], lines: Mapping[str, S
     span = high - low or 1
 
     def x(index: int) -> float:
-        return round(LEFT + 10 + index * (WIDTH - LEFT - RIGHT - 10) / max(len(ticks) - 1, 1), 1)
+        return round(LEFT + (index + 0.5) * (WIDTH - LEFT - RIGHT) / len(ticks), 1)
 
     def y(value: float) -> float:
         return round(HEIGHT - BOTTOM - (value - low) / span * (HEIGHT - TOP - BOTTOM), 1)
 
     parts = [f'<text x="{LEFT}" y="14" class="title">{escape(title)}</text>']
     for level in dict.fromkeys((low, (low + high) / 2, high)):
-        parts.append(f'<path class="rule" d="M{LEFT} {y(level)}H{WIDTH - RIGHT + 10}"/>')
+        parts.append(f'<path class="rule" d="M{LEFT} {y(level)}H{WIDTH - RIGHT}"/>')
         parts.append(f'<text x="{LEFT - 5}" y="{y(level) + 4}" text-anchor="end">{level:.3g}</text>')
     crowded = sum(map(len, ticks[:MAX_TICKS])) > 36
     for place, index in enumerate(range(0, len(ticks), -(-len(ticks) // MAX_TICKS))):
