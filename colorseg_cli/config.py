@@ -70,6 +70,8 @@ def load_config(source: str | os.PathLike[str] | None) -> Config:
     if path is None:
         raise UsageError(f"{origin} is neither a file nor a preset; the presets are {', '.join(presets())}")
     values = _read_yaml(path, origin)
+    if "format" in values and "classes" in values:
+        raise UsageError(f"{origin} is a model, not a config; pass it to --model")
     grid = values.pop("grid", None) or {}
     if not isinstance(grid, dict):
         raise UsageError(f"{origin}: grid takes keys with their values, such as 'clusters: 2..8'")
@@ -79,14 +81,15 @@ def load_config(source: str | os.PathLike[str] | None) -> Config:
     return Config(files=paths).with_values(values, origin).with_grid(grid, origin)
 
 
-def parse_assignments(assignments: Iterable[str], option: str) -> dict[str, Any]:
-    """Split KEY=VALUE arguments. `Settings` converts the text."""
-    values = {}
+def parse_assignments(assignments: Iterable[str], option: str, *, add_up: bool = False) -> dict[str, str]:
+    """Split KEY=VALUE arguments. A repeated key takes its last value or, with `add_up`, all of them."""
+    values: dict[str, str] = {}
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals:
             raise UsageError(f"{option} takes KEY=VALUE, not {assignment!r}")
-        values[key.strip()] = value.strip().strip("[]")
+        key, value = key.strip(), value.strip().strip("[]")
+        values[key] = f"{values[key]},{value}" if add_up and key in values else value
     return values
 
 

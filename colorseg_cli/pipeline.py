@@ -83,20 +83,21 @@ class Scene:
         """Return the chosen bands as they are, and as they are clustered."""
 
         def prepare() -> tuple[Raster, Raster]:
-            raster = self._raster if settings.bands == "all" else self._raster.with_bands(settings.bands)
+            raster = self._raster if settings.nodata == "auto" else self._raster.with_nodata(settings.nodata)
+            raster = raster if settings.bands == "all" else raster.with_bands(settings.bands)
             if not settings.median:
                 return raster, raster
             from .features.median import median_filtered
 
             return raster, median_filtered(raster, settings.median)
 
-        return self._reuse("rasters", (settings.bands, settings.median), prepare)
+        return self._reuse("rasters", (settings.nodata, settings.bands, settings.median), prepare)
 
     def _colors(self, settings: Settings) -> tuple[Space, Colors]:
         raster = self.rasters(settings)[1]
         wanted = 1 if settings.clusters == "auto" or settings.regions else settings.clusters
         size = sample_size(raster, wanted)
-        key = (settings.bands, settings.median, size)
+        key = (settings.nodata, settings.bands, settings.median, size)
         sample = self._reuse("sample", key, lambda: draw_sample(raster, size))
         space, colors = self._reuse(
             "colors",

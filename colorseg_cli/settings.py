@@ -72,6 +72,9 @@ class Settings:
     space: str = _key("ijk", Rule(SPACES), "Color space to cluster in")
     intensity_weight: float = _key(0.2, Rule((), float, 0.01, 10), "Weight of I in the ijk space")
     bands: tuple[int, ...] | Literal["all"] = _key("all", Rule(("all",), tuple, 1, 65535), "Bands to use, in order")
+    nodata: float | Literal["auto"] = _key(
+        "auto", Rule(("auto",), float, -1e39, 1e39), "A value that means no data if all bands have it"
+    )
     scaling: str = _key("common", Rule(SCALINGS), "How bands are scaled in the bands space")
     median: int = _key(0, Rule((), int, 0, 10), "Radius of a median filter on the pixels, before clustering")
     estimator: str = _key("hampel", Rule(ESTIMATORS), "Robust loss of colorrcp and rcp")
@@ -157,7 +160,7 @@ ABOUT: dict[str, str] = {key.name: key.metadata["about"] for key in fields(Setti
 
 
 # The keys that still have a say when a model supplies the prototypes.
-LABELING_KEYS = ("smoothing", "min_region", "preview", "memberships", "max_megapixels")
+LABELING_KEYS = ("nodata", "smoothing", "min_region", "preview", "memberships", "max_megapixels")
 
 
 def _scalar(value: Any) -> str:

@@ -74,6 +74,43 @@ def test_strokes_on_one_image_name_the_classes_in_the_order_of_their_values(run,
     assert "1, 2, 3" in run("fit", "in", "--truth", "truth", "--names", "a,b", "-o", "model.json", code=2).stderr
 
 
+def test_color_classes_are_named_by_color(run, photos):
+    save("colors/a.png", np.uint8([(0, 0, 0), (0, 255, 0), (0, 0, 255)])[PARTS - 1])
+    arguments = "fit", "in", "--truth", "colors", "-o", "model.json", "--names"
+    assert "0=NAME,#0000ff=NAME" in run(*arguments, "background,leaf,lesion", code=2).stderr
+    printed = run(*arguments, "#00ff00=leaf,#0000FF=lesion,#000000=background").stdout
+    assert " ".join(printed.split()[4:]) == "1 background 0 1.0000 2 lesion #0000ff 1.0000 3 leaf #00ff00 1.0000"
+        "1",
+        "background",
+        "0",
+        "1.0000",
+        "2",
+        "lesion",
+        "#0000ff",
+        "1.0000",
+        "3",
+        "leaf",
+        "#00ff00",
+        "1.0000",
+    ]
+    run("segment", "in/a.png", "--model", "model.json", "-o", "out")
+    assert "no truth values" in run("evaluate", "out", "--truth", "colors", "--match", "none", "-o", "out").stderr
+
+
+def test_strokes_taken_for_full_masks_get_a_warning(run, photos):
+    save("strokes/a.png", PARTS * (np.arange(96) % 20 == 0))
+    assert "--ignore 0" in run("fit", "in", "--truth", "strokes", "-o", "model.json", "-q").stderr
+
+
+def test_edits_are_not_lost_to_a_new_fit(run, photos):
+    for _ in range(2):
+        run("fit", "in", "-o", "model.json")
+    edit(lambda d: d["classes"][0].update(name="mine"))
+    run("fit", "in", "-o", "model.json", code=2)
+    assert "mine" in Path("model.json").read_text()
+    run("fit", "in", "-o", "model.json", "--force")
+
+
 def test_a_rare_class_close_to_a_common_one():
     random = np.random.default_rng(0)
     truth = np.ones((400, 400), np.uint8)

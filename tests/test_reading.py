@@ -77,6 +77,7 @@ COLOR = {
     "deep.jp2": lambda p: write(p, imagecodecs.jpeg2k_encode(DEEP, codecformat="jp2")),
     "deep.ppm": lambda p: write(p, b"P6 96 64 65535\n" + DEEP.astype(">u2").tobytes()),
     "big-endian.tif": lambda p: save_tiff(p, DEEP, byteorder=">", compression="lzw"),
+    "lzw.tif": lambda p: save_tiff(p, RGB, compression="lzw", predictor=True, tile=(16, 32)),
     "float.tif": lambda p: save_tiff(p, RGB / 255),
     "cmyk.tif": lambda p: save_tiff(p, INKS, "separated"),
     "infrared.tif": lambda p: save_tiff(p, np.dstack([RGB, GRAY - 70]), extrasamples=["unspecified"]),
@@ -108,6 +109,7 @@ WITH_HOLE = {
     "nodata.tif": lambda p: save_tiff(
         p, np.where(HOLE[..., None], 40, RGB), extratags=nodata("40")
     ),  # one band of part 1
+    "undeclared fill.tif": lambda p: save_tiff(p, np.where(HOLE[..., None], -9999, RGB / 255)),
     "mask page.tif": lambda p: pages(p, (HIDDEN, "rgb", 0), (~HOLE, "mask", 4)),
 }
 SHADES = {
@@ -183,6 +185,11 @@ def test_band_choice(run):
     run("segment", "a.tif", "--set", "bands=4,3,2", "-o", "out")
     assert column("out/clusters.csv", "color") == ["#" + color.tobytes().hex() for color in PALETTE]
     assert "only 4" in run("segment", "a.tif", "--set", "bands=5", "-o", "out", code=1).stderr
+
+
+def test_a_nodata_value_of_the_users(run):
+    run("segment", save("a.png", RGB * ~HOLE[..., None]), "--set", "nodata=0", "-o", "labels.png")
+    assert_array_equal(load("labels.png"), PARTS * ~HOLE)
 
 
 def test_one_nan_pixel(run):

@@ -144,6 +144,7 @@ def test_results_can_outlive_their_inputs(run, photos):
     shutil.rmtree("in")
     os.mkdir("in")  # as when a drive is not mounted
     run("segment", "in", "-o", "out", code=2)
+    assert run("segment", "in", "-o", "out", "--keep-missing", "-q").stderr == ""
     assert contents("out") == before
 
 
@@ -155,6 +156,10 @@ def test_moved_folders_keep_their_names(run, photos):
     os.renames("out", "deeper/out")
     run("segment", "renamed", "-o", "deeper/out")
     assert contents("deeper/out") == before
+    os.rename("renamed", "again")
+    os.remove("again/b.png")
+    run("segment", "again", "-o", "deeper/out")
+    assert column("deeper/out/images.csv", "image") == ["a.png", "c.png"]
 
 
 @pytest.mark.parametrize("together", [True, False])

@@ -49,7 +49,7 @@ def test_ranking_spread_and_optima(run, photos):
 
 
 def test_without_truth_turi_ranks(run, photos):
-    run("sweep", "in", "--grid", "clusters=1..5", "-o", "out")
+    run("sweep", "in", "--grid", "clusters=1..3", "--grid", "clusters=4,5", "-o", "out")
     assert load_settings("out/best.yaml").clusters == 3
     run("sweep", "in", "--rank", "pri", "-o", "out", code=2)
 

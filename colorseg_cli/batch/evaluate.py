@@ -1,6 +1,7 @@
 """`colorseg evaluate`: score a folder of label maps."""
 
 import csv
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -28,6 +29,8 @@ SUMMARY_COLUMNS = ("image", *DIRECTIONS, "match", "pooled_kappa", "images", "fai
 POOL_EVERY = 4096  # confusion matrices to collect before adding them up
 
 Row = dict[str, Any]
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -101,6 +104,8 @@ def evaluate_files(request: Request, executor: Executor) -> Evaluation:
             rows.append(_row(file.name, error, {}))
 
         pooled = Confusion.pooled(confusions) if confusions else None
+        if pooled and request.match == "none" and not set(pooled.predicted) <= set(pooled.true):
+            log.warning("some labels are no truth values, so --match none counts them as wrong; is one-to-one meant?")
         summary = {
             "image": "all",
             **{metric: average(rows, metric) for metric in DIRECTIONS},

@@ -5,17 +5,18 @@ import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic
+from typing import Generic, NamedTuple
 
 from ..errors import InputError, UsageError
+from ..features.sample import Sample
 from ..inputs.discovery import SWATCH_SUFFIX, stem_of
 from ..models.calibration import Calibration
-from ..models.document import FORMAT
-from ..models.evidence import class_values_in, gather, quota
-from ..models.fitting import fit_model
+from ..models.document import FORMAT, is_edited
+from ..models.evidence import class_samples, class_values_in, gather, quota
+from ..models.fitting import fit_model, recall
 from ..models.model import Model
 from ..pipeline import Scene
-from ..reading.labelmap import LabelMap
+from ..reading.labelmap import LabelMap, class_name
 from ..reading.raster import Raster
 from ..settings import Settings
 from ..signature import HEADER_BYTES
@@ -35,6 +36,13 @@ class Request:
     truth: Companions
     ignore: tuple[int, ...]
     names: Sequence[str]
+    force: bool
+
+
+class Fitted(NamedTuple):
+    totals: Totals
+    model: Model
+    truth: list[tuple[str, float]]  # each class's value in the truth files, and its recall on them
 
 
 @dataclass(frozen=True)
@@ -51,9 +59,9 @@ class _Task(Generic[Value]):
         return self.function(raster, job.read_truths(self.ignore, limit))
 
 
-def fit_files(request: Request, executor: Executor) -> tuple[Totals, Model]:
+def fit_files(request: Request, executor: Executor) -> Fitted:
     swatch = stem_of(request.output) + SWATCH_SUFFIX
-    _check_outputs(request.output, swatch)
+    _check_outputs(request.output, swatch, force=request.force)
     inputs = find_images(request.paths, None, request.masks, request.truth)
     pairing = request.truth.pair(inputs, "truth", required=False)
     with_truth = sum(bool(partners.paths or partners.problem) for partners in pairing.partners)
@@ -91,14 +99,20 @@ def fit_files(request: Request, executor: Executor) -> tuple[Totals, Model]:
             model = calibration.choose([trial.value for _, trial in trials if trial.value is not None])
     publish(swatch, picture_file(draw_swatch(model)))
     publish_text(request.output, [model.to_json()])
-    return totals, model
+    truth = [
+        (class_name(value), recall(model, label, Sample.pooled(class_samples(evidence, value))))
+        for label, value in enumerate(class_values_in(evidence), 1)
+    ]
+    return Fitted(totals, model, truth)
 
 
-def _check_outputs(model: str, swatch: str) -> None:
+def _check_outputs(model: str, swatch: str, *, force: bool) -> None:
     try:
         check_replaceable(swatch)
         if not _is_model(model):
             check_replaceable(model)
+        elif not force and is_edited(model):
+            raise UsageError(f"the classes in {model} were edited by hand; choose another name, or pass --force")
         os.makedirs(os.path.dirname(model) or ".", exist_ok=True)
     except (InputError, OSError) as error:
         raise UsageError(str(error)) from None

@@ -81,13 +81,15 @@ class Totals:
         return ", ".join(f"{count} {state}" for state, count in vars(self).items() if count or state == "done")
 
 
-def find_images(paths: Sequence[str], output: str | None, *companions: Companions) -> list[Input]:
+def find_images(
+    paths: Sequence[str], output: str | None, *companions: Companions, required: bool = True
+) -> list[Input]:
     """Find the inputs, leaving out the output folder, masks and truth where they lie among them."""
     skip = [output, *(companion.folder for companion in companions if not companion.suffix)]
     inputs = find_inputs(paths, skip=skip)
     for companion in companions:
         inputs = [file for file in inputs if not companion.includes(file)] if companion.suffix else inputs
-    if not inputs and any(map(os.path.isdir, paths)):
+    if required and not inputs and any(map(os.path.isdir, paths)):
         raise UsageError(f"found no images in {', '.join(paths[:3])}")
     return inputs
 

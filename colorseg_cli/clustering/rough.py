@@ -63,10 +63,10 @@ def rough_centers(histogram: Histogram, settings: Settings) -> Floats:
     """
     pixels = histogram.weights.cumsum(dtype=np.float64)
     count = min(max(math.isqrt(int(pixels[-1])), LEVELS), MAX_CANDIDATES)
-    candidates = histogram.points.take(pixels.searchsorted(pixels[-1] * _dice(settings.seed, count)), axis=1).astype(
-        np.float64
-    )
-    table = np.packbits(settings.rough_threshold <= pi_memberships(candidates).reshape(-1, count).T, axis=1)
+    bins = pixels.searchsorted(pixels[-1] * _dice(settings.seed, count))
+    candidates = histogram.points.take(bins, axis=1).astype(np.float64)
+    memberships = pi_memberships(candidates).reshape(-1, count)
+    table = np.packbits(memberships >= settings.rough_threshold, axis=0).T
     rows = np.ascontiguousarray(table).view(f"S{table.shape[1]}").ravel()
     _, classes, sizes = np.unique(rows, return_inverse=True, return_counts=True)
     means = np.array([np.bincount(classes, plane) for plane in candidates]) / sizes

@@ -6,6 +6,8 @@ import click
 
 from . import options
 
+POOR_RECALL = 0.3
+
 
 @click.command()
 @options.inputs
@@ -13,7 +15,8 @@ from . import options
 @options.settings
 @options.masks
 @options.truth
-@click.option("--names", metavar="A,B,...", help="Class names, in the order of their truth values.")
+@click.option("--names", metavar="A,B,...", help="Class names, in the order of their truth values or as VALUE=NAME.")
+@click.option("--force", is_flag=True, help="Replace a model whose classes were edited by hand.")
 @options.running
 def fit(
     *,
@@ -29,6 +32,7 @@ def fit(
     truth_suffix: str,
     ignore: tuple[str, ...],
     names: str | None,
+    force: bool,
     jobs: int | None,
     scheduler: str | None,
     quiet: bool,
@@ -49,7 +53,7 @@ def fit(
 
     from ..batch.fit import Request, fit_files
     from ..batch.jobs import Companions
-    from .console import Console
+    from .console import Console, log
 
     console = Console(quiet=quiet)
     request = Request(
@@ -60,6 +64,13 @@ def fit(
         truth=Companions(truth, truth_suffix),
         ignore=ignored,
         names=[name.strip() for name in names.split(",")] if names else [],
+        force=force,
     )
-    totals, model = fit_files(request, console.executor(jobs, scheduler))
+    totals, model, classes = fit_files(request, console.executor(jobs, scheduler))
+    rows = [(index + 1, model.names[index], *facts) for index, facts in enumerate(classes)]
+    if rows:
+        console.table([("label", "class", "truth", "recall"), *rows])
+    if missed := [name for _, name, _, recall in rows if recall < POOR_RECALL]:
+        hint = "; if 0 means unlabeled, pass --ignore 0" if classes[0][0] == "0" else ""
+        log.warning("color does not tell these classes from the others: %s%s", ", ".join(missed), hint)
     console.finish(totals, f"{len(model.shares)} clusters in {len(model.names)} classes in {output}")

@@ -71,5 +71,7 @@ def segment(
         force=force,
         keep_missing=keep_missing,
     )
+    if output.lower().endswith((".jpg", ".jpeg")):
+        raise click.UsageError("JPEG would alter the labels; write a .png or .tif file.")
     run = segment_file if output.lower().endswith(SINGLE_FILE_EXTENSIONS) else segment_folder
     console.finish(run(request, console.executor(jobs, scheduler)), f"results in {output}")

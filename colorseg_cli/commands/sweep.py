@@ -67,7 +67,7 @@ def sweep(
 
     console = Console(quiet=quiet)
     chosen, _ = options.read_config(config, clusters, assignments)
-    chosen = chosen.with_grid(parse_assignments(grid, "--grid"), "--grid")
+    chosen = chosen.with_grid(parse_assignments(grid, "--grid", add_up=True), "--grid")
     if "model" in chosen.files:
         raise UsageError(f"{config}: a sweep clusters each image anew, so it takes no model")
     if not truth and rank not in (None, "turi"):

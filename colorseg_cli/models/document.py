@@ -1,6 +1,7 @@
 """A model file as plain JSON. A rerun with nothing to do needs no more, and so loads no kernels."""
 
 import json
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,19 @@ def read_document(path: str) -> dict[str, Any]:
     if document.get("version") != VERSION:
         raise UsageError(f"{path} has format version {document.get('version')}; this colorseg reads version {VERSION}")
     return document
+
+
+def checksum(classes: Any) -> int:
+    return zlib.crc32(json.dumps(classes).encode())
+
+
+def is_edited(path: str) -> bool:
+    """Whether a model's classes are no longer as they were written."""
+    try:
+        document = read_document(path)
+    except UsageError:
+        return True
+    return document.get("checksum") != checksum(document.get("classes"))
 
 
 def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

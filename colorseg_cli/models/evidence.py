@@ -35,6 +35,10 @@ def class_values_in(evidence: Sequence[Evidence]) -> list[int]:
     return sorted({value for image in evidence for value in image.classes})
 
 
+def class_samples(evidence: Sequence[Evidence], value: int) -> list[Sample]:
+    return [image.classes[value] for image in evidence if value in image.classes]
+
+
 def gather(raster: Raster, truths: Sequence[LabelMap], size: int, class_size: int) -> Evidence:
     """Sample an image. Each class is sampled on its own, so that a rare one is known as well as a common one."""
     classes: dict[int, list[Sample]] = {}

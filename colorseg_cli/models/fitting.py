@@ -1,6 +1,7 @@
 """Pool many images' evidence, and cluster it once."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -8,15 +9,16 @@ from ..arrays import Bytes, Doubles, Floats
 from ..clustering.algorithms import cluster
 from ..clustering.nearest import nearest
 from ..clustering.prototypes import Prototypes
-from ..errors import InputError, UsageError
+from ..errors import InputError
 from ..features.histogram import Colors, Histogram
 from ..features.sample import Sample
 from ..features.space import LUMA, Space, fit_space
 from ..labeling.classifier import Classifier
-from ..reading.labelmap import class_name
+from ..reading.raster import Block
 from ..settings import Settings
-from .evidence import MAX_CLASSES, Evidence, class_values_in
+from .evidence import MAX_CLASSES, Evidence, class_samples, class_values_in
 from .model import Model
+from .naming import class_names
 from .supervision import sharpen, vote
 
 BINS = 8192
@@ -24,32 +26,46 @@ SUPERVISED_CLUSTERS = 64  # what `clusters: auto` means when there is truth to m
 
 
 def fit_model(evidence: Sequence[Evidence], settings: Settings, names: Sequence[str] = ()) -> Model:
-    """Fit a model to images of one kind. `names` are for the classes, in the order of their truth values."""
+    """Fit a model to images of one kind. See `class_names` for `names`."""
     depth = evidence[0].depth
     values = class_values_in(evidence)
     if len(values) > MAX_CLASSES:
         raise InputError(f"the truth files have {len(values)} values, past the limit of {MAX_CLASSES} classes")
-    truth = [Sample.pooled([image.classes[value] for image in evidence if value in image.classes]) for value in values]
     sample = Sample.pooled([image.sample for image in evidence])
     if not len(sample.weights):
         raise InputError("no pixel of any image holds data")
     space = fit_space(sample, depth, settings)
 
-    if truth:
-        classifier = _supervised(space, [_histogram(space, part) for part in truth], settings)
-        colors, shares = _appearance(space, classifier.prototypes.centers, Sample.pooled(truth))
+    if values:
+        truth = [class_samples(evidence, value) for value in values]
+        classifier = _supervised(space, [_histogram(space, _evened(parts)) for parts in truth], settings)
+        colors, shares = _appearance(space, classifier.prototypes.centers, Sample.pooled([*chain(*truth)]))
         order = np.lexsort((colors @ LUMA, classifier.labels))
-        labels, default_names = classifier.labels[order], [class_name(value) for value in values]
+        labels = classifier.labels[order]
     else:
         classifier = Classifier.of(space, cluster(Colors(_histogram(space, sample), BINS), settings))
         colors, shares = _appearance(space, classifier.prototypes.centers, sample)
         order = np.lexsort((colors @ LUMA, shares == 0))[: np.count_nonzero(shares)]
         labels = classifier.labels[: len(order)]
-        default_names = [str(label) for label in labels]
-    if names and (len(names) != len(default_names) or len(set(names)) < len(names)):
-        raise UsageError(f"give one different name for each of the classes {', '.join(default_names)}")
     classifier = Classifier(space, classifier.prototypes.take(order), labels)
-    return Model(settings, depth, classifier, tuple(names or default_names), colors[order], shares[order])
+    return Model(
+        settings, depth, classifier, class_names(values or labels.tolist(), names), colors[order], shares[order]
+    )
+
+
+def recall(model: Model, label: int, sample: Sample) -> float:
+    """Return the share of a class's sample that the model gives that class's label."""
+    found = model.classifier.label(Block(sample.pixels[None], None))[0][0]
+    return float(np.average(found == label, weights=sample.weights))
+
+
+def _evened(parts: list[Sample]) -> Sample:
+    """Pool one class's samples, weighing each image by the root of its pixels, so that a few do not rule the rest."""
+    sizes = np.array([part.weights.sum() for part in parts])
+    factors = sizes.sum() / np.sqrt(sizes).sum() / np.sqrt(sizes)
+    return Sample.pooled(
+        [Sample(pixels, weights * factor) for (pixels, weights), factor in zip(parts, factors, strict=True)]
+    )
 
 
 def _histogram(space: Space, sample: Sample) -> Histogram:

@@ -16,7 +16,7 @@ from ..features.space import Levels, Space
 from ..labeling.classifier import Classifier
 from ..reading.raster import Raster
 from ..settings import SPACES, Settings
-from .document import FORMAT, VERSION, read_document
+from .document import FORMAT, VERSION, checksum, read_document
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,7 @@ class Model:
             "space": asdict(space),
             "loss": dict(zip(("estimator", "classical", "fuzzifier"), prototypes.rule, strict=True)),
             "settings": self.settings.as_dict(),
+            "checksum": checksum(classes),
         }
         return "{\n" + ",\n".join(f'  "{key}": {_entry(value)}' for key, value in document.items()) + "\n}\n"
 
@@ -143,6 +144,8 @@ def _classes(classes: list[dict[str, Any]], numbers: list[int]) -> tuple[tuple[s
     names = tuple(dict.fromkeys(str(entry["name"]) for entry in classes))
     labels: dict[int, int] = {}
     for entry in classes:
+        if unknown := entry.keys() - {"name", "clusters", "vote"}:
+            raise UsageError(f"a class has a name, clusters and a vote, but no {', '.join(sorted(unknown))}")
         for number in entry["clusters"]:
             if number not in numbers:
                 raise UsageError(f"the class {entry['name']!r} lists cluster {number!r}, which does not exist")

@@ -103,6 +103,15 @@ class Raster:
 
         return replace(self, bands=len(numbers), read=read)
 
+    def with_nodata(self, value: float) -> Self:
+        """Leave out the pixels that have this value in all bands."""
+
+        def read(rows: slice) -> Block:
+            block = self.read(rows)
+            return block.masked(differs(block.pixels, value))
+
+        return replace(self, read=read)
+
     def with_mask(self, mask: "Raster") -> Self:
         """Keep only the pixels where `mask` holds data and is not black."""
         if mask.shape != self.shape:
@@ -126,6 +135,12 @@ def any_band(flags: Bools) -> Bools:
     for band in range(1, flags.shape[2]):
         result |= flags[..., band]
     return result
+
+
+def differs(pixels: Array, value: float) -> Bools:
+    """Flag the pixels that do not have `value` in all bands."""
+    with np.errstate(over="ignore"):
+        return any_band(pixels != value)
 
 
 def depth_of(dtype: np.dtype[Any]) -> str:

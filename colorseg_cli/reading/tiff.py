@@ -15,12 +15,13 @@ from ..arrays import Array
 from ..errors import InputError
 from .color import Decoded, to_srgb
 from .georeference import georeference_of
-from .raster import FIRST_FRAME, MAX_BANDS, Block, Raster, any_band, as_block, check_size, depth_of
+from .raster import FIRST_FRAME, MAX_BANDS, Block, Raster, as_block, check_size, depth_of, differs
 from .tiff_rows import PageRows
 
 STREAM_ABOVE = 96 << 20  # bytes of pixels
 MAX_STREAMED_PIXELS = 10**12
 ORIENTATION, GDAL_NODATA = 274, 42113
+USUAL_FILLS = (-9999, -32768, float(np.finfo(np.float32).min))  # taken for nodata if the file declares none
 LZW = 5
 JPEG_COMPRESSIONS = (6, 7)  # tifffile returns these as RGB
 UNDERSTOOD = (
@@ -65,8 +66,10 @@ class _Meaning:
         if self.alpha is not None:
             decoded = decoded.without_alpha(self.alpha)
         if self.nodata is not None:
-            with np.errstate(over="ignore"):
-                decoded = decoded.only(any_band(decoded.pixels != self.nodata))
+            decoded = decoded.only(differs(decoded.pixels, self.nodata))
+        elif self.bits > 8 and samples.dtype.kind in "if" and not samples.min() > max(USUAL_FILLS):
+            for fill in USUAL_FILLS:
+                decoded = decoded.only(differs(decoded.pixels, fill))
         pixels = decoded.pixels
         white = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "ui" else 1
         if self.alpha is not None and self.premultiplied:

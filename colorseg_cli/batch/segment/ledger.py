@@ -64,15 +64,21 @@ class Ledger:
         except OSError:
             return False
 
-    def follow_moves(self, new: Sequence[Input]) -> None:
-        """Hand a record to a new input with its name, size and date, if the old input is gone."""
+    def follow_moves(self, new: Sequence[Input]) -> set[str]:
+        """Hand a record to a new input with its name, size and date, if the old input is gone.
+
+        Returns the folders that have gone with them.
+        """
+        left = set()
         by_name = {record["name"]: record for record in self.records.values()}
         for file in new:
             record = by_name.get(file.name)
             if record and self.is_gone(record) and record["stamp"][:2] in ([], stamp([file.path])[:2]):
+                left.add(self.path_of(record).removesuffix(file.name))
                 del self.records[record["source"]]
                 record["source"] = self.source_of(file.path)
                 self.records[record["source"]] = record
+        return {folder for folder in left if not os.path.exists(folder)}
 
     def admit(self, new: Sequence[Input]) -> None:
         """Give new inputs names and output stems that no other input has, or has been given in an earlier run."""

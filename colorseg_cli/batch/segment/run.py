@@ -70,7 +70,7 @@ def segment_file(request: Request, executor: Executor) -> Totals:
 
 def segment_folder(request: Request, executor: Executor) -> Totals:
     """Do the inputs that are new, changed or failed, and rewrite the tables."""
-    inputs = find_images(request.paths, request.output, request.masks)
+    inputs = find_images(request.paths, request.output, request.masks, required=not request.keep_missing)
     products = tuple(f"{os.path.realpath(request.output)}/{name}/" for name in PRODUCT_FOLDERS)
     if inside := next((file for file in inputs if file.path.startswith(products)), None):
         raise UsageError(f"the input {inside.path} lies where the results go; choose another output folder")
@@ -95,10 +95,8 @@ class _Update:
             "masked": bool(request.masks.folder),
         }
         old_settings = {**Settings().as_dict(), **self.old_header.get("settings", {})}
-        self.settings_changed = {
-            **{key: self.old_header.get(key) for key in self.header},
-            "settings": old_settings,
-        } != self.header
+        new, old = {**self.header["settings"], **self.header}, {**old_settings, **self.old_header}
+        self.changed_keys = [key for key in new if key != "settings" and new[key] != old.get(key)]
 
     def run(self, inputs: list[Input], executor: Executor) -> Totals:
         inputs = [file for file in inputs if not self._outlived(file)]
@@ -108,7 +106,7 @@ class _Update:
         known = set(self.ledger.records)
         self.ledger.admit([file for file in inputs if self.ledger.source_of(file.path) not in known])
         work = self._outdated(inputs)
-        if not work and not dropped and not self.settings_changed and self.old_header.get("tables") == self._tables():
+        if not work and not dropped and not self.changed_keys and self.old_header.get("tables") == self._tables():
             return self.totals
 
         task = FolderTask(self.request.settings, self.request.load_model() if work else None, self.folder.root)
@@ -141,20 +139,21 @@ class _Update:
         sources = {ledger.source_of(file.path): file for file in inputs}
         if not ledger.records.keys() - sources:
             return []
-        ledger.follow_moves([file for source, file in sources.items() if source not in ledger.records])
+        renamed = ledger.follow_moves([file for source, file in sources.items() if source not in ledger.records])
         searched = tuple(os.path.join(os.path.realpath(path), "") for path in request.paths if os.path.isdir(path))
+        searched += tuple(renamed) if searched else ()
         dropped = []
         for record in [record for source, record in ledger.records.items() if source not in sources]:
             in_searched_folder, gone = ledger.path_of(record).startswith(searched), ledger.is_gone(record)
             if record["status"] != "ok":
                 drop = gone or in_searched_folder
             elif gone and (request.keep_missing or not in_searched_folder):
-                if self.settings_changed and not request.force:
+                if self.changed_keys and not request.force:
                     raise UsageError(
                         f"the settings changed, but the input of {record['name']} is gone, so its result cannot be "
                         "redone; choose another output folder, or discard such results with --force"
                     )
-                drop = self.settings_changed
+                drop = bool(self.changed_keys)
             else:
                 drop = gone
             if drop:
@@ -167,18 +166,20 @@ class _Update:
         earlier = [
             Input(record["name"], ledger.path_of(record))
             for source, record in ledger.records.items()
-            if source not in sources and (self.settings_changed or record["status"] == "pending")
+            if source not in sources and (self.changed_keys or record["status"] == "pending")
         ]
         work = []
         for job in with_companions(inputs + earlier, self.request.masks):
             record, now = ledger.records[ledger.source_of(job.path)], stamp(job.files)
-            if self.request.force or self.settings_changed or job.mask.problem or not ledger.is_current(record, now):
+            if self.request.force or self.changed_keys or job.mask.problem or not ledger.is_current(record, now):
                 work.append(Assignment(job._replace(name=record["name"]), record["stem"], now))
             else:
                 self.totals.unchanged += 1
         return work
 
     def _begin(self, work: list[Assignment], dropped: list[Record]) -> None:
+        if self.changed_keys and self.old_header:
+            log.info("the settings changed (%s), so all is redone", ", ".join(self.changed_keys))
         for record in dropped:
             self.ledger.clear_stale_files(pending(record["source"], record["name"], record["stem"]))
         self.totals.removed = len(dropped)
@@ -186,7 +187,7 @@ class _Update:
             source = self.ledger.source_of(job.path)
             self.ledger.records[source] = pending(source, job.name, stem)
         self._save(self.header)
-        for name in TABLES[:2] if self.settings_changed else ():
+        for name in TABLES[:2] if self.changed_keys else ():
             with suppress(FileNotFoundError):
                 os.unlink(self.folder.path(name))
         self.folder.write("config.yaml", self._config_lines())

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 THUMBNAIL_SIDE = 160
 # Settings that agree on the first keys share the costliest stages, so they are tried one after another.
-FIRST_KEYS = ("bands", "median", "space", "intensity_weight", "scaling")
+FIRST_KEYS = ("nodata", "bands", "median", "space", "intensity_weight", "scaling")
 LAST_KEYS = ("clusters", "coarseness", "smoothing", "min_region")
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 WORKING_PIXELS = 481 * 321  # larger images are merged at this size, and their boundaries then refined
 SHRINK_ABOVE = 1.25 * WORKING_PIXELS
 MAX_AREA_GAIN = 4  # beyond this, specks of a tiny image would count as objects
+SPECK_PIXELS, SPECK_SHARE = 64, 0.01  # a region under both is a sharp corner or noise, unless a count is given
 PROTOTYPES = 32  # of color, and of texture
 PROTOTYPE_SAMPLE = 3000  # pixels
 PROTOTYPE_BINS = 512

@@ -9,9 +9,9 @@ from ...features.space import Space
 from ...labeling.sheet import Sheet
 from ...reading.raster import Raster
 from ...settings import Settings
-from ..patches import check_label_count
+from ..patches import check_label_count, sieve
 from .appearance import describe
-from .constants import WORKING_PIXELS, Costs, Cues
+from .constants import SPECK_PIXELS, SPECK_SHARE, WORKING_PIXELS, Costs, Cues
 from .graph import Graph, build_graph
 from .merging import FREE, Tree, merge
 from .resampling import enlarge, shrink
@@ -42,6 +42,9 @@ class Hierarchy:
         regions, count = tree.cut(steps)
         check_label_count(count)
         labels = regions.astype(np.uint16).take(ids)
+        speck = min(SPECK_PIXELS, int(SPECK_SHARE * labels.size))
+        if settings.clusters == "auto" and np.bincount(regions, tree.areas)[1:].min() < speck:
+            sieve(labels, speck)
         return labels if labels.shape == self._raster.shape else enlarge(
             labels, self._rgb, self._raster, self._space
         ), count

@@ -21,7 +21,11 @@ FREE = -1e30  # the cost of merging two parts of one flat area
 class Tree(NamedTuple):
     merges: Indices  # (steps, 2): the node that stays and the node that joins it
     costs: Floats  # (steps,)
-    leaves: int
+    areas: Floats  # of the superpixels, and first of the pixels without data
+
+    @property
+    def leaves(self) -> int:
+        return len(self.areas) - 1
 
     def steps_below(self, cost: float) -> int:
         """Count the merges before the first that costs more."""
@@ -64,7 +68,7 @@ def merge(graph: Graph, weights: Costs) -> Tree:
     )
     # In a smaller image, areas count for more. The unit is 1,000 pixels.
     shift = weights.size * np.log(min(WORKING_PIXELS / float(nodes[:, AREA].sum()), MAX_AREA_GAIN) / 1000)
-    return Tree(merges[:steps], costs[:steps] + np.float32(shift), leaves)
+    return Tree(merges[:steps], costs[:steps] + np.float32(shift), graph.sums[:, AREA])
 
 
 @helper
