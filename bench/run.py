@@ -18,6 +18,7 @@ HERE = Path(__file__).parent.resolve()
 WORK = HERE.parent / "out" / "bench"
 PRESETS = sorted(path.stem for path in (HERE.parent / "configs").glob("*.yaml"))
 PLAIN = "-k 4 --no-preview"
+WARM_UP = {"jpeg": "jpeg-60", "large": "large-1", "bands": "bands-2000", "rgb": "rgb-2000"}
 REPEAT_SECONDS = 6  # a command is repeated, up to ten times, until this much time has gone; the best run counts
 
 
@@ -92,7 +93,7 @@ def once(command, *, keep=False, **environment):
 
 @functools.cache
 def best(*command, keep=False):
-    timings = [once(command, keep=keep), once(command, keep=keep)]  # the first may compile, or fill the disk cache
+    timings = [once(command, keep=keep)]
     while sum(timing.seconds for timing in timings) < REPEAT_SECONDS and len(timings) < 10:
         timings.append(once(command, keep=keep))
     return min(timings)
@@ -116,6 +117,9 @@ class Bench:
     def race(self, job):
         if "--model" in job.options:
             once(self.command("fit", "jpeg-600", "-k 8", "model.json"))
+        if job.command == "segment":  # compile what it needs
+            kind = job.inputs.split("-")[0]
+            once(self.command("segment", WARM_UP.get(kind, job.inputs), job.options))
         if job.command == "api":
             ours = best(self.python, HERE / "api.py", self.inputs(job.inputs))
         else:

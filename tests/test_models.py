@@ -80,19 +80,6 @@ def test_color_classes_are_named_by_color(run, photos):
     assert "0=NAME,#0000ff=NAME" in run(*arguments, "background,leaf,lesion", code=2).stderr
     printed = run(*arguments, "#00ff00=leaf,#0000FF=lesion,#000000=background").stdout
     assert " ".join(printed.split()[4:]) == "1 background 0 1.0000 2 lesion #0000ff 1.0000 3 leaf #00ff00 1.0000"
-        "1",
-        "background",
-        "0",
-        "1.0000",
-        "2",
-        "lesion",
-        "#0000ff",
-        "1.0000",
-        "3",
-        "leaf",
-        "#00ff00",
-        "1.0000",
-    ]
     run("segment", "in/a.png", "--model", "model.json", "-o", "out")
     assert "no truth values" in run("evaluate", "out", "--truth", "colors", "--match", "none", "-o", "out").stderr
 

@@ -9,6 +9,8 @@ from ..arrays import Array, Bools
 from ..jit import kernel
 from ..reading.raster import Block, Raster
 
+VECTOR = 256  # rows are padded to a multiple of this, so that sorting has no scalar tail
+
 
 def median_filtered(raster: Raster, radius: int) -> Raster:
     """Take each band's median down the columns, then along the rows.
@@ -43,7 +45,7 @@ def _filter(block: Block, radius: int) -> Array:
     height, width, bands = block.pixels.shape
     samples = block.pixels.reshape(height, -1)
     valid = np.empty((0, 0), bool) if block.valid is None else block.valid.repeat(bands, axis=1)
-    window = np.empty((2 * radius + 1, width * bands), samples.dtype)
+    window = np.zeros((2 * radius + 1, -(-width * bands // VECTOR) * VECTOR), samples.dtype)
     for down, across in ((1, 0), (0, bands)):
         source, samples = samples, np.empty_like(samples)
         _median_along(source, valid, down, across, window, samples)
@@ -56,13 +58,15 @@ def _median_along(samples: Array, valid: Bools, down: int, across: int, window: 
     height, width = samples.shape
     radius = len(window) // 2
     for y in range(height):
+        own, result, middle = samples[y], medians[y], window[radius]
         for k in range(len(window)):
             row, shift = y + (k - radius) * down, (k - radius) * across
+            line = window[k]
             for x in range(width):
-                window[k, x] = samples[y, x]
+                line[x] = own[x]
             if 0 <= row < height and abs(shift) < width:
                 span = slice(max(shift, 0), width + min(shift, 0))
-                neighbors, target = samples[row][span], window[k][max(-shift, 0) :]
+                neighbors, target = samples[row][span], line[max(-shift, 0) :]
                 if len(valid):
                     usable = valid[row][span]
                     for x in range(len(neighbors)):
@@ -73,7 +77,9 @@ def _median_along(samples: Array, valid: Bools, down: int, across: int, window: 
         for settled in range(radius + 1):
             for k in range(len(window) - 1 - settled):
                 lower, upper = window[k], window[k + 1]
-                for x in range(width):
-                    lower[x], upper[x] = min(lower[x], upper[x]), max(lower[x], upper[x])
+                for x in range(len(lower)):
+                    a, b = lower[x], upper[x]
+                    lower[x] = a if a < b else b
+                    upper[x] = b if a < b else a
         for x in range(width):
-            medians[y, x] = window[radius, x]
+            result[x] = middle[x]

@@ -22,7 +22,7 @@ from .naming import class_names
 from .supervision import sharpen, vote
 
 BINS = 8192
-SUPERVISED_CLUSTERS = 64  # what `clusters: auto` means when there is truth to merge them by
+SUPERVISED_CLUSTERS = 128  # what `clusters: auto` means when there is truth to merge them by
 
 
 def fit_model(evidence: Sequence[Evidence], settings: Settings, names: Sequence[str] = ()) -> Model:

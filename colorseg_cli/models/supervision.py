@@ -10,7 +10,7 @@ from ..features.histogram import Histogram
 
 ROUNDS = 120
 FIRST_STEP = 1.0  # in 8-bit levels; it falls to 0 over the rounds
-SHARPNESS = 5.0  # of the smooth step that stands in for counting errors
+SHARPNESS = 3.0  # of the smooth step that stands in for counting errors
 MOMENTUM, MEMORY = 0.8, 0.9  # of the gradient's running mean and mean square
 
 
