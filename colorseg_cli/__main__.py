@@ -36,7 +36,7 @@ def main() -> NoReturn:
     with suppress(OSError, AttributeError):
         sys.stdout.flush()
         sys.stderr.flush()
-    os._exit(code if isinstance(code, int) else int(code is not None))  # tearing down Numba takes 50 ms
+    os._exit(code if isinstance(code, int) else int(code is not None))  # skips the slow teardown of Numba
 
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ class Scene:
             labeled = _label(filtered, classifier, len(model.names) if model else len(classifier.labels))
         if settings.median or settings.smoothing not in (0, "auto") or settings.min_region or settings.regions:
             labeled = _tidied(labeled, shown, settings, model.votes if model else ())
-        sums = labeled.sums or tally_sheet(labeled.sheet, labeled.highest, shown, space)
+        sums = labeled.sums or _tally_sheet(labeled.sheet, labeled.highest, shown, space)
 
         order = np.arange(labeled.highest) if model else _dark_to_light(sums)
         numbers = np.zeros(labeled.highest + 1, np.uint8 if len(order) < 256 else np.uint16)
@@ -124,7 +124,7 @@ class Scene:
         return value
 
 
-def tally_sheet(sheet: Sheet, count: int, raster: Raster, space: Space) -> Tally:
+def _tally_sheet(sheet: Sheet, count: int, raster: Raster, space: Space) -> Tally:
     parts = raster.map(lambda rows, block: tally(sheet[rows].reshape(-1), space.srgb(block.pixels), count))
     return functools.reduce(Tally.plus, parts)
 

@@ -23,7 +23,7 @@ def read_journal(path: str) -> tuple[Entry, list[Entry]]:
     except FileNotFoundError:
         return {}, []
     try:
-        entries = json.loads(b"[" + b",".join(lines) + b"]")  # twice as fast as line by line
+        entries = json.loads(b"[" + b",".join(lines) + b"]")  # faster than line by line
     except ValueError:
         entries = []
         for line in lines:

@@ -44,7 +44,7 @@ def _estimate(estimator: int, z: np.float32) -> tuple[np.float32, np.float32]:
         damping = ONE / (ONE + square)
         return HALF * square * damping, z * damping * damping
     damping = ONE / (ONE + square * square)
-    # The library's arctangent does not vectorize. Halve the angle twice, then use a Padé approximant (error 2e-7).
+    # The library's arctangent does not vectorize. Halve the angle twice, then use a Padé approximant.
     t = square / (ONE + np.sqrt(ONE + square * square))
     t /= ONE + np.sqrt(ONE + t * t)
     s = t * t

@@ -109,7 +109,7 @@ def running(command: Command) -> Command:
             "--jobs",
             type=click.IntRange(1, 1024),
             metavar="N",
-            help="Threads to use.  [default: all available cores]",
+            help="Cores to use.  [default: all available cores]",
         ),
         click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
         click.option("-q", "--quiet", is_flag=True, help="Print only warnings and errors."),

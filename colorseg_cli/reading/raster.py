@@ -130,7 +130,7 @@ def spans(length: int, step: int) -> list[slice]:
 
 
 def any_band(flags: Bools) -> Bools:
-    """Return `flags.any(axis=2)`, which NumPy computes ten times slower along so short an axis."""
+    """Return `flags.any(axis=2)`, which NumPy computes far more slowly along so short an axis."""
     result = flags[..., 0].copy()
     for band in range(1, flags.shape[2]):
         result |= flags[..., band]

@@ -36,7 +36,7 @@ class Request:
     output: str
     settings: Settings
     model_path: str | None = None
-    masks: Companions = Companions()  # noqa: RUF009
+    masks: Companions = Companions()  # noqa: RUF009 (it is immutable)
     force: bool = False
     keep_missing: bool = False
 
