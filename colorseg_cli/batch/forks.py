@@ -1,7 +1,7 @@
 """An ordered map over forked copies of this process.
 
 A small image makes dozens of short calls into compiled code, and threads lose much of their gain to handing the
-GIL over at each. A fork inherits the loaded kernels and the list of work, so it starts at once and only results are pickled.
+GIL over at each. A fork inherits the loaded kernels and the list of work, so only results are pickled.
 """
 
 import ctypes
