@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, Bools
 from .config import load_config
 from .errors import ColorsegError, InputError, UsageError
 from .models.calibration import Calibration
@@ -95,7 +95,7 @@ def fit(
 
     def prepare(index: int) -> tuple[Raster, list[LabelMap]]:
         truth = truths[index]
-        maps = [] if truth is None else [LabelMap.from_array(np.asarray(truth)).without(tuple(ignore))]
+        maps = [] if truth is None else [_as_map(truth).without(tuple(ignore))]
         return Scene(_as_raster(images[index])).rasters(settings)[1], maps
 
     evidence = [gather(*prepare(index), *sizes) for index in range(len(images))]
@@ -117,13 +117,18 @@ def evaluate(
     """
     if not truths or match not in MATCH_RULES:
         raise UsageError(f"evaluate needs a ground truth, and one of the rules {', '.join(MATCH_RULES)}")
-    result = labels.label_map() if isinstance(labels, Segmentation) else LabelMap.from_array(np.asarray(labels))
-    maps = [LabelMap.from_array(np.asarray(truth)).without(tuple(ignore)) for truth in truths]
+    result = labels.label_map() if isinstance(labels, Segmentation) else _as_map(labels)
+    maps = [_as_map(truth).without(tuple(ignore)) for truth in truths]
     return Scorer(maps, match).score(result).metrics
 
 
 def _as_raster(image: Array | Raster) -> Raster:
-    if isinstance(image, Raster):
-        return image
-    valid = any_band(~np.atleast_3d(np.ma.getmaskarray(image))) if np.ma.is_masked(image) else None
-    return Raster.from_array(np.asarray(image), valid)
+    return image if isinstance(image, Raster) else Raster.from_array(np.asarray(image), _unmasked(image))
+
+
+def _as_map(array: Array) -> LabelMap:
+    return LabelMap.from_array(np.asarray(array), _unmasked(array))
+
+
+def _unmasked(array: Array) -> Bools | None:
+    return any_band(~np.atleast_3d(np.ma.getmaskarray(array))) if np.ma.is_masked(array) else None

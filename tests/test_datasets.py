@@ -74,7 +74,7 @@ def test_leaf_disease(run, data):
     )
     found, true = (100 * pixels[:, 2] / pixels[:, 1:].sum(axis=1) for pixels in (found, true))
     assert summary("out")["pooled_kappa"] >= 0.98
-    assert column("out/classes.csv", "iou", float)[2] >= 0.69
+    assert column("out/classes.csv", "iou", float)[2] >= 0.70
     assert np.abs(found - true).mean() <= 1.25
 
 

@@ -101,7 +101,7 @@ def test_edits_are_not_lost_to_a_new_fit(run, photos):
 def test_a_rare_class_close_to_a_common_one():
     random = np.random.default_rng(0)
     truth = np.ones((400, 400), np.uint8)
-    truth[:12, :12] = 2
+    truth[:8, :8] = 2
     image = (np.array([(0, 0, 0), (90, 140, 60), (130, 140, 60)])[truth] + random.normal(0, 6, (400, 400, 3))).astype(
         np.uint8
     )

@@ -79,6 +79,29 @@ def test_streamed_and_in_memory_results_are_equal(run, monkeypatch, layout, opti
     assert {**contents("streamed"), "previews/a.png": 0} == {**contents("memory"), "previews/a.png": 0}
 
 
+@pytest.mark.parametrize("stream_above", [0, 1 << 30])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"compress": "lerc", "nodata": np.nan},
+        {"compress": "lerc_zstd", "nodata": np.nan, "tiled": True, "interleave": "band"},
+        {"sparse_ok": True, "blockysize": 10, "nodata": float(np.finfo(np.float32).min)},
+        {},
+    ],
+)
+def test_gdals_other_ways_to_say_no_data(run, monkeypatch, options, stream_above):
+    monkeypatch.setattr(tiff, "STREAM_ABOVE", stream_above)
+    image, parts = scene()
+    pixels = image / np.float32(255)
+    pixels[:25], parts[:25] = options.get("nodata", 1), 0
+    write_scene("a.tif", pixels, **options)
+    if not options:
+        with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=False), rasterio.open("a.tif", "r+") as file:
+            file.write_mask(parts > 0)
+    run("segment", "a.tif", "-o", "labels.tif")
+    assert_array_equal(load("labels.tif"), parts)
+
+
 def test_a_streamed_image_has_no_pixel_limit_and_a_reduced_preview(run, monkeypatch):
     monkeypatch.setattr(tiff, "STREAM_ABOVE", 0)
     monkeypatch.setattr(previews, "STREAMED_SIDE", 200)

@@ -161,6 +161,10 @@ def test_exactly_so_many_connected_regions(count, size):
     assert_connected(result)
 
 
+def test_a_flat_image_is_one_region_whatever_the_count():
+    assert colorseg.segment(np.full((321, 481, 3), 90, np.uint8), regions=True, clusters=1024).clusters == 1
+
+
 def test_coarseness_gives_nested_regions():
     fine, coarse = (colorseg.segment(PHOTO, regions=True, coarseness=value) for value in (-2, 0))
     assert fine.clusters > coarse.clusters

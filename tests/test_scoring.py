@@ -161,6 +161,20 @@ def test_several_truths_are_averaged(run, layout):
     assert column("out/summary.csv", "pri", float) == pytest.approx([(1 + colorseg.evaluate(GUESS, PARTS)["pri"]) / 2])
 
 
+@pytest.mark.parametrize(("name", "options"), [("a.tif", {"compression": "jpeg"}), ("a.webp", {}), ("a.avif", {})])
+def test_lossy_truth_is_refused(run, name, options):
+    assert (
+        "lossy"
+        in run(
+            "evaluate", save("l/a.png", PARTS), "--truth", save(name, PARTS * 80, **options), "-o", "out", code=1
+        ).stderr
+    )
+
+
+def test_masked_truth_is_not_scored():
+    assert colorseg.evaluate(GUESS, np.ma.array(PARTS, mask=PARTS != GUESS))["accuracy"] == 1
+
+
 def test_thousands_of_regions():
     assert colorseg.evaluate(np.arange(PARTS.size).reshape(PARTS.shape) * 7, PARTS, match="majority")["kappa"] == 1
 

@@ -16,6 +16,7 @@ from ..reading.labelmap import LabelMap
 from ..reading.raster import Block, Raster
 from ..spatial.majority import smoothed
 from .model import Model
+from .supervision import mean_iou
 
 Item = TypeVar("Item")
 
@@ -67,9 +68,7 @@ class Calibration:
         """Return the model with the mildest candidate that is about as good as the best."""
         best = 0
         if trials:
-            matrices = np.sum(trials, axis=0)
-            hits = matrices.diagonal(axis1=1, axis2=2)
-            scores = (hits / np.maximum(matrices.sum(axis=1) + matrices.sum(axis=2) - hits, 1)).mean(axis=1)
+            scores = mean_iou(np.sum(trials, axis=0))
             best = int(np.argmax(scores >= scores.max() - LEAST_GAIN))
         radius, votes = self._candidates[best]
         return replace(self._model, settings=self._model.settings.updated({"smoothing": radius}), votes=votes)

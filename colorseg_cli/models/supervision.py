@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Bools, Counts, Doubles, Floats
+from ..arrays import Array, Bools, Counts, Doubles, Floats
 from ..clustering.nearest import nearest
 from ..features.histogram import Histogram
 
@@ -38,18 +38,29 @@ def sharpen(centers: Floats, owners: Counts, classes: Sequence[Histogram]) -> Fl
 
     Clustering puts prototypes where colors are dense, but the errors lie where classes meet. This descends on a
     smooth count of errors, Σ n·sigmoid((own − other)/(own + other)), where `own` and `other` are a bin's squared
-    distances to the nearest prototype of its own and of any other class.
+    distances to the nearest prototype of its own and of any other class. That count would give up a very rare class
+    for a wider margin, so the round with the best mean IoU is returned.
     """
     if len(classes) < 2:
         return centers
     centers = centers.copy()
     mean, square = np.zeros(centers.shape), np.zeros((len(centers), 1))
+    best_score, best = -1.0, centers
     for done in range(ROUNDS):
+        confusion = np.array([np.bincount(owners, weight_at(centers, histogram)) for histogram in classes])
+        if (score := float(mean_iou(confusion))) > best_score:
+            best_score, best = score, centers.copy()
         descent = sum(_descent(centers, owners == index, histogram) for index, histogram in enumerate(classes))
         mean += (1 - MOMENTUM) * (descent - mean)
         square += (1 - MEMORY) * (np.square(descent).mean(axis=1, keepdims=True) - square)
         centers += FIRST_STEP * (1 - done / ROUNDS) * mean / np.sqrt(square + 1e-30)
-    return centers
+    return best
+
+
+def mean_iou(confusion: Array) -> Array:
+    """Average the classes' IoU for one square confusion matrix, or for each in a stack."""
+    hits = confusion.diagonal(axis1=-2, axis2=-1)
+    return (hits / np.maximum(confusion.sum(axis=-1) + confusion.sum(axis=-2) - hits, 1)).mean(axis=-1)
 
 
 def _descent(centers: Floats, is_own: Bools, histogram: Histogram) -> Doubles:

@@ -11,7 +11,7 @@ from ..errors import InputError
 from .raster import Raster
 
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-JPEG_SIGNATURE = b"\xff\xd8\xff"
+GDAL_MASK = ".msk"  # a sidecar that marks the pixels with data
 
 
 def read_image(path: str, max_megapixels: float, *, raw: bool = False, threads: int = 1) -> Raster:
@@ -30,19 +30,21 @@ def read_image(path: str, max_megapixels: float, *, raw: bool = False, threads: 
         from .tiff import read_tiff
 
         raster = read_tiff(path, max_megapixels, raw=raw, threads=threads)
+        if os.path.isfile(path + GDAL_MASK):
+            raster = raster.with_mask(read_mask(path + GDAL_MASK, max_megapixels))
         return replace(raster, read=blaming_the_file()(raster.read)) if raster.streamed else raster
 
 
 def read_mask(path: str, max_megapixels: float) -> Raster:
     with naming(f"mask {path}"):
-        refuse_jpeg(path)
-        return read_image(path, max_megapixels)
+        return exact(read_image(path, max_megapixels))
 
 
-def refuse_jpeg(path: str) -> None:
-    with blaming_the_file(), open(path, "rb") as file:
-        if file.read(len(JPEG_SIGNATURE)) == JPEG_SIGNATURE:
-            raise InputError("it is a JPEG, whose lossy compression invents values along edges; export it again as PNG")
+def exact(raster: Raster) -> Raster:
+    """Refuse a mask or label map whose values cannot be trusted."""
+    if raster.lossy:
+        raise InputError("its lossy compression, such as JPEG's, invents values along edges; export it again as PNG")
+    return raster
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from .raster import FIRST_FRAME, Raster, check_size
 Image.MAX_IMAGE_PIXELS = None  # `check_size` takes its place
 
 FORMATS = ["JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "JPEG2000", "AVIF", "TIFF"]
+LOSSY_FORMATS = ("JPEG", "MPO", "AVIF", "HEIF")
 HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 JPEG_DAMAGE = ("premature end", "bad huffman", "bad arithmetic", "instead of rst")  # in libjpeg's warnings
 ORIENTATION = 274
@@ -35,7 +36,8 @@ def read_photo(data: bytes, max_megapixels: float, *, raw: bool) -> Raster:
     if image.format != "PNG" or b"eXIf" in data:
         decoded = decoded.upright(image.getexif().get(ORIENTATION))
     raster = Raster.from_array(*decoded, raw=raw)
-    return replace(raster, notes=(FIRST_FRAME,)) if getattr(image, "is_animated", False) else raster
+    lossy = image.format in LOSSY_FORMATS or (image.format == "WEBP" and b"VP8L" not in data)
+    return replace(raster, notes=(FIRST_FRAME,) if getattr(image, "is_animated", False) else (), lossy=lossy)
 
 
 def _open(data: bytes) -> ImageFile.ImageFile:

@@ -49,6 +49,7 @@ class Raster:
     stored_rows: int = 0  # if the image is streamed, how many rows are decoded together
     georeference: "Georeference | None" = None
     notes: tuple[str, ...] = ()  # what the user should hear about how the file was read
+    lossy: bool = False  # whether it was stored as JPEG or the like
     threads: int = 1
     scratch: str | None = None  # the folder for a streamed image's temporary files
     watch: Callable[[Iterator[Any], int], Iterator[Any]] | None = None  # shows the progress of a pass

@@ -16,7 +16,7 @@ from ..errors import InputError
 from .color import Decoded, to_srgb
 from .georeference import georeference_of
 from .raster import FIRST_FRAME, MAX_BANDS, Block, Raster, as_block, check_size, depth_of, differs
-from .tiff_rows import PageRows
+from .tiff_rows import LERC, PageRows
 
 STREAM_ABOVE = 96 << 20  # bytes of pixels
 MAX_STREAMED_PIXELS = 10**12
@@ -113,11 +113,11 @@ def read_tiff(path: str, max_megapixels: float, *, raw: bool, threads: int) -> R
             raster = _streamed(path, channels, masks, meaning, max_megapixels)
         else:
             check_size(page.imagewidth, page.imagelength, max_megapixels)
-            samples = _side_by_side([_load(channel, threads) for channel in channels])
-            decoded = meaning.apply(samples, _load(masks[0], threads) if masks else None)
+            samples = _side_by_side([_load(path, channel, meaning.nodata or 0, threads) for channel in channels])
+            decoded = meaning.apply(samples, _load(path, masks[0], 0, threads) if masks else None)
             raster = Raster.from_array(*decoded.upright(orientation), raw=raw)
         notes = (FIRST_FRAME,) if len(pictures) > len(channels) or page.imagedepth > 1 else ()
-        return replace(raster, georeference=georeference, notes=notes)
+        return replace(raster, georeference=georeference, notes=notes, lossy=page.compression in JPEG_COMPRESSIONS)
 
 
 def _is_bands_last_array(tiff: tifffile.TiffFile, page: TiffPage) -> bool:
@@ -125,7 +125,7 @@ def _is_bands_last_array(tiff: tifffile.TiffFile, page: TiffPage) -> bool:
     if not tiff.is_shaped or page.samplesperpixel > 1:
         return False
     shape = tiff.series[0].shape
-    return len(shape) == 3 and shape[2] < min(shape[0], shape[1], 64)
+    return len(shape) == 3 and shape[2] < min(shape[0], shape[1], MAX_BANDS)
 
 
 def _channels(tiff: tifffile.TiffFile, pictures: list[TiffPage]) -> list[TiffPage]:
@@ -146,9 +146,11 @@ def _check_whole(page: TiffPage, file_size: int) -> None:
         raise InputError("the file is cut short")
 
 
-def _load(page: TiffPage, threads: int) -> Array:
+def _load(path: str, page: TiffPage, fill: float, threads: int) -> Array:
+    if page.compression == LERC or not all(page.databytecounts):  # tifffile would fill their gaps with zeros
+        return PageRows(path, page, fill).read(slice(0, page.imagelength))
     plain_rgb = page.photometric == PHOTOMETRIC.RGB and page.axes == "YXS" and page.bitspersample in (8, 16)
-    if page.compression == LZW and plain_rgb and page.index == 0 and threads == 1 and all(page.databytecounts):
+    if page.compression == LZW and plain_rgb and page.index == 0 and threads == 1:
         page.parent.filehandle.seek(0)
         return imagecodecs.tiff_decode(page.parent.filehandle.read())  # libtiff's LZW is twice as fast
     planes = page.asarray(squeeze=False, maxworkers=threads)[:, 0]

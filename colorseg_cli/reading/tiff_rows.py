@@ -2,11 +2,14 @@
 
 import math
 
+import imagecodecs
 import numpy as np
 from tifffile import TiffPage
 
 from ..arrays import Array
 from ..errors import InputError
+
+LERC = 34887  # this compression stores NaN as a mask beside the values
 
 
 class PageRows:
@@ -44,6 +47,10 @@ class PageRows:
 
     def _paste(self, data: bytes | None, segment: int, plane: Array, rows: slice) -> None:
         pixels, (_, _, top, left, _), (_, height, width, _) = self._decode(data, segment, jpegtables=self._tables)
+        if data and pixels is not None and self._page.compression == LERC and pixels.dtype.kind == "f":
+            _, present = imagecodecs.lerc_decode(data, masks=True)
+            if present is not None:
+                pixels = np.where(np.moveaxis(present.reshape(-1, *pixels.shape[1:3]), 0, 2), pixels, np.nan)
         target = plane[max(top - rows.start, 0) : top + height - rows.start, left : left + width]
         skip = max(rows.start - top, 0)
         target[:] = self._fill if pixels is None else pixels[0, skip : skip + len(target), : target.shape[1]]

@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError
 from ..signature import is_signed
-from .image import blaming_the_file, naming, read_image, refuse_jpeg
+from .image import blaming_the_file, exact, naming, read_image
 from .labelmap import LabelMap
 from .matlab import read_segmentations
 from .raster import check_size
@@ -44,8 +44,7 @@ def _read_maps(path: str, max_megapixels: float) -> list[LabelMap]:
             height, width = np.atleast_2d(array).shape[:2]
             check_size(width, height, max_megapixels)
             return [LabelMap.from_array(array)]
-    refuse_jpeg(path)
-    return [LabelMap.from_array(*read_image(path, max_megapixels, raw=True).whole())]
+    return [LabelMap.from_array(*exact(read_image(path, max_megapixels, raw=True)).whole())]
 
 
 def _read_seg(path: str, max_megapixels: float) -> Array:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Indices
+from ...arrays import Doubles, Floats, Indices
 from ...jit import helper, kernel
 from .constants import MAX_AREA_GAIN, SAME_COLOR, STRENGTH_FLOOR, WORKING_PIXELS, Costs
 from .graph import Graph
@@ -55,7 +55,7 @@ def boundary_strength(graph: Graph, w: Costs) -> Floats:
 
 def merge(graph: Graph, weights: Costs) -> Tree:
     edges = np.column_stack([graph.lengths, graph.lengths * boundary_strength(graph, weights)])
-    nodes = np.column_stack([graph.sums, graph.perimeters])
+    nodes = np.column_stack([graph.sums, graph.perimeters]).astype(np.float64)  # or a flat area's mean would drift
     # The dot product of two rows of these roots sums both Bhattacharyya coefficients.
     roots = np.sqrt(np.hstack([graph.colors, weights.texton_share * graph.textons]))
 
@@ -72,10 +72,10 @@ def merge(graph: Graph, weights: Costs) -> Tree:
 
 
 @helper
-def _cost(regions: tuple[Floats, Floats], a: int, b: int, edge: Floats, rule: tuple[Costs, float]) -> float:
+def _cost(regions: tuple[Doubles, Floats], a: int, b: int, edge: Floats, rule: tuple[Costs, float]) -> float:
     (nodes, roots), (w, same_color) = regions, rule
     p, q = nodes[np.uint32(a)], nodes[np.uint32(b)]
-    difference = np.float32(0)
+    difference = 0.0
     for k in (L, A, B):
         difference += abs(p[k] * q[AREA] - q[k] * p[AREA])
     if difference < same_color * p[AREA] * q[AREA]:
@@ -120,7 +120,7 @@ def _reprice(queue: tuple[Floats, Indices], edge: int, price: float) -> None:
 
 @kernel
 def _merge(
-    regions: tuple[Floats, Floats],
+    regions: tuple[Doubles, Floats],
     edges: Floats,
     ends: Indices,
     links: tuple[Indices, Indices, Indices],
