@@ -80,13 +80,12 @@ def test_the_report_in_a_browser(run, photos, tmp_path):
     run("sweep", "in", *GRID, "-o", "out")
     page = Path("out/report.html").read_text()
     assert not re.search(r"<script|href=|src=\"(?!data:)", page)
-    probe = """<script>onload = async () => {
-        for (const image of document.images) image.loading = "eager";
-        await Promise.all([...document.images].map(image => image.decode()));
+    probe = """<script>onload = () => {
+        const images = [...document.images].filter(image => image.naturalWidth > 0);
         const plots = [...document.querySelectorAll("svg")].filter(plot => plot.getBBox().width > 200);
-        document.title = [document.images.length, plots.length, document.querySelector(".ranking").rows.length];
+        document.title = [images.length, plots.length, document.querySelector(".ranking").rows.length];
     }</script>"""
-    Path("probe.html").write_text(page + probe)
+    Path("probe.html").write_text(page.replace(' loading="lazy"', "") + probe)  # so that onload waits for the images
     flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync"
     flags += " --disable-background-networking --disable-component-update"
     command = [
@@ -96,7 +95,7 @@ def test_the_report_in_a_browser(run, photos, tmp_path):
         f"--user-data-dir={tmp_path}/profile",
     ]
     shown = subprocess.run(
-        [*command, "--virtual-time-budget=9000", "--dump-dom", (tmp_path / "probe.html").as_uri()],
+        [*command, "--dump-dom", (tmp_path / "probe.html").as_uri()],
         capture_output=True,
         text=True,
         timeout=120,
