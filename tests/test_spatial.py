@@ -23,7 +23,7 @@ def label_maps(draw):
 @given(label_maps(), st.integers(1, 4), st.sampled_from([1, 1 << 18]))
 def test_majority(labels, radius, block_pixels):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(majority, "BLOCK_PIXELS", block_pixels)
+        patch.setattr("colorseg_cli.reading.raster.BLOCK_PIXELS", block_pixels)
         assert_array_equal(majority.smoothed(labels, Raster.from_array(labels), radius), twins.majority(labels, radius))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Array, Bools
 
+ORIENTATION = 274  # the tag, in EXIF and TIFF alike
 ICC_SPACES = {1: (b"GRAY", "gray"), 3: (b"RGB ", "rgb"), 4: (b"CMYK", "cmyk")}
 
 

@@ -10,7 +10,7 @@ import simplejpeg
 from PIL import Image, ImageFile, UnidentifiedImageError
 
 from ..errors import InputError
-from .color import Decoded, to_srgb
+from .color import ORIENTATION, Decoded, to_srgb
 from .raster import FIRST_FRAME, Raster, check_size
 
 Image.MAX_IMAGE_PIXELS = None  # `check_size` takes its place
@@ -19,7 +19,6 @@ FORMATS = ["JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "JPEG2000", "AVIF", "TIFF
 LOSSY_FORMATS = ("JPEG", "MPO", "AVIF", "HEIF")
 HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 JPEG_DAMAGE = ("premature end", "bad huffman", "bad arithmetic", "instead of rst")  # in libjpeg's warnings
-ORIENTATION = 274
 
 
 def read_photo(data: bytes, max_megapixels: float, *, raw: bool) -> Raster:

@@ -78,14 +78,14 @@ class Raster:
 
     def map(self, function: Callable[[slice, Block], Result]) -> Iterator[Result]:
         """Yield `function(rows, block)` for each block from the top down, computed on this raster's threads."""
-        block_rows = max(1, BLOCK_PIXELS // self.width)
-        read_rows = self.stored_rows * max(1, block_rows // self.stored_rows) if self.streamed else block_rows
+        step = block_rows(self.width)
+        read_rows = self.stored_rows * max(1, step // self.stored_rows) if self.streamed else step
 
         def visit(rows: slice) -> list[Result]:
             block = self.read(rows)
             return [
                 function(slice(rows.start + part.start, rows.start + part.stop), block.rows(part))
-                for part in spans(rows.stop - rows.start, block_rows)
+                for part in spans(rows.stop - rows.start, step)
             ]
 
         reads = spans(self.height, read_rows)
@@ -123,6 +123,11 @@ class Raster:
             return self.read(rows).masked(valid).masked(any_band(pixels != 0))
 
         return replace(self, read=read)
+
+
+def block_rows(width: int) -> int:
+    """How many rows of this width make a block."""
+    return max(1, BLOCK_PIXELS // width)
 
 
 def spans(length: int, step: int) -> list[slice]:

@@ -13,15 +13,14 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffPage
 
 from ..arrays import Array
 from ..errors import InputError
-from .color import Decoded, to_srgb
-from .georeference import georeference_of
+from .color import ORIENTATION, Decoded, to_srgb
+from .georeference import GDAL_NODATA, georeference_of
 from .raster import FIRST_FRAME, MAX_BANDS, Block, Raster, as_block, check_size, depth_of, differs
 from .tiff_rows import LERC, PageRows
 
 STREAM_ABOVE = 96 << 20  # bytes of pixels
 MAX_STREAMED_PIXELS = 10**12
-ORIENTATION, GDAL_NODATA = 274, 42113
-USUAL_FILLS = (-9999, -32768, float(np.finfo(np.float32).min))  # taken for nodata if the file declares none
+USUAL_FILLS = (-9999, -32768, float(np.finfo(np.float32).min))
 LZW = 5
 JPEG_COMPRESSIONS = (6, 7)  # tifffile returns these as RGB
 UNDERSTOOD = (
@@ -43,6 +42,7 @@ class _Meaning:
     alpha: int | None  # which band
     premultiplied: bool
     nodata: float | None
+    fills: tuple[float, ...]  # what to take for nodata if none is declared
     profile: bytes | None
 
     @staticmethod
@@ -57,6 +57,7 @@ class _Meaning:
             alpha=alpha,
             premultiplied=alpha is not None and extras[alpha] == EXTRASAMPLE.ASSOCALPHA,
             nodata=float(nodata.replace(",", ".")) if nodata else None,
+            fills=() if raw else USUAL_FILLS,
             profile=None if raw else page.iccprofile,
         )
 
@@ -67,8 +68,8 @@ class _Meaning:
             decoded = decoded.without_alpha(self.alpha)
         if self.nodata is not None:
             decoded = decoded.only(differs(decoded.pixels, self.nodata))
-        elif self.bits > 8 and samples.dtype.kind in "if" and not samples.min() > max(USUAL_FILLS):
-            for fill in USUAL_FILLS:
+        elif self.fills and samples.dtype.kind in "if" and not samples.min() > max(self.fills):
+            for fill in self.fills:
                 decoded = decoded.only(differs(decoded.pixels, fill))
         pixels = decoded.pixels
         white = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "ui" else 1

@@ -8,7 +8,7 @@ from ..arrays import Array, Floats, Labels
 from ..jit import kernel
 from ..labeling.sheet import Sheet, new_sheet
 from ..parallel import thread_map
-from ..reading.raster import BLOCK_PIXELS, Raster, spans
+from ..reading.raster import Raster, block_rows, spans
 
 
 def smoothed(sheet: Sheet, raster: Raster, radius: int, weights: Sequence[float] = ()) -> Sheet:
@@ -29,7 +29,7 @@ def smoothed(sheet: Sheet, raster: Raster, radius: int, weights: Sequence[float]
         _vote(labels, rows.start - top, worth, (columns, np.zeros(count, np.int64)), line, winners)
         result[rows] = winners
 
-    for _ in thread_map(smooth, spans(raster.height, max(BLOCK_PIXELS // raster.width, 16 * radius)), raster.threads):
+    for _ in thread_map(smooth, spans(raster.height, max(block_rows(raster.width), 16 * radius)), raster.threads):
         pass
     return result
 

@@ -11,7 +11,7 @@ from ..arrays import Array, Bools, Counts, Indices, Labels
 from ..errors import InputError
 from ..jit import helper, kernel
 from ..labeling.sheet import Sheet
-from ..reading.raster import BLOCK_PIXELS, spans
+from ..reading.raster import block_rows, spans
 
 WINDOW_PIXELS = 1 << 22
 MAX_LABEL = np.iinfo(np.uint16).max
@@ -22,7 +22,7 @@ class Runs:
 
     def __init__(self, sheet: Sheet, rows: slice) -> None:
         self.sheet, self.top, self.width = sheet, rows.start, sheet.shape[1]
-        self.blocks = spans(rows.stop - rows.start, max(1, BLOCK_PIXELS // self.width))
+        self.blocks = spans(rows.stop - rows.start, block_rows(self.width))
         starts, labels = [], []
         for block in self.blocks:
             part = sheet[self._on_sheet(block)]

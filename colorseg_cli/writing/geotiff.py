@@ -10,11 +10,11 @@ from isal import isal_zlib
 
 from ..arrays import Array
 from ..parallel import thread_map
+from ..reading.georeference import GDAL_NODATA
 from ..reading.raster import Raster, spans
 from ..signature import SOFTWARE
 
 TILE = 256
-GDAL_NODATA = 42113
 CLASSIC_LIMIT = 1 << 31  # bytes of pixels up to which 32-bit offsets are sure to do
 
 

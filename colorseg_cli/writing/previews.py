@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Array, Bytes
-from ..reading.raster import BLOCK_PIXELS, Block, spans
+from ..reading.raster import Block, block_rows, spans
 from ..segmentation import Segmentation
 
 STREAMED_SIDE = 2048  # a streamed image's preview is reduced to fit this
@@ -27,7 +27,7 @@ def step_to_fit(result: Segmentation, side: int) -> int:
 def reduced_labels(result: Segmentation, step: int) -> Array:
     """Every `step`th label along both axes."""
     height, width = result.raster.shape
-    blocks = spans(height, step * max(1, BLOCK_PIXELS // (width * step)))
+    blocks = spans(height, step * block_rows(width * step))
     return np.concatenate([result.rows(rows)[::step, ::step].copy() for rows in blocks])
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats
-from ..reading.raster import BLOCK_PIXELS, spans
+from ..reading.raster import block_rows, spans
 from ..segmentation import Segmentation
 from . import previews
 from .atomic import check_replaceable, publish, publishing
@@ -25,9 +25,7 @@ def write_products(result: Segmentation, targets: Targets, preview_style: str) -
     for path in filter(None, targets):
         check_replaceable(path)
     raster = result.raster
-    rows: Iterable[bytes] = compressed_rows(
-        map(result.rows, spans(raster.height, max(1, BLOCK_PIXELS // raster.width)))
-    )
+    rows: Iterable[bytes] = compressed_rows(map(result.rows, spans(raster.height, block_rows(raster.width))))
     as_palette = preview_style == "mean" and result.dtype == np.uint8 and not raster.streamed
     if targets.preview and as_palette:
         rows = list(rows)

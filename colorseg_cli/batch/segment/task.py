@@ -118,21 +118,20 @@ def cluster_columns(settings: Settings) -> tuple[str, ...]:
 def _cluster_rows(name: str, result: "Segmentation", settings: Settings) -> list[list[Any]]:
     place = result.raster.georeference
     pixel_area = place.pixel_area if place else None
-    counts = result.pixels.tolist()
-    total = sum(counts) or 1
+    columns = result.pixels, result.fractions, result.colors, result.prototypes
     rows = [
         [
             name,
             index + 1,
             text_cell(result.names[index]) if result.names else "",
             pixels,
-            pixels / total,
+            fraction,
             None if pixel_area is None else f"{pixels * pixel_area:.15g}",
             "#" + bytes(color).hex() if pixels else "",
             " ".join([f"{value:.3f}" for value in prototype if value == value]),  # NaN: a class with no cluster
         ]
-        for index, (pixels, color, prototype) in enumerate(
-            zip(counts, result.colors.tolist(), result.prototypes.tolist(), strict=True)
+        for index, (pixels, fraction, color, prototype) in enumerate(
+            zip(*(column.tolist() for column in columns), strict=True)
         )
     ]
     if settings.regions:
