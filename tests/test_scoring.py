@@ -171,6 +171,15 @@ def test_lossy_truth_is_refused(run, name, options):
     )
 
 
+@pytest.mark.parametrize("white", [5, 255, 1000, 65535])
+@pytest.mark.parametrize("plain", [False, True])
+def test_pgm_truth_keeps_its_values(run, white, plain):
+    body = " ".join(map(str, PARTS.flat)).encode() if plain else PARTS.astype(">u2" if white > 255 else "u1").tobytes()
+    Path("a.pgm").write_bytes(b"P%d 96 64 %d\n" % (2 if plain else 5, white) + body)
+    run("evaluate", save("l/a.png", PARTS), "--truth", "a.pgm", "-o", "out")
+    assert column("out/classes.csv", "class") == ["1", "2", "3"]
+
+
 def test_masked_truth_is_not_scored():
     assert colorseg.evaluate(GUESS, np.ma.array(PARTS, mask=PARTS != GUESS))["accuracy"] == 1
 

@@ -27,6 +27,8 @@ def read_photo(data: bytes, max_megapixels: float, *, raw: bool) -> Raster:
     check_size(*image.size, max_megapixels)
     if raw and image.mode in ("P", "PA"):
         decoded = _palette_indices(image)
+    elif raw and image.format == "PPM":
+        decoded = _ppm_values(image, data)
     else:
         decoded = DECODERS.get(str(image.format), _by_pillow)(image, data)
         profile = None if raw else image.info.get("icc_profile")
@@ -97,6 +99,15 @@ def _ppm(image: ImageFile.ImageFile, data: bytes) -> Decoded:
         return Decoded((samples.astype(np.uint32) * 65535 // white).astype(np.uint16))
     decoded = _by_pillow(image, data)
     return Decoded(decoded.pixels.astype(np.uint16)) if image.mode == "I" else decoded
+
+
+def _ppm_values(image: ImageFile.ImageFile, data: bytes) -> Decoded:
+    """Undo the stretch to full range that a picture gets, since a label map's values are ids."""
+    arguments = image.tile[0].args
+    pixels = _ppm(image, data).pixels
+    if isinstance(arguments, tuple) and pixels.dtype.kind == "u":
+        pixels = np.rint(pixels * (arguments[-1] / np.iinfo(pixels.dtype).max)).astype(pixels.dtype)
+    return Decoded(pixels)
 
 
 DECODERS: dict[str, Callable[[ImageFile.ImageFile, bytes], Decoded]] = {

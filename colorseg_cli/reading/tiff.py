@@ -99,6 +99,8 @@ def read_tiff(path: str, max_megapixels: float, *, raw: bool, threads: int) -> R
             from .photo import read_photo  # Pillow converts Lab and YCbCr
 
             return read_photo(Path(path).read_bytes(), max_megapixels, raw=raw)
+        if tiff.is_imagej and tiff.series[0].is_truncated:
+            raise InputError("this ImageJ stack lists only its first page; save it as OME-TIFF")
         if _is_bands_last_array(tiff, page):
             check_size(page.imagelength, len(pictures), max_megapixels)
             return Raster.from_array(tiff.asarray())
@@ -126,7 +128,7 @@ def _is_bands_last_array(tiff: tifffile.TiffFile, page: TiffPage) -> bool:
     if not tiff.is_shaped or page.samplesperpixel > 1:
         return False
     shape = tiff.series[0].shape
-    return len(shape) == 3 and shape[2] < min(shape[0], shape[1], MAX_BANDS)
+    return tiff.series[0].axes == "QYX" and shape[2] < min(shape[0], shape[1], MAX_BANDS)
 
 
 def _channels(tiff: tifffile.TiffFile, pictures: list[TiffPage]) -> list[TiffPage]:
