@@ -16,8 +16,8 @@ from .models.fitting import fit_model
 from .models.model import Model
 from .pipeline import Scene
 from .reading.image import read_image
-from .reading.labelmap import LabelMap
 from .reading.raster import Raster, any_band
+from .reading.truth.labelmap import LabelMap
 from .scoring.metrics import MATCH_RULES
 from .scoring.scorer import Scorer
 from .segmentation import Segmentation

@@ -8,12 +8,12 @@ import numpy as np
 
 from .arrays import Array, Floats
 from .clustering.algorithms import cluster
-from .features.histogram import Colors, Histogram, bins_for
+from .features.histogram import Histogram, PointCloud, bins_for
 from .features.sample import Sample, draw_sample, pixels_with_data, sample_size
 from .features.space import LUMA, Space, fit_space
 from .labeling.classifier import Classifier
-from .labeling.sheet import Sheet, new_sheet
-from .labeling.tally import Tally, tally
+from .labeling.store import LabelStore, new_store
+from .labeling.sums import ColorSums, sum_colors
 from .reading.raster import Block, Raster
 from .segmentation import Segmentation
 from .settings import Settings
@@ -27,9 +27,9 @@ Value = TypeVar("Value")
 class Labeled(NamedTuple):
     """Labels before they are put in their final order."""
 
-    sheet: Sheet
+    store: LabelStore
     highest: int  # label
-    sums: Tally | None = None  # if they could be taken on the way
+    sums: ColorSums | None = None  # if they could be taken on the way
     unexplained: int | None = None
 
 
@@ -58,7 +58,7 @@ class Scene:
             labeled = _label(filtered, classifier, len(model.names) if model else len(classifier.labels))
         if settings.median or settings.smoothing not in (0, "auto") or settings.min_region or settings.regions:
             labeled = _tidied(labeled, shown, settings, model.votes if model else ())
-        sums = labeled.sums or _tally_sheet(labeled.sheet, labeled.highest, shown, space)
+        sums = labeled.sums or _tally_store(labeled.store, labeled.highest, shown, space)
 
         order = np.arange(labeled.highest) if model else _dark_to_light(sums)
         numbers = np.zeros(labeled.highest + 1, np.uint8 if len(order) < 256 else np.uint16)
@@ -74,7 +74,7 @@ class Scene:
             unexplained=labeled.unexplained / total if total and labeled.unexplained is not None else None,
             raster=filtered,
             space=space,
-            _sheet=labeled.sheet,
+            _store=labeled.store,
             _numbers=numbers,
             _classifier=classifier,
         )
@@ -93,7 +93,7 @@ class Scene:
 
         return self._reuse("rasters", (settings.nodata, settings.bands, settings.median), prepare)
 
-    def _colors(self, settings: Settings) -> tuple[Space, Colors]:
+    def _colors(self, settings: Settings) -> tuple[Space, PointCloud]:
         raster = self.rasters(settings)[1]
         wanted = 1 if settings.clusters == "auto" or settings.regions else settings.clusters
         size = sample_size(raster, wanted)
@@ -112,7 +112,7 @@ class Scene:
     def _regions(self, raster: Raster, space: Space, settings: Settings) -> Labeled:
         if not self._colors(settings)[1].sampled.size:
             return _blank(raster)
-        from .spatial.regions.hierarchy import Hierarchy
+        from .labelers.regions.hierarchy import Hierarchy
 
         key = settings.updated({"clusters": "auto", "coarseness": 0, "smoothing": 0, "min_region": 0})
         return Labeled(*self._reuse("regions", key, lambda: Hierarchy(raster, space, settings)).cut(settings))
@@ -124,60 +124,60 @@ class Scene:
         return value
 
 
-def _tally_sheet(sheet: Sheet, count: int, raster: Raster, space: Space) -> Tally:
-    parts = raster.map(lambda rows, block: tally(sheet[rows].reshape(-1), space.srgb(block.pixels), count))
-    return functools.reduce(Tally.plus, parts)
+def _tally_store(store: LabelStore, count: int, raster: Raster, space: Space) -> ColorSums:
+    parts = raster.map(lambda rows, block: sum_colors(store[rows].reshape(-1), space.srgb(block.pixels), count))
+    return functools.reduce(ColorSums.plus, parts)
 
 
-def _colors_of(sample: Sample, depth: str, settings: Settings, size: int) -> tuple[Space, Colors]:
+def _colors_of(sample: Sample, depth: str, settings: Settings, size: int) -> tuple[Space, PointCloud]:
     space = fit_space(sample, depth, settings)
-    return space, Colors(Histogram(space.features(sample.pixels), sample.weights), bins_for(size))
+    return space, PointCloud(Histogram(space.features(sample.pixels), sample.weights), bins_for(size))
 
 
-def _all_colors(raster: Raster, space: Space, max_bins: int) -> Colors:
+def _all_colors(raster: Raster, space: Space, max_bins: int) -> PointCloud:
     """Count every pixel. On flat artwork a sample can miss the small detail that a spare cluster should get."""
 
     def count(_: slice, block: Block) -> Histogram:
         pixels = pixels_with_data(block)
         return Histogram(space.features(pixels), np.ones(len(pixels), np.float32)).binned(max_bins)
 
-    return Colors(Histogram.pooled(list(raster.map(count))), max_bins)
+    return PointCloud(Histogram.pooled(list(raster.map(count))), max_bins)
 
 
 def _label(raster: Raster, classifier: Classifier, count: int) -> Labeled:
-    sheet = new_sheet(raster)
+    store = new_store(raster)
 
-    def label(rows: slice, block: Block) -> tuple[Tally, int]:
+    def label(rows: slice, block: Block) -> tuple[ColorSums, int]:
         labels, unexplained = classifier.label(block)
-        sheet[rows] = labels
-        return tally(labels.reshape(-1), classifier.space.srgb(block.pixels), count), unexplained
+        store[rows] = labels
+        return sum_colors(labels.reshape(-1), classifier.space.srgb(block.pixels), count), unexplained
 
     sums, unexplained = functools.reduce(lambda a, b: (a[0].plus(b[0]), a[1] + b[1]), raster.map(label))
-    return Labeled(sheet, count, sums, unexplained)
+    return Labeled(store, count, sums, unexplained)
 
 
 def _blank(raster: Raster) -> Labeled:
-    sheet = new_sheet(raster)
+    store = new_store(raster)
     for rows in raster.map(lambda rows, _: rows):
-        sheet[rows] = np.zeros((rows.stop - rows.start, raster.width), np.uint16)
-    return Labeled(sheet, 0)
+        store[rows] = np.zeros((rows.stop - rows.start, raster.width), np.uint16)
+    return Labeled(store, 0)
 
 
 def _tidied(labeled: Labeled, raster: Raster, settings: Settings, votes: tuple[float, ...]) -> Labeled:
     from .spatial.majority import smoothed
     from .spatial.patches import connect, sieve
 
-    sheet, count = labeled.sheet, labeled.highest
+    store, count = labeled.store, labeled.highest
     if settings.smoothing and settings.smoothing != "auto":
-        sheet = smoothed(sheet, raster, settings.smoothing, votes)
+        store = smoothed(store, raster, settings.smoothing, votes)
     if settings.min_region > 1:
-        sieve(sheet, settings.min_region)
+        sieve(store, settings.min_region)
     if settings.regions:
-        count = connect(sheet, count)
-    return Labeled(sheet, count, None, labeled.unexplained)
+        count = connect(store, count)
+    return Labeled(store, count, None, labeled.unexplained)
 
 
-def _dark_to_light(sums: Tally) -> Array:
+def _dark_to_light(sums: ColorSums) -> Array:
     """List the labels that occur, counted from 0, by the luma of their mean colors."""
     present = np.flatnonzero(sums.pixels)
     return present[np.argsort(sums.means[present] @ LUMA, kind="stable")]

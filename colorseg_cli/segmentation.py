@@ -7,10 +7,10 @@ import numpy as np
 from .arrays import Array, Bytes, Counts, Doubles, Floats
 from .features.space import Space
 from .labeling.classifier import Classifier
-from .labeling.sheet import Sheet
-from .labeling.tally import renumber
-from .reading.labelmap import LabelMap
+from .labeling.store import LabelStore
+from .labeling.sums import renumber
 from .reading.raster import Block, Raster
+from .reading.truth.labelmap import LabelMap
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class Segmentation:
     unexplained: float | None  # the share of labeled pixels beyond the cut-off of every prototype
     raster: Raster
     space: Space
-    _sheet: Sheet
-    _numbers: Array  # the final label for each label on the sheet
+    _store: LabelStore
+    _numbers: Array  # the final label for each label on the store
     _classifier: Classifier | None
 
     @property
@@ -50,13 +50,13 @@ class Segmentation:
 
     def rows(self, rows: slice) -> Array:
         """Part of the label map, for images that do not fit in memory."""
-        return renumber(self._sheet[rows], self._numbers)
+        return renumber(self._store[rows], self._numbers)
 
     def geometry(self) -> tuple[Doubles, Counts]:
         """Each label's centroid (x, y) and bounding box (left, top, right, bottom), in pixels from 0, inclusive."""
         from .spatial.geometry import measure
 
-        return measure(self._sheet, self._numbers, self.pixels)
+        return measure(self._store, self._numbers, self.pixels)
 
     def label_map(self) -> LabelMap:
         """The labels in the form that scoring takes."""

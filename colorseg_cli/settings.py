@@ -16,7 +16,7 @@ SCALINGS = ("common", "standard", "log")
 TRUTH_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
-class Rule(NamedTuple):
+class Allowed(NamedTuple):
     """The values that a key takes: any of `words`, or a `kind` between `low` and `high`."""
 
     words: tuple[str, ...] = ()
@@ -46,7 +46,7 @@ class Rule(NamedTuple):
             return value if isinstance(value, bool) else TRUTH_WORDS.get(str(value).lower())
         if self.kind is tuple:
             items = value if isinstance(value, list | tuple) else str(value).replace(",", " ").split()
-            numbers = tuple(Rule((), int, self.low, self.high).convert(item) for item in items)
+            numbers = tuple(Allowed((), int, self.low, self.high).convert(item) for item in items)
             return numbers if numbers and None not in numbers and len(set(numbers)) == len(numbers) else None
         if self.kind is None or isinstance(value, bool):
             return None
@@ -57,54 +57,54 @@ class Rule(NamedTuple):
         return self.kind(number) if self.low <= number <= self.high and self.kind(number) == number else None
 
 
-def _key(default: Any, rule: Rule, about: str) -> Any:
-    return field(default=default, metadata={"rule": rule, "about": about})
+def _key(default: Any, allowed: Allowed, about: str) -> Any:
+    return field(default=default, metadata={"allowed": allowed, "about": about})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """How to segment. The fields are the keys of a config file; a bad value raises `UsageError`."""
 
-    algorithm: str = _key("colorrcp", Rule(ALGORITHMS), "How colors are clustered")
+    algorithm: str = _key("colorrcp", Allowed(ALGORITHMS), "How colors are clustered")
     clusters: int | Literal["auto"] = _key(
-        "auto", Rule(("auto",), int, 1, MAX_CLUSTERS), "Number of clusters, of regions, or of levels per plane"
+        "auto", Allowed(("auto",), int, 1, MAX_CLUSTERS), "Number of clusters, of regions, or of levels per plane"
     )
-    space: str = _key("ijk", Rule(SPACES), "Color space to cluster in")
-    intensity_weight: float = _key(0.2, Rule((), float, 0.01, 10), "Weight of I in the ijk space")
-    bands: tuple[int, ...] | Literal["all"] = _key("all", Rule(("all",), tuple, 1, 65535), "Bands to use, in order")
+    space: str = _key("ijk", Allowed(SPACES), "Color space to cluster in")
+    intensity_weight: float = _key(0.2, Allowed((), float, 0.01, 10), "Weight of I in the ijk space")
+    bands: tuple[int, ...] | Literal["all"] = _key("all", Allowed(("all",), tuple, 1, 65535), "Bands to use, in order")
     nodata: float | Literal["auto"] = _key(
-        "auto", Rule(("auto",), float, -1e39, 1e39), "A value that means no data if all bands have it"
+        "auto", Allowed(("auto",), float, -1e39, 1e39), "A value that means no data if all bands have it"
     )
-    scaling: str = _key("common", Rule(SCALINGS), "How bands are scaled in the bands space")
-    median: int = _key(0, Rule((), int, 0, 10), "Radius of a median filter on the pixels, before clustering")
-    estimator: str = _key("hampel", Rule(ESTIMATORS), "Robust loss of colorrcp and rcp")
+    scaling: str = _key("common", Allowed(SCALINGS), "How bands are scaled in the bands space")
+    median: int = _key(0, Allowed((), int, 0, 10), "Radius of a median filter on the pixels, before clustering")
+    estimator: str = _key("hampel", Allowed(ESTIMATORS), "Robust loss of colorrcp and rcp")
     radius: float | Literal["auto"] = _key(
-        "auto", Rule(("auto",), float, 0.1, 10_000), "The estimator's cut-off r, in 8-bit levels"
+        "auto", Allowed(("auto",), float, 0.1, 10_000), "The estimator's cut-off r, in 8-bit levels"
     )
-    fuzzifier: float = _key(2.0, Rule((), float, 1, 10), "The exponent m; 1 gives hard memberships")
-    init: str = _key("robust", Rule(("robust", "random")), "How starting prototypes are drawn")
-    starts: int = _key(3, Rule((), int, 1, 100), "Number of starts; the best is kept")
-    seed: int = _key(0, Rule((), int, 0, 2**32 - 1), "Seed of the starts")
-    tolerance: float = _key(1e-6, Rule((), float, 0, 1), "Stop at this relative change in the objective")
-    max_iterations: int = _key(300, Rule((), int, 1, 100_000), "Stop after this many iterations")
-    rough_threshold: float = _key(0.5, Rule((), float, 0.01, 1), "Membership that counts in the decision table")
+    fuzzifier: float = _key(2.0, Allowed((), float, 1, 10), "The exponent m; 1 gives hard memberships")
+    init: str = _key("robust", Allowed(("robust", "random")), "How starting prototypes are drawn")
+    starts: int = _key(3, Allowed((), int, 1, 100), "Number of starts; the best is kept")
+    seed: int = _key(0, Allowed((), int, 0, 2**32 - 1), "Seed of the starts")
+    tolerance: float = _key(1e-6, Allowed((), float, 0, 1), "Stop at this relative change in the objective")
+    max_iterations: int = _key(300, Allowed((), int, 1, 100_000), "Stop after this many iterations")
+    rough_threshold: float = _key(0.5, Allowed((), float, 0.01, 1), "Membership that counts in the decision table")
     smoothing: int | Literal["auto"] = _key(
-        "auto", Rule(("auto",), int, 0, 50), "Radius of a majority filter on the labels, in pixels"
+        "auto", Allowed(("auto",), int, 0, 50), "Radius of a majority filter on the labels, in pixels"
     )
-    min_region: int = _key(0, Rule((), int, 0, 1_000_000), "Patches with fewer pixels join a neighbor")
-    regions: bool = _key(False, Rule((), bool), "Find connected regions instead of color classes")
-    coarseness: float = _key(0.0, Rule((), float, -20, 20), "Higher gives fewer regions, when clusters is auto")
-    preview: str = _key("mean", Rule(("mean", "boundaries", "none")), "What previews show")
-    memberships: bool = _key(False, Rule((), bool), "Write membership maps")
-    max_megapixels: float = _key(500.0, Rule((), float, 1e-6, 1e6), "Largest image to hold in memory")
+    min_region: int = _key(0, Allowed((), int, 0, 1_000_000), "Patches with fewer pixels join a neighbor")
+    regions: bool = _key(False, Allowed((), bool), "Find connected regions instead of color classes")
+    coarseness: float = _key(0.0, Allowed((), float, -20, 20), "Higher gives fewer regions, when clusters is auto")
+    preview: str = _key("mean", Allowed(("mean", "boundaries", "none")), "What previews show")
+    memberships: bool = _key(False, Allowed((), bool), "Write membership maps")
+    max_megapixels: float = _key(500.0, Allowed((), float, 1e-6, 1e6), "Largest image to hold in memory")
 
     def __post_init__(self) -> None:
-        for key, rule in RULES.items():
+        for key, allowed in ALLOWED.items():
             given = getattr(self, key)
-            value = rule.convert(given)
+            value = allowed.convert(given)
             if value is None:
                 raise UsageError(
-                    f"{key} cannot be {'empty' if given is None else reprlib.repr(given)}; it takes {rule}"
+                    f"{key} cannot be {'empty' if given is None else reprlib.repr(given)}; it takes {allowed}"
                 )
             object.__setattr__(self, key, value)
 
@@ -112,7 +112,7 @@ class Settings:
         """Return a copy with `changes` made. Errors name `origin`, the file or option that they came from."""
         try:
             for key in changes:
-                if key not in RULES:
+                if key not in ALLOWED:
                     raise UsageError(_unknown(str(key)))
             return replace(self, **changes)
         except UsageError as error:
@@ -155,7 +155,7 @@ class Settings:
         return "".join(f"{line:<30} # {ABOUT[key]}\n" for key, line in lines.items())
 
 
-RULES: dict[str, Rule] = {key.name: key.metadata["rule"] for key in fields(Settings)}
+ALLOWED: dict[str, Allowed] = {key.name: key.metadata["allowed"] for key in fields(Settings)}
 ABOUT: dict[str, str] = {key.name: key.metadata["about"] for key in fields(Settings)}
 
 
@@ -172,5 +172,5 @@ def _scalar(value: Any) -> str:
 def _unknown(key: str) -> str:
     from difflib import get_close_matches
 
-    hint = "".join(f" (did you mean {match}?)" for match in get_close_matches(key, RULES, n=1))
-    return f"unknown key {key!r}{hint}; the keys are {', '.join(RULES)}"
+    hint = "".join(f" (did you mean {match}?)" for match in get_close_matches(key, ALLOWED, n=1))
+    return f"unknown key {key!r}{hint}; the keys are {', '.join(ALLOWED)}"

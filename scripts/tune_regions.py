@@ -17,12 +17,12 @@ from colorseg_cli import Settings, read
 from colorseg_cli.features.sample import draw_sample
 from colorseg_cli.features.space import fit_space
 from colorseg_cli.jit import kernel
+from colorseg_cli.labelers.regions.constants import Costs, Cues
+from colorseg_cli.labelers.regions.hierarchy import Hierarchy
+from colorseg_cli.labelers.regions.merging import merge
 from colorseg_cli.parallel import available_cores
 from colorseg_cli.reading.raster import Raster
-from colorseg_cli.reading.truth import read_truths
-from colorseg_cli.spatial.regions.constants import Costs, Cues
-from colorseg_cli.spatial.regions.hierarchy import Hierarchy
-from colorseg_cli.spatial.regions.merging import merge
+from colorseg_cli.reading.truth.files import read_truths
 
 STOPS = np.linspace(-2, 2, 17)  # around `Costs.stop`; the search takes the best, averaged with its neighbors
 NEIGHBORS = 3

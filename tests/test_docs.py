@@ -14,7 +14,7 @@ from helpers import ROOT, UTM_33N, column, save_tiff, scene
 from colorseg_cli import Settings, load_settings
 from colorseg_cli.clustering.cmeans import ESTIMATORS
 from colorseg_cli.config import presets
-from colorseg_cli.settings import ABOUT, RULES
+from colorseg_cli.settings import ABOUT, ALLOWED
 
 
 def page(name):
@@ -53,7 +53,7 @@ def test_the_configuration_page(tmp_path):
     text = page("configuration.md")
     table = re.findall(r"^\| `(\w+)` \| `(.+?)` \| (.+) \| (.+) \|$", text, re.MULTILINE)
     assert [(key, rule, about) for key, _, rule, about in table] == [
-        (key, str(RULES[key]), ABOUT[key]) for key in RULES
+        (key, str(ALLOWED[key]), ABOUT[key]) for key in ALLOWED
     ]
     assert Settings(**{key: default for key, default, _, _ in table}) == Settings()
     assert all(f"`{name}`" in text for name in presets())

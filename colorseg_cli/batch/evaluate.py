@@ -11,8 +11,8 @@ from ..errors import InputError, UsageError
 from ..inputs.discovery import IMAGE_EXTENSIONS, LABEL_EXTENSIONS, Input, find_inputs
 from ..inputs.pairing import Partners, pair
 from ..reading.image import naming
-from ..reading.labelmap import LabelMap, class_name
-from ..reading.truth import read_labels
+from ..reading.truth.files import read_labels
+from ..reading.truth.labelmap import LabelMap, class_name
 from ..scoring.confusion import Confusion
 from ..scoring.matching import UNMATCHED
 from ..scoring.metrics import DIRECTIONS, average

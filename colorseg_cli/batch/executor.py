@@ -27,7 +27,7 @@ class HasPath(Protocol):
     def path(self) -> str: ...
 
 
-Job = TypeVar("Job", bound=HasPath)
+Item = TypeVar("Item", bound=HasPath)
 Value = TypeVar("Value")
 
 
@@ -44,7 +44,7 @@ class Outcome(Generic[Value]):
     error: str = ""
 
 
-Task = Callable[[Job, Worker], Value]
+Task = Callable[[Item, Worker], Value]
 
 
 def _unwatched(items: Iterator[Any], _: int) -> Iterator[Any]:
@@ -62,8 +62,8 @@ class Executor:
 
     @contextmanager
     def running(
-        self, task: Task[Job, Value], jobs: Sequence[Job], shared: Iterable[str] = ()
-    ) -> Iterator[Iterator[tuple[Job, Outcome[Value]]]]:
+        self, task: Task[Item, Value], jobs: Sequence[Item], shared: Iterable[str] = ()
+    ) -> Iterator[Iterator[tuple[Item, Outcome[Value]]]]:
         """Give each job with its outcome, in order. Work starts with the first one taken, and has ended on leaving.
 
         On a cluster, `task` is pickled, and workers must see the jobs' files and the paths in `shared`.
@@ -72,13 +72,13 @@ class Executor:
             with closing(self._locally(task, jobs)) as outcomes:
                 yield self.watch_files(zip(jobs, outcomes, strict=True), len(jobs))
         else:
-            from .cluster import connect
+            from .remote import connect
 
             with connect(self.scheduler, [*shared, *_one_per_folder(jobs)]) as cluster:
                 results = cluster.map(run_batch, task, batches(jobs, cluster.threads))
                 yield self.watch_files(zip(jobs, chain.from_iterable(results), strict=True), len(jobs))
 
-    def _locally(self, task: Task[Job, Value], jobs: Sequence[Job]) -> Generator[Outcome[Value], None, None]:
+    def _locally(self, task: Task[Item, Value], jobs: Sequence[Item]) -> Generator[Outcome[Value], None, None]:
         """Many small files go to forks. Large ones spend their time outside the GIL, and can share threads."""
         groups = batches(jobs, self.workers)
         if sys.platform == "linux" and self.workers > 1 and len(jobs) >= max(FORK_FROM, 1.5 * len(groups)):
@@ -93,7 +93,7 @@ class Executor:
                 yield from outcomes
 
     def _on_threads(
-        self, task: Task[Job, Value], groups: list[list[Job]], threads_each: int
+        self, task: Task[Item, Value], groups: list[list[Item]], threads_each: int
     ) -> Generator[list[Outcome[Value]], None, None]:
         stopping = threading.Event()
 
@@ -103,13 +103,13 @@ class Executor:
                     raise KeyboardInterrupt
                 yield block
 
-        def run(batch: Sequence[Job]) -> list[Outcome[Value]]:
+        def run(batch: Sequence[Item]) -> list[Outcome[Value]]:
             return [attempt(task, job, Worker(threads_each, watch)) for job in batch if not stopping.is_set()]
 
         return thread_map(run, groups, self.workers, stopping.set)
 
 
-def attempt(task: Task[Job, Value], job: Job, worker: Worker) -> Outcome[Value]:
+def attempt(task: Task[Item, Value], job: Item, worker: Worker) -> Outcome[Value]:
     """Run one job. Any failure is the job's own, except a full disk, which would fail all the rest too."""
     try:
         return Outcome(task(job, worker))
@@ -125,13 +125,13 @@ def attempt(task: Task[Job, Value], job: Job, worker: Worker) -> Outcome[Value]:
         return Outcome(error=f"internal error, please report it: {error!r}")
 
 
-def run_batch(task: Task[Job, Value], batch: Sequence[Job]) -> list[Outcome[Value]]:
+def run_batch(task: Task[Item, Value], batch: Sequence[Item]) -> list[Outcome[Value]]:
     return [attempt(task, job, Worker()) for job in batch]
 
 
-def batches(jobs: Sequence[Job], workers: int) -> list[list[Job]]:
+def batches(jobs: Sequence[Item], workers: int) -> list[list[Item]]:
     """Group consecutive jobs, with small groups at both ends so that all workers start and finish together."""
-    groups: list[list[Job]] = []
+    groups: list[list[Item]] = []
     weight = BATCH_BYTES
     for done, job in enumerate(jobs):
         most = min(BATCH_FILES, 1 + done, (len(jobs) - done) // (4 * workers))

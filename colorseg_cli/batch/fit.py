@@ -16,8 +16,8 @@ from ..models.evidence import class_samples, class_values_in, gather, quota
 from ..models.fitting import fit_model, recall
 from ..models.model import Model
 from ..pipeline import Scene
-from ..reading.labelmap import LabelMap, class_name
 from ..reading.raster import Raster
+from ..reading.truth.labelmap import LabelMap, class_name
 from ..settings import Settings
 from ..signature import HEADER_BYTES
 from ..writing.atomic import check_replaceable, publish, publish_text

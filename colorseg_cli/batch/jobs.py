@@ -12,8 +12,8 @@ from ..inputs.pairing import Pairing, Partners, pair
 from .executor import Worker
 
 if TYPE_CHECKING:
-    from ..reading.labelmap import LabelMap
     from ..reading.raster import Raster
+    from ..reading.truth.labelmap import LabelMap
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ class Job(NamedTuple):
         return replace(raster, threads=worker.threads, scratch=scratch, watch=worker.watch if raster.streamed else None)
 
     def read_truths(self, ignore: tuple[int, ...], max_megapixels: float) -> "list[LabelMap]":
-        from ..reading.truth import read_truths
+        from ..reading.truth.files import read_truths
 
         return read_truths(self.truth.get(), ignore, max_megapixels)
 

@@ -1,1 +1,1 @@
-"""From a histogram to prototypes. An algorithm is a function `(Colors, Settings) -> Prototypes`."""
+"""From a histogram to prototypes. An algorithm is a function `(PointCloud, Settings) -> Prototypes`."""

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from ..features.histogram import Colors
+from ..features.histogram import PointCloud
 from ..settings import Settings
 from . import cmeans, rough
 from .prototypes import Prototypes
 
-ALGORITHMS: dict[str, Callable[[Colors, Settings], Prototypes]] = {
+ALGORITHMS: dict[str, Callable[[PointCloud, Settings], Prototypes]] = {
     "colorrcp": cmeans.colorrcp,
     "rcp": cmeans.rcp,
     "fcm": cmeans.fcm,
@@ -18,5 +18,5 @@ ALGORITHMS: dict[str, Callable[[Colors, Settings], Prototypes]] = {
 }
 
 
-def cluster(colors: Colors, settings: Settings) -> Prototypes:
+def cluster(colors: PointCloud, settings: Settings) -> Prototypes:
     return ALGORITHMS[settings.algorithm](colors, settings)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from ..arrays import Doubles, Floats
-from ..features.histogram import Colors, Histogram
+from ..features.histogram import Histogram, PointCloud
 from ..settings import Settings
 from . import kernels
 from .count import choose_count
-from .kernels import Rule
+from .kernels import Loss
 from .nearest import nearest
 from .prototypes import HARD, Prototypes
 from .solver import Solver
@@ -29,22 +29,22 @@ def radius_of(settings: Settings) -> float:
     return ESTIMATORS[settings.estimator][1] if settings.radius == "auto" else settings.radius
 
 
-def colorrcp(colors: Colors, settings: Settings) -> Prototypes:
+def colorrcp(colors: PointCloud, settings: Settings) -> Prototypes:
     """Robust fuzzy clustering with one redescending loss ρ(d²/r²) for all clusters."""
     return _solve(colors.binned, _robust_rule(settings), settings)
 
 
-def fcm(colors: Colors, settings: Settings) -> Prototypes:
+def fcm(colors: PointCloud, settings: Settings) -> Prototypes:
     """Fuzzy c-means: ρ(d²) = d²."""
     return _solve(colors.binned, (kernels.SQUARED, False, settings.fuzzifier), settings)
 
 
-def kmeans(colors: Colors, settings: Settings) -> Prototypes:
+def kmeans(colors: PointCloud, settings: Settings) -> Prototypes:
     """K-means: ρ(d²) = d² with hard memberships."""
     return _solve(colors.binned, HARD, settings)
 
 
-def rcp(colors: Colors, settings: Settings) -> Prototypes:
+def rcp(colors: PointCloud, settings: Settings) -> Prototypes:
     """Classical robust c-prototypes (equations 8 to 10): the loss is ρ(d/s), with a scale s for each cluster."""
     rule = _robust_rule(settings, classical=True)
     solver = Solver(colors.binned, rule, radius_of(settings), settings)
@@ -55,11 +55,11 @@ def rcp(colors: Colors, settings: Settings) -> Prototypes:
     return Prototypes(centers, scales, rule)
 
 
-def _robust_rule(settings: Settings, *, classical: bool = False) -> Rule:
+def _robust_rule(settings: Settings, *, classical: bool = False) -> Loss:
     return ESTIMATORS[settings.estimator][0], classical, settings.fuzzifier
 
 
-def _solve(histogram: Histogram, rule: Rule, settings: Settings) -> Prototypes:
+def _solve(histogram: Histogram, rule: Loss, settings: Settings) -> Prototypes:
     solver = Solver(histogram, rule, radius_of(settings), settings)
     return solver.finish(_start(solver))
 

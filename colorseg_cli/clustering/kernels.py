@@ -12,7 +12,7 @@ from ..jit import helper, kernel
 f32 = np.float32
 
 SQUARED, SIMPLE_CUT, HAMPEL, GEMAN_MCCLURE, ASAD, INSHA = range(6)
-Rule = tuple[int, bool, float]  # estimator, whether it acts on d/r rather than on d²/r², fuzzifier
+Loss = tuple[int, bool, float]  # estimator, whether it acts on d/r rather than on d²/r², fuzzifier
 Stop = tuple[float, float, int]  # relative change in the objective, distance to the targets, iterations
 
 ZERO, ONE, HALF = f32(0), f32(1), f32(0.5)
@@ -54,7 +54,7 @@ def _estimate(estimator: int, z: np.float32) -> tuple[np.float32, np.float32]:
 
 
 @helper
-def _measure(points: Floats, center: Floats, radius: float, rule: Rule, loss: Floats, pull: Floats) -> None:
+def _measure(points: Floats, center: Floats, radius: float, rule: Loss, loss: Floats, pull: Floats) -> None:
     """Fill in each bin's loss for one prototype, and the weight with which the bin pulls on it."""
     estimator, classical, _ = rule
     scale = f32(1 / (radius * radius))
@@ -75,7 +75,7 @@ def _measure(points: Floats, center: Floats, radius: float, rule: Rule, loss: Fl
 
 
 @kernel
-def weigh(points: Floats, weights: Floats, centers: Floats, radii: Doubles, rule: Rule, work: Floats) -> float:
+def weigh(points: Floats, weights: Floats, centers: Floats, radii: Doubles, rule: Loss, work: Floats) -> float:
     """Compute memberships (equation 12) and return the objective Σ n·u^m·ρ (equation 16, with the bins' counts).
 
     `work` has 2·clusters + 2 rows. The first `clusters` receive the memberships u, the next the pulls n·u^m·ψ.
@@ -127,7 +127,7 @@ def descend(
     histogram: tuple[Floats, Floats],
     centers: Floats,
     radii: Doubles,
-    rule: Rule,
+    rule: Loss,
     stop: Stop,
     work: Floats,
     trail: Floats,
@@ -186,7 +186,7 @@ def _advance(centers: Floats, trail: Floats, step: float) -> None:
 
 @kernel
 def seed(
-    histogram: tuple[Floats, Floats], centers: Floats, radius: float, rule: Rule, dice: Doubles, work: Floats
+    histogram: tuple[Floats, Floats], centers: Floats, radius: float, rule: Loss, dice: Doubles, work: Floats
 ) -> None:
     """Fill `centers` by greedy k-means++, drawing bins by n·ρ rather than by n·d², which would pick the outliers.
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..arrays import Counts, Doubles, Floats
 from . import kernels
-from .kernels import Rule
+from .kernels import Loss
 
-HARD: Rule = (kernels.SQUARED, False, 1.0)
+HARD: Loss = (kernels.SQUARED, False, 1.0)
 
 
 class Prototypes(NamedTuple):
@@ -16,7 +16,7 @@ class Prototypes(NamedTuple):
 
     centers: Floats  # (clusters, dimensions)
     radii: Doubles  # (clusters,): the estimator's cut-off around each center
-    rule: Rule
+    rule: Loss
     levels: tuple[Floats, ...] = ()  # if given, the centers are all combinations of one level from each axis
 
     def take(self, order: Counts) -> "Prototypes":

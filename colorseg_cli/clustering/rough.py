@@ -8,11 +8,11 @@ import numpy as np
 
 from ..arrays import Doubles, Floats
 from ..errors import InputError
-from ..features.histogram import Colors, Histogram
+from ..features.histogram import Histogram, PointCloud
 from ..settings import Settings
 from . import kernels
 from .cmeans import radius_of
-from .kernels import Rule, Stop
+from .kernels import Loss, Stop
 from .nearest import nearest
 from .partition import Partition, partition, squared_gaps, turi_index
 from .prototypes import HARD, Prototypes
@@ -25,7 +25,7 @@ MAX_CLASSES = 256  # many bands tell nearly all candidates apart; the most commo
 MAX_COMBINATIONS = 32768
 
 
-def rough_kmeans(colors: Colors, settings: Settings) -> Prototypes:
+def rough_kmeans(colors: PointCloud, settings: Settings) -> Prototypes:
     """The paper's algorithm: find levels in each plane alone. A label is a combination of levels."""
     levels = []
     for plane in colors.sampled.points:
@@ -40,7 +40,7 @@ def rough_kmeans(colors: Colors, settings: Settings) -> Prototypes:
     return Prototypes(centers, np.full(len(centers), radius_of(settings)), HARD, tuple(levels))
 
 
-def rough_kmeans_joint(colors: Colors, settings: Settings) -> Prototypes:
+def rough_kmeans_joint(colors: PointCloud, settings: Settings) -> Prototypes:
     """Use one decision table for all planes, then merge clusters down to the count with the least Turi index.
 
     Running K-means again after the merges would draw the centers together, and raise the index by a third.
@@ -50,7 +50,7 @@ def rough_kmeans_joint(colors: Colors, settings: Settings) -> Prototypes:
     return Prototypes(centers, np.full(len(centers), solver.radius), HARD)
 
 
-def rough_fcm(colors: Colors, settings: Settings) -> Prototypes:
+def rough_fcm(colors: PointCloud, settings: Settings) -> Prototypes:
     """Start fuzzy c-means from the centers of `rough_kmeans_joint`."""
     centers = rough_kmeans_joint(colors, settings).centers
     return _solver(colors.binned, (kernels.SQUARED, False, settings.fuzzifier), settings).finish(centers)
@@ -94,7 +94,7 @@ def pi_memberships(values: Doubles) -> Doubles:
     return np.where(t <= 0.5, 1 - 2 * t**2, 2 * (1 - t) ** 2)
 
 
-def _solver(histogram: Histogram, rule: Rule, settings: Settings) -> Solver:
+def _solver(histogram: Histogram, rule: Loss, settings: Settings) -> Solver:
     return Solver(histogram, rule, radius_of(settings), settings)
 
 

@@ -10,7 +10,7 @@ from ..arrays import Doubles, Floats
 from ..features.histogram import Histogram
 from ..settings import Settings
 from . import kernels
-from .kernels import Rule, Stop
+from .kernels import Loss, Stop
 from .prototypes import Prototypes
 
 VECTOR = 64  # bins are padded to a multiple of this, so that no loop has a scalar tail
@@ -25,7 +25,7 @@ class Fit(NamedTuple):
 class Solver:
     """Runs the kernels for one histogram, loss and radius."""
 
-    def __init__(self, histogram: Histogram, rule: Rule, radius: float, settings: Settings) -> None:
+    def __init__(self, histogram: Histogram, rule: Loss, radius: float, settings: Settings) -> None:
         self.histogram, self.rule, self.radius, self.settings = histogram, rule, radius, settings
         padded = np.zeros((len(histogram.points) + 1, -(-histogram.size // VECTOR) * VECTOR), np.float32)
         padded[:-1, : histogram.size], padded[-1, : histogram.size] = histogram

@@ -146,7 +146,7 @@ def mask_files(config: Config, folder: str | None, suffix: str | None) -> "Compa
 def ignored_values(names: Sequence[str]) -> tuple[int, ...]:
     if not names:
         return ()
-    from ..reading.labelmap import class_values
+    from ..reading.truth.labelmap import class_values
 
     try:
         return tuple(value for name in names for part in name.split(",") for value in class_values(part.strip()))

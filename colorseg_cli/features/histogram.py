@@ -48,7 +48,7 @@ def bins_for(sample_size: int) -> int:
     return min(sample_size // 8, 8192)
 
 
-class Colors:
+class PointCloud:
     """The features of sampled pixels, with their histogram, which is made once and only if it is needed."""
 
     def __init__(self, sampled: Histogram, max_bins: int) -> None:

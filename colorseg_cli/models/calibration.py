@@ -11,9 +11,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ..arrays import Counts
-from ..labeling.sheet import new_sheet
-from ..reading.labelmap import LabelMap
+from ..labeling.store import new_store
 from ..reading.raster import Block, Raster
+from ..reading.truth.labelmap import LabelMap
 from ..spatial.majority import smoothed
 from .model import Model
 from .supervision import mean_iou
@@ -50,17 +50,17 @@ class Calibration:
         """Return the confusion matrix of each candidate on one image, against its first truth."""
         size, truth = len(self._values) + 1, truths[0]
         matrices = np.zeros((len(self._candidates), size, size), np.int64)
-        sheet = new_sheet(raster)
+        store = new_store(raster)
 
         def label(rows: slice, block: Block) -> int:
-            sheet[rows] = labels = self._model.classifier.label(block)[0]
+            store[rows] = labels = self._model.classifier.label(block)[0]
             return int(np.count_nonzero(labels))
 
         if np.count_nonzero(truth.ids) >= FULL * sum(raster.map(label)):
             classes = np.append(0, np.isin(truth.values, self._values) * (self._values.searchsorted(truth.values) + 1))
             cells = size * classes.take(truth.ids[:, ::2])  # half the columns tell as much
             for matrix, (radius, votes) in zip(matrices, self._candidates, strict=True):
-                labels = (smoothed(sheet, raster, radius, votes) if radius else sheet)[:]
+                labels = (smoothed(store, raster, radius, votes) if radius else store)[:]
                 matrix += np.bincount((cells + labels[:, ::2]).ravel(), minlength=size * size).reshape(size, size)
         return matrices[:, 1:, 1:]
 

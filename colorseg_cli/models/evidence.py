@@ -8,8 +8,8 @@ import numpy as np
 
 from ..errors import InputError
 from ..features.sample import Sample, draw_sample
-from ..reading.labelmap import LabelMap
 from ..reading.raster import Block, Raster
+from ..reading.truth.labelmap import LabelMap
 
 POOL_PIXELS = 1 << 19  # shared by all images, so that memory does not grow with their number
 LEAST_PIXELS = 16

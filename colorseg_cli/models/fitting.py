@@ -10,7 +10,7 @@ from ..clustering.algorithms import cluster
 from ..clustering.nearest import nearest
 from ..clustering.prototypes import Prototypes
 from ..errors import InputError
-from ..features.histogram import Colors, Histogram
+from ..features.histogram import Histogram, PointCloud
 from ..features.sample import Sample
 from ..features.space import LUMA, Space, fit_space
 from ..labeling.classifier import Classifier
@@ -43,7 +43,7 @@ def fit_model(evidence: Sequence[Evidence], settings: Settings, names: Sequence[
         order = np.lexsort((colors @ LUMA, classifier.labels))
         labels = classifier.labels[order]
     else:
-        classifier = Classifier.of(space, cluster(Colors(_histogram(space, sample), BINS), settings))
+        classifier = Classifier.of(space, cluster(PointCloud(_histogram(space, sample), BINS), settings))
         colors, shares = _appearance(space, classifier.prototypes.centers, sample)
         order = np.lexsort((colors @ LUMA, shares == 0))[: np.count_nonzero(shares)]
         labels = classifier.labels[: len(order)]
@@ -79,7 +79,7 @@ def _supervised(space: Space, classes: list[Histogram], settings: Settings) -> C
     classes = [histogram.binned(BINS) for histogram in classes]
     largest = max(histogram.weights.sum() for histogram in classes)
     balanced = [Histogram(points, weights * (largest / weights.sum())) for points, weights in classes]
-    prototypes = cluster(Colors(Histogram.pooled(balanced), BINS), settings)
+    prototypes = cluster(PointCloud(Histogram.pooled(balanced), BINS), settings)
     centers, owners = vote(prototypes.centers, classes)
     centers = sharpen(centers, owners, classes)
     radii = np.full(len(centers), np.median(prototypes.radii))

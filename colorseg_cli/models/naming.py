@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..errors import UsageError
-from ..reading.labelmap import class_name, class_values
+from ..reading.truth.labelmap import class_name, class_values
 
 
 def class_names(values: Sequence[int], names: Sequence[str]) -> tuple[str, ...]:

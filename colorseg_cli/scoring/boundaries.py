@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Bools, Counts, Floats, Indices
 from ..jit import helper, kernel
-from ..reading.labelmap import LabelMap
+from ..reading.truth.labelmap import LabelMap
 
 NOWHERE = 1 << 24  # a vertical distance beyond any image
 BLOCK = 64

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Counts, Indices
 from ..errors import InputError
 from ..jit import kernel
-from ..reading.labelmap import LabelMap
+from ..reading.truth.labelmap import LabelMap
 
 MAX_CELLS = 1 << 27
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..reading.labelmap import LabelMap
+from ..reading.truth.labelmap import LabelMap
 from .boundaries import boundary_of, displacement
 from .confusion import Confusion
 from .matching import match

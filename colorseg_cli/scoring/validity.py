@@ -7,9 +7,9 @@ import numpy as np
 from ..errors import InputError
 from ..features.sample import draw_sample, sample_size
 from ..features.space import fit_space
-from ..labeling.tally import Tally, tally
-from ..reading.labelmap import LabelMap
+from ..labeling.sums import ColorSums, sum_colors
 from ..reading.raster import Block, Raster
+from ..reading.truth.labelmap import LabelMap
 from ..settings import Settings
 
 
@@ -23,8 +23,8 @@ def turi_of_map(labels: LabelMap, image: Raster) -> float | None:
         return None
     space = fit_space(draw_sample(image, sample_size(image, 1)), image.depth, Settings())
 
-    def sums(rows: slice, block: Block) -> Tally:
+    def sums(rows: slice, block: Block) -> ColorSums:
         ids = labels.ids[rows].astype(np.uint16) * (True if block.valid is None else block.valid)
-        return tally(ids.reshape(-1), space.srgb(block.pixels), count)
+        return sum_colors(ids.reshape(-1), space.srgb(block.pixels), count)
 
-    return functools.reduce(Tally.plus, image.map(sums)).turi
+    return functools.reduce(ColorSums.plus, image.map(sums)).turi

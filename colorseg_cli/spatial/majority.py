@@ -6,21 +6,21 @@ import numpy as np
 
 from ..arrays import Array, Floats, Labels
 from ..jit import kernel
-from ..labeling.sheet import Sheet, new_sheet
+from ..labeling.store import LabelStore, new_store
 from ..parallel import thread_map
 from ..reading.raster import Raster, block_rows, spans
 
 
-def smoothed(sheet: Sheet, raster: Raster, radius: int, weights: Sequence[float] = ()) -> Sheet:
+def smoothed(store: LabelStore, raster: Raster, radius: int, weights: Sequence[float] = ()) -> LabelStore:
     """Give each pixel the most common label in the square around it. `weights` scale the labels' votes.
 
     Label 0 neither votes nor changes. In a tie a pixel keeps its label if it can, and takes the lowest otherwise.
     """
-    result = new_sheet(raster)
+    result = new_store(raster)
 
     def smooth(rows: slice) -> None:
         top = max(rows.start - radius, 0)
-        labels = sheet[top : rows.stop + radius]
+        labels = store[top : rows.stop + radius]
         count = int(labels.max()) + 1
         columns = np.zeros((count, raster.width + 2 * radius), np.uint8)
         winners = np.empty((rows.stop - rows.start, raster.width), np.uint16)

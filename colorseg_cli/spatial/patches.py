@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Array, Bools, Counts, Indices, Labels
 from ..errors import InputError
 from ..jit import helper, kernel
-from ..labeling.sheet import Sheet
+from ..labeling.store import LabelStore
 from ..reading.raster import block_rows, spans
 
 WINDOW_PIXELS = 1 << 22
@@ -18,14 +18,14 @@ MAX_LABEL = np.iinfo(np.uint16).max
 
 
 class Runs:
-    """Rows of a sheet, run-length coded."""
+    """Rows of a store, run-length coded."""
 
-    def __init__(self, sheet: Sheet, rows: slice) -> None:
-        self.sheet, self.top, self.width = sheet, rows.start, sheet.shape[1]
+    def __init__(self, store: LabelStore, rows: slice) -> None:
+        self.store, self.top, self.width = store, rows.start, store.shape[1]
         self.blocks = spans(rows.stop - rows.start, block_rows(self.width))
         starts, labels = [], []
         for block in self.blocks:
-            part = sheet[self._on_sheet(block)]
+            part = store[self._on_store(block)]
             changes = np.ones(part.shape, bool)
             np.not_equal(part[:, 1:], part[:, :-1], out=changes[:, 1:])
             at = np.flatnonzero(changes)
@@ -39,7 +39,7 @@ class Runs:
         """Write the runs' labels back."""
         for block in self.blocks:
             runs = slice(*self.edges.searchsorted([block.start * self.width, block.stop * self.width]))
-            self.sheet[self._on_sheet(block)] = self.labels[runs].repeat(self.lengths[runs]).reshape(-1, self.width)
+            self.store[self._on_store(block)] = self.labels[runs].repeat(self.lengths[runs]).reshape(-1, self.width)
 
     def absorb(self, keeps: Callable[[Indices, Array], Bools]) -> tuple[Indices, Bools]:
         """Merge patches into their largest neighbors until only those are left that `keeps`, or that touch nothing.
@@ -58,21 +58,21 @@ class Runs:
             if not _adopt(pairs, patches, doomed, ranks, np.arange(len(patches), dtype=np.int32), self.labels):
                 return patches, doomed
 
-    def _on_sheet(self, block: slice) -> slice:
+    def _on_store(self, block: slice) -> slice:
         return slice(self.top + block.start, self.top + block.stop)
 
 
-def sieve(sheet: Sheet, min_size: int) -> None:
+def sieve(store: LabelStore, min_size: int) -> None:
     """Merge patches of fewer than `min_size` pixels into a neighbor, in place. Label 0 is never a neighbor.
 
-    Large sheets go in windows that overlap by `min_size` rows. A patch that reaches a window's cut edge is left
+    Large stores go in windows that overlap by `min_size` rows. A patch that reaches a window's cut edge is left
     alone there; if it is small, it lies wholly inside another window.
     """
-    height, width = sheet.shape
+    height, width = store.shape
     step = max(WINDOW_PIXELS // width, min_size)
     for top in range(0, max(height - min_size, 1), step):
         bottom = min(top + step + min_size, height)
-        runs = Runs(sheet, slice(top, bottom))
+        runs = Runs(store, slice(top, bottom))
         starts = runs.edges[:-1]
         cut = ((starts < width) & (top > 0)) | ((starts >= runs.edges[-1] - width) & (bottom < height))
 
@@ -85,12 +85,12 @@ def sieve(sheet: Sheet, min_size: int) -> None:
         runs.paint()
 
 
-def connect(sheet: Sheet, count: int) -> int:
+def connect(store: LabelStore, count: int) -> int:
     """Make each label one patch, in place, and return the new number of labels.
 
     A stray patch joins a neighbor or, if no-data surrounds it, gets a label of its own.
     """
-    runs = Runs(sheet, slice(0, sheet.shape[0]))
+    runs = Runs(store, slice(0, store.shape[0]))
 
     def keeps(_: Indices, sizes: Array) -> Bools:
         order = np.lexsort((-sizes, runs.labels))

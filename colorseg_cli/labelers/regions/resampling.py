@@ -7,7 +7,7 @@ import numpy as np
 from ...arrays import Array, Bools, Bytes, Counts, Labels
 from ...features.space import Space
 from ...jit import kernel
-from ...labeling.sheet import Sheet, new_sheet
+from ...labeling.store import LabelStore, new_store
 from ...reading.raster import Block, Raster
 from .constants import REFINE_COLOR, SHRINK_ABOVE, WORKING_PIXELS
 
@@ -77,7 +77,7 @@ def _add_up(rows: Bytes, offset: int, shape: tuple[int, int], height: int, line:
             sums[j, i, 0], sums[j, i, 1], sums[j, i, 2], sums[j, i, 3] = red, green, blue, weight
 
 
-def enlarge(labels: Labels, colors: Bytes, raster: Raster, space: Space) -> Sheet:
+def enlarge(labels: Labels, colors: Bytes, raster: Raster, space: Space) -> LabelStore:
     """Carry working-size labels to the full size. Near a boundary, working pixels vote by nearness and by color."""
     height, width = labels.shape
     padded = np.pad(labels, REACH)
@@ -88,17 +88,17 @@ def enlarge(labels: Labels, colors: Bytes, raster: Raster, space: Space) -> Shee
     small = padded, np.pad(colors, ((REACH, REACH), (REACH, REACH), (0, 0))).astype(np.float32), mixed
     ys, xs = ((np.arange(big) + 0.5) * (little / big) for little, big in zip(labels.shape, raster.shape, strict=True))
     columns = xs.astype(np.intp).searchsorted(np.arange(width + 1))
-    sheet = new_sheet(raster)
+    store = new_store(raster)
 
     def vote(rows: slice, block: Block) -> None:
         rgb = space.srgb(block.pixels).reshape(-1, raster.width, 3)
         part = np.empty(rgb.shape[:2], np.uint16)
         _vote(small, (ys[rows], xs, columns), rgb, REFINE_COLOR, np.zeros(int(labels.max()) + 1, np.float32), part)
-        sheet[rows] = part if block.valid is None else part * block.valid
+        store[rows] = part if block.valid is None else part * block.valid
 
     for _ in raster.map(vote):
         pass
-    return sheet
+    return store
 
 
 @kernel

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 from isal import igzip_lib
 
-from ..arrays import Array
-from ..errors import InputError
+from ...arrays import Array
+from ...errors import InputError
 
 HEADER_SIZE = 128
 MATRIX, COMPRESSED = 14, 15  # element types

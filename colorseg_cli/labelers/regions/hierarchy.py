@@ -6,10 +6,10 @@ import numpy as np
 
 from ...arrays import Indices
 from ...features.space import Space
-from ...labeling.sheet import Sheet
+from ...labeling.store import LabelStore
 from ...reading.raster import Raster
 from ...settings import Settings
-from ..patches import check_label_count, sieve
+from ...spatial.patches import check_label_count, sieve
 from .appearance import describe
 from .constants import SPECK_PIXELS, SPECK_SHARE, WORKING_PIXELS, Costs, Cues
 from .graph import Graph, build_graph
@@ -29,7 +29,7 @@ class Hierarchy:
         self._trees: dict[int, tuple[Indices, Tree]] = {}
         self.superpixel_size = max(1, round(cues.superpixel_size * min(self._look.gradient.size / WORKING_PIXELS, 1)))
 
-    def cut(self, settings: Settings) -> tuple[Sheet, int]:
+    def cut(self, settings: Settings) -> tuple[LabelStore, int]:
         """Return the regions at full size, and their number. A region may still have stray pixels; see `connect`."""
         ids, tree = self._tree(self.superpixel_size)
         if settings.clusters == "auto":

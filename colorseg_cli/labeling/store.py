@@ -10,7 +10,7 @@ from ..arrays import Labels
 from ..reading.raster import Raster
 
 
-class FileSheet:
+class FileStore:
     """Rows of labels on disk. A memory map would do the same, but its pages count against the process's memory."""
 
     def __init__(self, shape: tuple[int, int], folder: str | None) -> None:
@@ -32,8 +32,8 @@ class FileSheet:
             data, offset = data[written:], offset + written
 
 
-Sheet = Labels | FileSheet
+LabelStore = Labels | FileStore
 
 
-def new_sheet(raster: Raster) -> Sheet:
-    return FileSheet(raster.shape, raster.scratch) if raster.streamed else np.empty(raster.shape, np.uint16)
+def new_store(raster: Raster) -> LabelStore:
+    return FileStore(raster.shape, raster.scratch) if raster.streamed else np.empty(raster.shape, np.uint16)

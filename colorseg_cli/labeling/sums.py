@@ -13,14 +13,14 @@ FEW = 6  # up to this many labels, a vector pass for each beats adding pixel by 
 LANES = 4  # neighbors mostly share a label; adding them to separate words spares each the wait for the last
 
 
-class Tally(NamedTuple):
+class ColorSums(NamedTuple):
     """Sums over the pixels of each label from 1."""
 
     sums: Counts  # (labels, 4): pixels, red, green, blue
     squares: int  # Σ ‖color‖²
 
-    def plus(self, other: "Tally") -> "Tally":
-        return Tally(self.sums + other.sums, self.squares + other.squares)
+    def plus(self, other: "ColorSums") -> "ColorSums":
+        return ColorSums(self.sums + other.sums, self.squares + other.squares)
 
     @property
     def pixels(self) -> Counts:
@@ -43,15 +43,15 @@ class Tally(NamedTuple):
         return turi_index(len(pixels), scatter / int(pixels.sum()), inter)
 
 
-def tally(labels: Labels, rgb: Bytes, count: int) -> Tally:
-    """Tally flat `labels`, from 0 to `count`, against colors of shape (pixels, 3)."""
+def sum_colors(labels: Labels, rgb: Bytes, count: int) -> ColorSums:
+    """ColorSums flat `labels`, from 0 to `count`, against colors of shape (pixels, 3)."""
     sums = np.zeros((count, 4), np.int64)
-    squares = _tally(labels, rgb.reshape(-1), np.zeros(CHUNK + LANES * (count + 1), np.int64), sums)
-    return Tally(sums, squares)
+    squares = _sum_colors(labels, rgb.reshape(-1), np.zeros(CHUNK + LANES * (count + 1), np.int64), sums)
+    return ColorSums(sums, squares)
 
 
 @kernel
-def _tally(labels: Labels, rgb: Bytes, work: Counts, sums: Counts) -> int:
+def _sum_colors(labels: Labels, rgb: Bytes, work: Counts, sums: Counts) -> int:
     """Pack each pixel's four terms into one 64-bit word, and add up the words of a chunk."""
     words, lanes, squares = work[:CHUNK], work[CHUNK:], 0
     for start in range(0, len(labels), CHUNK):

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import InputError
-from ..signature import is_signed
-from .image import blaming_the_file, exact, naming, read_image
+from ...arrays import Array
+from ...errors import InputError
+from ...signature import is_signed
+from ..image import blaming_the_file, exact, naming, read_image
+from ..raster import check_size
 from .labelmap import LabelMap
 from .matlab import read_segmentations
-from .raster import check_size
 
 
 def read_truths(paths: Iterable[str], ignore: tuple[int, ...], max_megapixels: float) -> list[LabelMap]:

@@ -12,7 +12,8 @@ from helpers import column, rows, save, scene
 
 from colorseg_cli import load_settings
 from colorseg_cli.features import histogram
-from colorseg_cli.reading import image, truth
+from colorseg_cli.reading import image
+from colorseg_cli.reading.truth import files as truth
 from colorseg_cli.scoring.metrics import DIRECTIONS
 
 GRID = "--grid", "algorithm=colorrcp,kmeans", "--grid", "clusters=2..4"

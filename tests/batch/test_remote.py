@@ -11,7 +11,7 @@ import distributed
 import pytest
 from helpers import COMMAND, contents, save, scene, wait_for
 
-from colorseg_cli.batch import cluster as cluster_module
+from colorseg_cli.batch import remote
 
 
 def free_address():
@@ -92,11 +92,11 @@ def test_an_unfit_worker_is_named_before_any_work(run, photos, cluster, prelude,
 
 
 def test_an_unreachable_scheduler(run, photos, monkeypatch):
-    monkeypatch.setattr(cluster_module, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(remote, "CONNECT_SECONDS", 0.3)
     assert "cannot reach" in run("segment", "in", "-o", "out", "--scheduler", free_address(), code=2).stderr
 
 
 def test_the_missing_extra_is_named(run, photos, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.delitem(sys.modules, cluster_module.__name__)
+    monkeypatch.delitem(sys.modules, remote.__name__)
     assert "pip install '.[cluster]'" in run("segment", "in", "-o", "out", "--scheduler", free_address(), code=2).stderr

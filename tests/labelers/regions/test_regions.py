@@ -12,7 +12,7 @@ from scipy import ndimage
 
 import colorseg_cli as colorseg
 from colorseg_cli import settings
-from colorseg_cli.spatial.regions import (
+from colorseg_cli.labelers.regions import (
     appearance,
     constants,
     filters,

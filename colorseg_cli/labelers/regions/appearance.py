@@ -8,7 +8,7 @@ import numpy as np
 from ...arrays import Bools, Bytes, Floats, Labels
 from ...clustering.algorithms import cluster
 from ...clustering.nearest import nearest
-from ...features.histogram import Colors, Histogram
+from ...features.histogram import Histogram, PointCloud
 from ...features.projection import project, srgb_to_lab
 from ...jit import kernel
 from ...settings import Settings
@@ -79,7 +79,7 @@ def _quantize(image: Floats, valid: Bools | None, settings: Settings, cues: Cues
     planes = image.reshape(len(image), -1)
     usable = planes if valid is None or not valid.any() else planes[:, valid.reshape(-1)]
     sample = np.ascontiguousarray(usable[:, :: usable.shape[1] // PROTOTYPE_SAMPLE | 1])
-    colors = Colors(Histogram(sample, np.ones(sample.shape[1], np.float32)), PROTOTYPE_BINS)
+    colors = PointCloud(Histogram(sample, np.ones(sample.shape[1], np.float32)), PROTOTYPE_BINS)
     per_plane = settings.algorithm == "rough-kmeans"
     brief = {
         "clusters": max(2, round(PROTOTYPES ** (1 / len(planes)))) if per_plane else PROTOTYPES,

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Bools, Counts, Indices
-from ..errors import InputError
+from ...arrays import Array, Bools, Counts, Indices
+from ...errors import InputError
 
 COLOR = 1 << 56  # set in the value of a class that a color stands for
 DIRECT_RANGE = 256  # values below this serve as indices; larger ones are numbered

@@ -1,0 +1,1 @@
+"""The ways to turn a raster into labels."""

@@ -1,0 +1,1 @@
+"""What the trained networks have in common."""

@@ -1,0 +1,65 @@
+"""The metrics against their definitions."""
+
+import numpy as np
+import pytest
+import twins
+from helpers import scene
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import linear_sum_assignment
+
+import colorseg_cli as colorseg
+from colorseg_cli.scoring.matching import assign
+
+IMAGE, PARTS = scene()
+GUESS = np.roll(PARTS, 5, axis=1)
+seeds = st.integers(0, 10_000).map(np.random.default_rng)
+
+
+def test_four_pixels_by_hand():
+    scores = colorseg.evaluate(np.array([[1, 1, 1, 2]]), np.array([[5, 5, 7, 7]]))
+    expected = {
+        "pri": 1 / 2,
+        "voi": 0.75 * np.log2(3),
+        "gce": 1 / 4,
+        "covering": 7 / 12,
+        "bde": 1 / 2,
+        "kappa": 1 / 2,
+        "accuracy": 3 / 4,
+        "miou": 7 / 12,
+    }
+    assert scores == pytest.approx({**expected, "pixels": 4})
+
+
+@given(seeds, st.integers(1, 8), st.integers(2, 8), st.integers(1, 4), st.integers(1, 5))
+def test_partition_scores_against_their_definitions(random, height, width, grain, count):
+    result, truth = (
+        random.integers(0, n, (height, width)).repeat(grain, axis=0).repeat(grain, axis=1) for n in (count, 3)
+    )
+    expected, scores = twins.partition_scores(result, truth), colorseg.evaluate(result, truth)
+    assert {name: scores[name] for name in expected} == pytest.approx(expected, abs=1e-5)
+
+
+@given(seeds, st.sampled_from([(1, 300), (200, 3), (90, 140)]), st.sampled_from([1, 3, 200]))
+def test_boundary_distances_near_and_far(random, shape, specks):
+    result, truth = np.zeros((2, *shape), int)
+    result.flat[random.integers(0, result.size, specks)] = truth.flat[random.integers(0, truth.size, 2)] = 1
+    on = twins.boundary(result), twins.boundary(truth)
+    expected = np.mean([twins.ndimage.distance_transform_edt(~a)[b].mean() for a, b in (on, on[::-1])])
+    assert colorseg.evaluate(result, truth)["bde"] == pytest.approx(expected, rel=1e-5)
+
+
+@given(seeds, st.integers(1, 12), st.integers(0, 12), st.sampled_from([2, 1000]))
+def test_assignment_is_optimal(random, count, extra, top):
+    costs = -random.integers(0, top, (count, count + extra))
+    owners = assign(costs)
+    assert sorted(owners[owners >= 0]) == list(range(count))
+    assert costs[owners, np.arange(len(owners))][owners >= 0].sum() == costs[linear_sum_assignment(costs)].sum()
+
+
+def test_masked_truth_is_not_scored():
+    assert colorseg.evaluate(GUESS, np.ma.array(PARTS, mask=PARTS != GUESS))["accuracy"] == 1
+
+
+def test_thousands_of_regions():
+    assert colorseg.evaluate(np.arange(PARTS.size).reshape(PARTS.shape) * 7, PARTS, match="majority")["kappa"] == 1
