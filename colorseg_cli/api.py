@@ -1,20 +1,19 @@
 """The Python interface: arrays in, results out. The commands run on the same code."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from . import pipeline
 from .arrays import Array, Bools
 from .config import load_config
 from .errors import ColorsegError, InputError, UsageError
-from .models.calibration import Calibration
-from .models.evidence import class_values_in, gather, quota
-from .models.fitting import fit_model
+from .features.prepared import PreparedImage
+from .models.fitting import Value, Visit, fit_model
 from .models.model import Model
-from .pipeline import Scene
 from .reading.image import read_image
 from .reading.raster import Raster, any_band
 from .reading.truth.labelmap import LabelMap
@@ -22,6 +21,7 @@ from .scoring.metrics import MATCH_RULES
 from .scoring.scorer import Scorer
 from .segmentation import Segmentation
 from .settings import Settings
+from .workspace import working
 
 __all__ = ["ColorsegError", "Model", "Segmentation", "Settings", "evaluate", "fit", "load_settings", "read", "segment"]
 
@@ -67,10 +67,11 @@ def segment(
         settings = model.settings.for_labeling(vars(settings or model.settings), overrides)
     else:
         settings = (settings or Settings()).updated(overrides)
-    raster = replace(_as_raster(image), threads=threads)
+    raster = _as_raster(image)
     if mask is not None:
         raster = raster.with_mask(Raster.from_array(np.asarray(mask)))
-    return Scene(raster).segment(settings.checked(), model)
+    with working(threads=threads):
+        return pipeline.segment(PreparedImage(raster), settings.checked(), model)
 
 
 def fit(
@@ -91,21 +92,7 @@ def fit(
     truths = truths or [None] * len(images)
     if not images or len(truths) != len(images):
         raise UsageError("fit needs at least one image, and a truth or None for each")
-    sizes = quota(len(images)), quota(sum(truth is not None for truth in truths))
-
-    def prepare(index: int) -> tuple[Raster, list[LabelMap]]:
-        truth = truths[index]
-        maps = [] if truth is None else [_as_map(truth).without(tuple(ignore))]
-        return Scene(_as_raster(images[index])).rasters(settings)[1], maps
-
-    evidence = [gather(*prepare(index), *sizes) for index in range(len(images))]
-    if len(kinds := {image.kind for image in evidence}) > 1:
-        raise InputError(f"a model needs images of one kind, but these have {' and '.join(sorted(kinds))}")
-    model = fit_model(evidence, settings, names)
-    if not (with_truth := [index for index, image in enumerate(evidence) if image.classes]):
-        return model
-    calibration = Calibration(model, class_values_in(evidence))
-    return calibration.choose([calibration.trial(*prepare(index)) for index in calibration.images(with_truth)])
+    return fit_model(_Arrays(images, truths, tuple(ignore), settings), settings, names).model
 
 
 def evaluate(
@@ -120,6 +107,28 @@ def evaluate(
     result = labels.label_map() if isinstance(labels, Segmentation) else _as_map(labels)
     maps = [_as_map(truth).without(tuple(ignore)) for truth in truths]
     return Scorer(maps, match).score(result).metrics
+
+
+@dataclass(frozen=True)
+class _Arrays:
+    """A corpus in memory. Any image that fails ends the fit."""
+
+    images: Sequence[Array | Raster]
+    truths: Sequence[Array | None]
+    ignore: tuple[int, ...]
+    settings: Settings
+
+    @property
+    def has_truth(self) -> list[bool]:
+        return [truth is not None for truth in self.truths]
+
+    def map(self, function: Visit[Value], indices: Sequence[int]) -> Iterator[tuple[int, Value]]:
+        for index in indices:
+            raster, truth = PreparedImage(_as_raster(self.images[index])).filtered(self.settings), self.truths[index]
+            yield index, function(raster, [] if truth is None else [_as_map(truth).without(self.ignore)])
+
+    def reject(self, index: int, why: str) -> None:
+        raise InputError(f"image {index}: {why}")
 
 
 def _as_raster(image: Array | Raster) -> Raster:

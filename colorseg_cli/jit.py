@@ -16,7 +16,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.core.compiler_lock import global_compiler_lock
+
+from .numba_internals import WITHOUT_REFERENCE_COUNTS, compiler_lock, wrap_compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,7 +26,7 @@ OPTIONS = {
     "error_model": "numpy",  # otherwise a division does not vectorize
     "fastmath": {"reassoc", "contract", "nsz"},  # lets sums vectorize, and keeps NaN and infinity
     "no_cfunc_wrapper": True,
-    "_nrt": False,  # callers allocate all arrays, so a view need not cost two atomic reference counts
+    **WITHOUT_REFERENCE_COUNTS,  # callers allocate all arrays, so a view need not cost two atomic reference counts
 }
 
 log = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ def kernel(function: Function) -> Function:
         return function
     dispatcher = numba.njit(**OPTIONS)(function)
     if _enable_caching(dispatcher):
-        dispatcher.compile = _cache_lock(dispatcher.stats.cache_path)(dispatcher.compile)
+        wrap_compiling(dispatcher, _cache_lock(dispatcher.stats.cache_path))
     return cast(Function, dispatcher)
 
 
@@ -57,8 +58,11 @@ def _enable_caching(dispatcher: Any) -> bool:
         os.makedirs(folder, mode=0o700, exist_ok=True)
         status = os.lstat(folder)
         if status.st_uid == os.getuid() and status.st_mode == stat.S_IFDIR | 0o700:  # cached code gets executed
-            numba.config.CACHE_DIR = folder
-            dispatcher.enable_caching()
+            usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
+            try:
+                dispatcher.enable_caching()
+            finally:
+                numba.config.CACHE_DIR = usual  # the host program's own kernels are not ours to move
             return True
     return False
 
@@ -69,7 +73,7 @@ def _cache_lock(folder: str) -> Iterator[None]:
 
     Numba's cache has no lock: parallel jobs would all compile, and could file code under another signature's name.
     """
-    with global_compiler_lock, ExitStack() as stack:
+    with compiler_lock, event.install_listener("numba:compile", _CompileNotice()), ExitStack() as stack:
         if folder not in _locked_folders:  # a kernel that calls another holds the lock already
             _locked_folders.add(folder)
             stack.callback(_locked_folders.remove, folder)
@@ -91,6 +95,3 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 
     def on_end(self, _: Any) -> None:
         pass
-
-
-event.register("numba:compile", _CompileNotice())

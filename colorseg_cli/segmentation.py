@@ -1,16 +1,19 @@
 """The result of segmenting one image."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .arrays import Array, Bytes, Counts, Doubles, Floats
 from .features.space import Space
-from .labeling.classifier import Classifier
-from .labeling.store import LabelStore
+from .labelers.base import Labeling
 from .labeling.sums import renumber
-from .reading.raster import Block, Raster
+from .reading.raster import Raster
 from .reading.truth.labelmap import LabelMap
+
+if TYPE_CHECKING:
+    from .models.model import ModelClass
 
 
 @dataclass(frozen=True)
@@ -20,14 +23,18 @@ class Segmentation:
     pixels: Counts  # (labels,)
     colors: Bytes  # (labels, 3): mean sRGB
     prototypes: Floats  # (labels, dimensions), in the feature space
-    names: tuple[str, ...]  # of a model's classes; otherwise empty
+    classes: "tuple[ModelClass, ...]"  # a model's; otherwise empty
     turi: float | None  # Turi's validity index in sRGB, lower is better; None with fewer than two segments
     unexplained: float | None  # the share of labeled pixels beyond the cut-off of every prototype
     raster: Raster
     space: Space
-    _store: LabelStore
-    _numbers: Array  # the final label for each label on the store
-    _classifier: Classifier | None
+    _labeling: Labeling
+    _numbers: Array  # the final label for each raw one
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The names of a model's classes; empty without a model."""
+        return tuple(each.name for each in self.classes)
 
     @property
     def labels(self) -> Array:
@@ -50,21 +57,21 @@ class Segmentation:
 
     def rows(self, rows: slice) -> Array:
         """Part of the label map, for images that do not fit in memory."""
-        return renumber(self._store[rows], self._numbers)
+        return renumber(self._labeling.store[rows], self._numbers)
 
     def geometry(self) -> tuple[Doubles, Counts]:
         """Each label's centroid (x, y) and bounding box (left, top, right, bottom), in pixels from 0, inclusive."""
         from .spatial.geometry import measure
 
-        return measure(self._store, self._numbers, self.pixels)
+        return measure(self._labeling.store, self._numbers, self.pixels)
 
     def label_map(self) -> LabelMap:
         """The labels in the form that scoring takes."""
         complete = int(self.pixels.sum()) == self.raster.height * self.raster.width
         return LabelMap(self.labels.astype(np.int32), np.arange(1, len(self.pixels) + 1), complete)
 
-    def memberships(self, block: Block | None = None) -> Floats:
-        """Fuzzy memberships (height, width, labels) of the image or a block. They sum to 1 where there is data."""
-        if self._classifier is None:
+    def memberships(self, rows: slice | None = None) -> Floats:
+        """Fuzzy memberships (height, width, labels) of the image or some rows. They sum to 1 where there is data."""
+        if self._labeling.memberships is None:
             raise ValueError("regions and images without data have no memberships")
-        return self._classifier.memberships(block or self.raster.whole(), self._numbers, len(self.pixels))
+        return self._labeling.memberships(rows or slice(0, self.raster.height), self._numbers)

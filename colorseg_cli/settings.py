@@ -4,6 +4,7 @@ import json
 import reprlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
+from enum import IntEnum
 from typing import Any, Literal, NamedTuple, Self
 
 from .errors import UsageError
@@ -57,46 +58,77 @@ class Allowed(NamedTuple):
         return self.kind(number) if self.low <= number <= self.high and self.kind(number) == number else None
 
 
-def _key(default: Any, allowed: Allowed, about: str) -> Any:
-    return field(default=default, metadata={"allowed": allowed, "about": about})
+class Stage(IntEnum):
+    """Where a key first has an effect. A result of one stage depends on the keys of that stage and the earlier ones.
+
+    What a sweep can reuse, what a model fixes and what makes a result out of date all follow from this.
+    """
+
+    LIMIT = 0  # can refuse an image, but never changes a result
+    NODATA = 1
+    PIXELS = 2
+    FEATURES = 3
+    METHOD = 4
+    COUNT = 5
+    TIDYING = 6
+    OUTPUT = 7
+
+
+def _key(stage: Stage, default: Any, allowed: Allowed, about: str) -> Any:
+    return field(default=default, metadata={"stage": stage, "allowed": allowed, "about": about})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """How to segment. The fields are the keys of a config file; a bad value raises `UsageError`."""
 
-    algorithm: str = _key("colorrcp", Allowed(ALGORITHMS), "How colors are clustered")
+    algorithm: str = _key(Stage.METHOD, "colorrcp", Allowed(ALGORITHMS), "How colors are clustered")
     clusters: int | Literal["auto"] = _key(
-        "auto", Allowed(("auto",), int, 1, MAX_CLUSTERS), "Number of clusters, of regions, or of levels per plane"
+        Stage.COUNT,
+        "auto",
+        Allowed(("auto",), int, 1, MAX_CLUSTERS),
+        "Number of clusters, of regions, or of levels per plane",
     )
-    space: str = _key("ijk", Allowed(SPACES), "Color space to cluster in")
-    intensity_weight: float = _key(0.2, Allowed((), float, 0.01, 10), "Weight of I in the ijk space")
-    bands: tuple[int, ...] | Literal["all"] = _key("all", Allowed(("all",), tuple, 1, 65535), "Bands to use, in order")
+    space: str = _key(Stage.FEATURES, "ijk", Allowed(SPACES), "Color space to cluster in")
+    intensity_weight: float = _key(Stage.FEATURES, 0.2, Allowed((), float, 0.01, 10), "Weight of I in the ijk space")
+    bands: tuple[int, ...] | Literal["all"] = _key(
+        Stage.PIXELS, "all", Allowed(("all",), tuple, 1, 65535), "Bands to use, in order"
+    )
     nodata: float | Literal["auto"] = _key(
-        "auto", Allowed(("auto",), float, -1e39, 1e39), "A value that means no data if all bands have it"
+        Stage.NODATA, "auto", Allowed(("auto",), float, -1e39, 1e39), "A value that means no data if all bands have it"
     )
-    scaling: str = _key("common", Allowed(SCALINGS), "How bands are scaled in the bands space")
-    median: int = _key(0, Allowed((), int, 0, 10), "Radius of a median filter on the pixels, before clustering")
-    estimator: str = _key("hampel", Allowed(ESTIMATORS), "Robust loss of colorrcp and rcp")
+    scaling: str = _key(Stage.FEATURES, "common", Allowed(SCALINGS), "How bands are scaled in the bands space")
+    median: int = _key(
+        Stage.PIXELS, 0, Allowed((), int, 0, 10), "Radius of a median filter on the pixels, before clustering"
+    )
+    estimator: str = _key(Stage.METHOD, "hampel", Allowed(ESTIMATORS), "Robust loss of colorrcp and rcp")
     radius: float | Literal["auto"] = _key(
-        "auto", Allowed(("auto",), float, 0.1, 10_000), "The estimator's cut-off r, in 8-bit levels"
+        Stage.METHOD, "auto", Allowed(("auto",), float, 0.1, 10_000), "The estimator's cut-off r, in 8-bit levels"
     )
-    fuzzifier: float = _key(2.0, Allowed((), float, 1, 10), "The exponent m; 1 gives hard memberships")
-    init: str = _key("robust", Allowed(("robust", "random")), "How starting prototypes are drawn")
-    starts: int = _key(3, Allowed((), int, 1, 100), "Number of starts; the best is kept")
-    seed: int = _key(0, Allowed((), int, 0, 2**32 - 1), "Seed of the starts")
-    tolerance: float = _key(1e-6, Allowed((), float, 0, 1), "Stop at this relative change in the objective")
-    max_iterations: int = _key(300, Allowed((), int, 1, 100_000), "Stop after this many iterations")
-    rough_threshold: float = _key(0.5, Allowed((), float, 0.01, 1), "Membership that counts in the decision table")
+    fuzzifier: float = _key(Stage.METHOD, 2.0, Allowed((), float, 1, 10), "The exponent m; 1 gives hard memberships")
+    init: str = _key(Stage.METHOD, "robust", Allowed(("robust", "random")), "How starting prototypes are drawn")
+    starts: int = _key(Stage.METHOD, 3, Allowed((), int, 1, 100), "Number of starts; the best is kept")
+    seed: int = _key(Stage.METHOD, 0, Allowed((), int, 0, 2**32 - 1), "Seed of the starts")
+    tolerance: float = _key(
+        Stage.METHOD, 1e-6, Allowed((), float, 0, 1), "Stop at this relative change in the objective"
+    )
+    max_iterations: int = _key(Stage.METHOD, 300, Allowed((), int, 1, 100_000), "Stop after this many iterations")
+    rough_threshold: float = _key(
+        Stage.METHOD, 0.5, Allowed((), float, 0.01, 1), "Membership that counts in the decision table"
+    )
     smoothing: int | Literal["auto"] = _key(
-        "auto", Allowed(("auto",), int, 0, 50), "Radius of a majority filter on the labels, in pixels"
+        Stage.TIDYING, "auto", Allowed(("auto",), int, 0, 50), "Radius of a majority filter on the labels, in pixels"
     )
-    min_region: int = _key(0, Allowed((), int, 0, 1_000_000), "Patches with fewer pixels join a neighbor")
-    regions: bool = _key(False, Allowed((), bool), "Find connected regions instead of color classes")
-    coarseness: float = _key(0.0, Allowed((), float, -20, 20), "Higher gives fewer regions, when clusters is auto")
-    preview: str = _key("mean", Allowed(("mean", "boundaries", "none")), "What previews show")
-    memberships: bool = _key(False, Allowed((), bool), "Write membership maps")
-    max_megapixels: float = _key(500.0, Allowed((), float, 1e-6, 1e6), "Largest image to hold in memory")
+    min_region: int = _key(
+        Stage.TIDYING, 0, Allowed((), int, 0, 1_000_000), "Patches with fewer pixels join a neighbor"
+    )
+    regions: bool = _key(Stage.METHOD, False, Allowed((), bool), "Find connected regions instead of color classes")
+    coarseness: float = _key(
+        Stage.COUNT, 0.0, Allowed((), float, -20, 20), "Higher gives fewer regions, when clusters is auto"
+    )
+    preview: str = _key(Stage.OUTPUT, "mean", Allowed(("mean", "boundaries", "none")), "What previews show")
+    memberships: bool = _key(Stage.OUTPUT, False, Allowed((), bool), "Write membership maps")
+    max_megapixels: float = _key(Stage.LIMIT, 500.0, Allowed((), float, 1e-6, 1e6), "Largest image to hold in memory")
 
     def __post_init__(self) -> None:
         for key, allowed in ALLOWED.items():
@@ -117,6 +149,15 @@ class Settings:
             return replace(self, **changes)
         except UsageError as error:
             raise UsageError(f"{origin}: {error}" if origin else str(error)) from None
+
+    @property
+    def labeler(self) -> str:
+        """The row of the table of labelers that segments an image without a model."""
+        return "regions" if self.regions else "prototypes"
+
+    def through(self, stage: Stage) -> tuple[Any, ...]:
+        """Return the values that a result of `stage` depends on, those of the earliest stages first."""
+        return tuple([getattr(self, key) for key in KEYS_THROUGH[stage]])
 
     def checked(self) -> Self:
         """Refuse keys that contradict each other. Call it once all layers of a config are in."""
@@ -157,10 +198,13 @@ class Settings:
 
 ALLOWED: dict[str, Allowed] = {key.name: key.metadata["allowed"] for key in fields(Settings)}
 ABOUT: dict[str, str] = {key.name: key.metadata["about"] for key in fields(Settings)}
-
-
-# The keys that still have a say when a model supplies the prototypes.
-LABELING_KEYS = ("nodata", "smoothing", "min_region", "preview", "memberships", "max_megapixels")
+STAGES: dict[str, Stage] = {key.name: key.metadata["stage"] for key in fields(Settings)}
+KEYS_THROUGH = {
+    last: [key for key in sorted(STAGES, key=STAGES.__getitem__) if Stage.LIMIT < STAGES[key] <= last] for last in Stage
+}
+LABELING_KEYS = tuple(
+    key for key, stage in STAGES.items() if not Stage.PIXELS <= stage <= Stage.COUNT
+)  # free with a model
 
 
 def _scalar(value: Any) -> str:

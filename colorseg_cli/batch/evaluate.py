@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 from ..errors import InputError, UsageError
 from ..inputs.discovery import IMAGE_EXTENSIONS, LABEL_EXTENSIONS, Input, find_inputs
 from ..inputs.pairing import Partners, pair
-from ..reading.image import naming
+from ..inputs.source import Source, sources_of
+from ..reading.image import naming, read_image
+from ..reading.options import ReadOptions
 from ..reading.truth.files import read_labels
 from ..reading.truth.labelmap import LabelMap, class_name
 from ..scoring.confusion import Confusion
@@ -18,9 +20,9 @@ from ..scoring.matching import UNMATCHED
 from ..scoring.metrics import DIRECTIONS, average
 from ..scoring.scorer import Scorer
 from ..writing.tables import csv_text, path_cell, table_text, text_cell
-from .executor import Executor, Worker
+from .executor import Executor
 from .folder import holding
-from .jobs import Companions, Job, Totals
+from .jobs import Companions, Totals
 from .journal import write_journal
 
 TABLES = ("metrics.csv", "summary.csv", "classes.csv", "confusion.csv")
@@ -40,9 +42,8 @@ class Request:
     truth: Companions
     images: str | None
     match: str
-    ignore: tuple[int, ...]
+    reading: ReadOptions
     subset: bool  # whether truth without a label map is expected
-    max_megapixels: float
 
 
 class Evaluation(NamedTuple):
@@ -52,49 +53,48 @@ class Evaluation(NamedTuple):
 
 
 class _Item(NamedTuple):
-    job: Job  # whose file is the label map
+    source: Source  # whose file is the label map
     image: Partners
     turi: float | None  # as `segment` recorded it
     problem: str
 
     @property
     def path(self) -> str:
-        return self.job.path
+        return self.source.path
 
 
 @dataclass(frozen=True)
 class _Task:
     match: str
-    ignore: tuple[int, ...]
-    max_megapixels: float
+    reading: ReadOptions
 
-    def __call__(self, item: _Item, worker: Worker) -> tuple[Row, list[Confusion]]:
+    def __call__(self, item: _Item) -> tuple[Row, list[Confusion]]:
         if item.problem:
             raise InputError(item.problem)
-        truths = item.job.read_truths(self.ignore, self.max_megapixels)
-        labels = read_labels(item.path, self.max_megapixels)
-        row: Row = {"turi": self._turi(labels, item.image.get()[0], worker) if item.image != Partners() else item.turi}
+        labels = read_labels(item.path, self.reading.max_megapixels)
+        truths = item.source.truths(labels.grid, self.reading)
+        row: Row = {"turi": self._turi(labels, item.image.get()[0]) if item.image != Partners() else item.turi}
         if not truths:
             return row, []
         scores = Scorer(truths, self.match).score(labels)
         return {**row, **scores.metrics, "match": self.match}, scores.confusions
 
-    def _turi(self, labels: LabelMap, image: str, worker: Worker) -> float | None:
+    def _turi(self, labels: LabelMap, image: str) -> float | None:
         from ..scoring.validity import turi_of_map
 
         with naming(f"image {image}"):
-            return turi_of_map(labels, Job("", image).read_image(self.max_megapixels, worker))
+            return turi_of_map(labels, read_image(image, self.reading.max_megapixels))
 
 
 def evaluate_files(request: Request, executor: Executor) -> Evaluation:
     items, unpaired = _find(request)
     totals, rows, confusions = Totals(), [], []
     with holding(request.output, "evaluate", TABLES) as folder:
-        with executor.running(_Task(request.match, request.ignore, request.max_megapixels), items) as outcomes:
+        with executor.running(_Task(request.match, request.reading), items) as outcomes:
             for item, outcome in outcomes:
-                totals.count(item.job.name, outcome.error)
+                totals.count(item.source.name, outcome.error)
                 scores, matrices = outcome.value or ({}, [])
-                rows.append(_row(item.job.name, outcome.error, scores))
+                rows.append(_row(item.source.name, outcome.error, scores))
                 confusions += matrices
                 if len(confusions) > POOL_EVERY:
                     confusions = [Confusion.pooled(confusions)]
@@ -152,8 +152,8 @@ def _find(request: Request) -> tuple[list[_Item], list[Input]]:
     truths = request.truth.pair(files, "truth")
     images = pair(files, request.images, "", "image", extensions=IMAGE_EXTENSIONS)
     items = [
-        _Item(Job(*file, truth=truth), image, *facts)
-        for file, truth, image, facts in zip(files, truths.partners, images.partners, known, strict=True)
+        _Item(source, image, *facts)
+        for source, image, facts in zip(sources_of(files, truths=truths.partners), images.partners, known, strict=True)
     ]
     return items, [] if request.subset else truths.unpaired
 

@@ -9,12 +9,11 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
-from ..errors import InputError
+from ..errors import ColorsegError, InputError
 from ..parallel import available_cores, thread_map
-
-Watch = Callable[[Iterator[Any], int], Iterator[Any]]
+from ..workspace import Watch, unwatched, working
 
 BATCH_FILES = 16  # small files go to a worker together, which spares hand-overs
 BATCH_BYTES = 2 << 20
@@ -31,24 +30,13 @@ Item = TypeVar("Item", bound=HasPath)
 Value = TypeVar("Value")
 
 
-class Worker(NamedTuple):
-    """What a task may use while it works on one file."""
-
-    threads: int = 1
-    watch: Watch | None = None
-
-
 @dataclass(frozen=True)
 class Outcome(Generic[Value]):
     value: Value | None = None
     error: str = ""
 
 
-Task = Callable[[Item, Worker], Value]
-
-
-def _unwatched(items: Iterator[Any], _: int) -> Iterator[Any]:
-    return items
+Task = Callable[[Item], Value]
 
 
 @dataclass(frozen=True)
@@ -57,8 +45,8 @@ class Executor:
 
     workers: int = field(default_factory=available_cores)
     scheduler: str | None = None
-    watch_files: Watch = _unwatched
-    watch_blocks: Watch = _unwatched  # for passes over a streamed image
+    watch_files: Watch = unwatched
+    watch_blocks: Watch = unwatched  # for passes over a streamed image
 
     @contextmanager
     def running(
@@ -104,17 +92,20 @@ class Executor:
                 yield block
 
         def run(batch: Sequence[Item]) -> list[Outcome[Value]]:
-            return [attempt(task, job, Worker(threads_each, watch)) for job in batch if not stopping.is_set()]
+            with working(threads=threads_each, watch=watch):
+                return [attempt(task, job) for job in batch if not stopping.is_set()]
 
         return thread_map(run, groups, self.workers, stopping.set)
 
 
-def attempt(task: Task[Item, Value], job: Item, worker: Worker) -> Outcome[Value]:
-    """Run one job. Any failure is the job's own, except a full disk, which would fail all the rest too."""
+def attempt(task: Task[Item, Value], job: Item) -> Outcome[Value]:
+    """Run one job. Any failure is the job's own, except those that would fail all the rest too."""
     try:
-        return Outcome(task(job, worker))
+        return Outcome(task(job))
     except InputError as error:
         return Outcome(error=str(error))
+    except ColorsegError:
+        raise
     except MemoryError:
         return Outcome(error="out of memory; try fewer workers with -j")
     except OSError as error:
@@ -126,7 +117,7 @@ def attempt(task: Task[Item, Value], job: Item, worker: Worker) -> Outcome[Value
 
 
 def run_batch(task: Task[Item, Value], batch: Sequence[Item]) -> list[Outcome[Value]]:
-    return [attempt(task, job, Worker()) for job in batch]
+    return [attempt(task, job) for job in batch]
 
 
 def batches(jobs: Sequence[Item], workers: int) -> list[list[Item]]:

@@ -1,30 +1,25 @@
 """`colorseg fit`: sample many files, and write one model with its swatch."""
 
-import functools
 import os
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple
+from typing import Generic
 
 from ..errors import InputError, UsageError
-from ..features.sample import Sample
+from ..features.prepared import PreparedImage
 from ..inputs.discovery import SWATCH_SUFFIX, stem_of
-from ..models.calibration import Calibration
+from ..inputs.source import Source
+from ..labelers.prototypes.shared import SharedPrototypes
 from ..models.document import FORMAT, is_edited
-from ..models.evidence import class_samples, class_values_in, gather, quota
-from ..models.fitting import fit_model, recall
-from ..models.model import Model
-from ..pipeline import Scene
-from ..reading.raster import Raster
-from ..reading.truth.labelmap import LabelMap, class_name
+from ..models.fitting import Fitted, Value, Visit, fit_model
+from ..reading.options import ReadOptions
 from ..settings import Settings
 from ..signature import HEADER_BYTES
 from ..writing.atomic import check_replaceable, publish, publish_text
 from ..writing.png import picture_file
 from ..writing.swatch import draw_swatch
-from .executor import Executor, Value, Worker
-from .jobs import Companions, Job, Totals, find_images, warn_unpaired, with_companions
+from .executor import Executor
+from .jobs import Companions, Totals, find_images, warn_unpaired, with_companions
 
 
 @dataclass(frozen=True)
@@ -34,15 +29,9 @@ class Request:
     settings: Settings
     masks: Companions
     truth: Companions
-    ignore: tuple[int, ...]
+    reading: ReadOptions
     names: Sequence[str]
     force: bool
-
-
-class Fitted(NamedTuple):
-    totals: Totals
-    model: Model
-    truth: list[tuple[str, float]]  # each class's value in the truth files, and its recall on them
 
 
 @dataclass(frozen=True)
@@ -50,60 +39,51 @@ class _Task(Generic[Value]):
     """Read an image and its truths, and hand them to a function."""
 
     settings: Settings
-    ignore: tuple[int, ...]
-    function: Callable[[Raster, list[LabelMap]], Value]
+    reading: ReadOptions
+    function: Visit[Value]
 
-    def __call__(self, job: Job, worker: Worker) -> Value:
-        limit = self.settings.max_megapixels
-        raster = Scene(job.read_image(limit, worker)).rasters(self.settings)[1]
-        return self.function(raster, job.read_truths(self.ignore, limit))
+    def __call__(self, source: Source) -> Value:
+        raster = PreparedImage(source.open(self.reading)).filtered(self.settings)
+        return self.function(raster, source.truths(raster.grid, self.reading))
 
 
-def fit_files(request: Request, executor: Executor) -> Fitted:
+class _Files:
+    """A corpus on disk. An image that fails is named and left out."""
+
+    def __init__(self, sources: Sequence[Source], request: Request, executor: Executor) -> None:
+        self._sources, self._request, self._executor = sources, request, executor
+        self.has_truth = [bool(source.truth.paths or source.truth.problem) for source in sources]
+        self.totals = Totals(done=len(sources))
+
+    def map(self, function: Visit[Value], indices: Sequence[int]) -> Iterator[tuple[int, Value]]:
+        task = _Task(self._request.settings, self._request.reading, function)
+        with self._executor.running(task, [self._sources[index] for index in indices]) as outcomes:
+            for index, (_, outcome) in zip(indices, outcomes, strict=True):
+                if outcome.value is None:
+                    self.reject(index, outcome.error)
+                else:
+                    yield index, outcome.value
+
+    def reject(self, index: int, why: str) -> None:
+        self.totals.done -= 1
+        self.totals.count(self._sources[index].name, why)
+
+
+def fit_files(request: Request, executor: Executor) -> tuple[Totals, Fitted]:
     swatch = stem_of(request.output) + SWATCH_SUFFIX
     _check_outputs(request.output, swatch, force=request.force)
     inputs = find_images(request.paths, None, request.masks, request.truth)
     pairing = request.truth.pair(inputs, "truth", required=False)
-    with_truth = sum(bool(partners.paths or partners.problem) for partners in pairing.partners)
-    if request.truth.folder and not with_truth:
+    corpus = _Files(with_companions(inputs, request.masks, pairing.partners), request, executor)
+    if request.truth.folder and not any(corpus.has_truth):
         raise UsageError(f"no file in {request.truth.folder} is named like an input; is --truth-suffix needed?")
     warn_unpaired(pairing)
 
-    totals, gathered = Totals(), {}
-    task = _Task(
-        request.settings,
-        request.ignore,
-        functools.partial(gather, size=quota(len(inputs)), class_size=quota(with_truth)),
-    )
-    with executor.running(task, with_companions(inputs, request.masks, pairing.partners)) as outcomes:
-        for job, outcome in outcomes:
-            if outcome.value is None:
-                totals.count(job.name, outcome.error)
-            else:
-                gathered[job] = outcome.value
-    if not gathered:
-        raise InputError("no image could be read, so there is no model")
-
-    ((kind, _),) = Counter(image.kind for image in gathered.values()).most_common(1)
-    for job, image in gathered.items():
-        totals.count(job.name, f"it has {image.kind}, but the model is for {kind}" if image.kind != kind else "")
-    evidence = [image for image in gathered.values() if image.kind == kind]
-    if request.truth.folder and not any(image.classes for image in evidence):
-        raise InputError("no pixel has a true class, so there is no model")
-    model = fit_model(evidence, request.settings, request.names)
-    if jobs := [job for job, image in gathered.items() if image.kind == kind and image.classes]:
-        calibration = Calibration(model, class_values_in(evidence))
-        with executor.running(
-            _Task(request.settings, request.ignore, calibration.trial), calibration.images(jobs)
-        ) as trials:
-            model = calibration.choose([trial.value for _, trial in trials if trial.value is not None])
-    publish(swatch, picture_file(draw_swatch(model)))
-    publish_text(request.output, [model.to_json()])
-    truth = [
-        (class_name(value), recall(model, label, Sample.pooled(class_samples(evidence, value))))
-        for label, value in enumerate(class_values_in(evidence), 1)
-    ]
-    return Fitted(totals, model, truth)
+    fitted = fit_model(corpus, request.settings, request.names)
+    if isinstance(labeler := fitted.model.labeler, SharedPrototypes):
+        publish(swatch, picture_file(draw_swatch(labeler, fitted.model.names)))
+    publish_text(request.output, [fitted.model.to_json()])
+    return corpus.totals, fitted
 
 
 def _check_outputs(model: str, swatch: str, *, force: bool) -> None:

@@ -39,7 +39,7 @@ def fork_map(function: Callable[[Item], Result], items: Sequence[Item], workers:
                 result = pipes[index % workers].recv()
             except EOFError:
                 raise ColorsegError("a worker process died, perhaps for lack of memory; try again with -j 1") from None
-            if isinstance(result, OSError):
+            if isinstance(result, OSError | ColorsegError):
                 raise result
             yield result
 
@@ -60,5 +60,5 @@ def _serve(function: Callable[[Any], Any], items: Sequence[Any], sender: Connect
     try:
         for item in items if os.getppid() == parent else ():
             sender.send(function(item))
-    except OSError as error:
+    except (OSError, ColorsegError) as error:
         sender.send(error)

@@ -1,19 +1,15 @@
-"""What the commands' batches have in common: a file with its companions, and the count of how a run went."""
+"""What the commands' batches have in common: finding their sources, and counting how a run went."""
 
 import logging
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from ..errors import InputError, UsageError
+from ..errors import UsageError
 from ..inputs.discovery import Input, find_inputs, stem_of
 from ..inputs.pairing import Pairing, Partners, pair
-from .executor import Worker
-
-if TYPE_CHECKING:
-    from ..reading.raster import Raster
-    from ..reading.truth.labelmap import LabelMap
+from ..inputs.source import Source, sources_of
 
 log = logging.getLogger(__name__)
 
@@ -30,35 +26,6 @@ class Companions(NamedTuple):
     def includes(self, file: Input) -> bool:
         """Whether a file is one of these, lying among the images and told from them by its suffix."""
         return bool(self.folder and self.suffix and stem_of(file.name).endswith(self.suffix))
-
-
-class Job(NamedTuple):
-    name: str
-    path: str
-    mask: Partners = Partners()
-    truth: Partners = Partners()
-
-    @property
-    def files(self) -> tuple[str, ...]:
-        return self.path, *self.mask.paths, *self.truth.paths
-
-    def read_image(self, max_megapixels: float, worker: Worker, scratch: str | None = None) -> "Raster":
-        from ..reading.image import read_image, read_mask
-
-        masks = self.mask.get()
-        if len(masks) > 1:
-            raise InputError(f"ambiguous pairing: its mask could be any of {', '.join(masks)}")
-        raster = read_image(self.path, max_megapixels, threads=worker.threads)
-        if masks:
-            raster = raster.with_mask(read_mask(masks[0], max_megapixels))
-        if worker.threads == 1 and not raster.streamed:
-            return raster
-        return replace(raster, threads=worker.threads, scratch=scratch, watch=worker.watch if raster.streamed else None)
-
-    def read_truths(self, ignore: tuple[int, ...], max_megapixels: float) -> "list[LabelMap]":
-        from ..reading.truth.files import read_truths
-
-        return read_truths(self.truth.get(), ignore, max_megapixels)
 
 
 @dataclass
@@ -94,9 +61,10 @@ def find_images(
     return inputs
 
 
-def with_companions(inputs: Sequence[Input], masks: Companions, truths: Sequence[Partners] | None = None) -> list[Job]:
-    columns = zip(inputs, masks.pair(inputs, "mask").partners, truths or [Partners()] * len(inputs), strict=True)
-    return [Job(*file, mask, truth) for file, mask, truth in columns]
+def with_companions(
+    inputs: Sequence[Input], masks: Companions, truths: Sequence[Partners] | None = None
+) -> list[Source]:
+    return sources_of(inputs, masks.pair(inputs, "mask").partners, truths or ())
 
 
 def warn_unpaired(pairing: Pairing) -> None:

@@ -55,10 +55,12 @@ def evaluate(
 
     from ..batch.evaluate import Request, evaluate_files
     from ..batch.jobs import Companions
+    from ..reading.options import ReadOptions
     from .console import Console
 
     console = Console(quiet=quiet)
-    request = Request(labels, output, Companions(truth, truth_suffix), images, match, ignored, subset, max_megapixels)
+    reading = ReadOptions(max_megapixels=max_megapixels, ignore=ignored)
+    request = Request(labels, output, Companions(truth, truth_suffix), images, match, reading, subset)
     totals, summary, classes = evaluate_files(request, console.executor(jobs, scheduler))
     columns = [column for column in ("images", *DIRECTIONS, "pooled_kappa", "match") if summary[column] is not None]
     console.table([columns, [summary[column] for column in columns]])

@@ -53,6 +53,7 @@ def fit(
 
     from ..batch.fit import Request, fit_files
     from ..batch.jobs import Companions
+    from ..reading.options import ReadOptions
     from .console import Console, log
 
     console = Console(quiet=quiet)
@@ -62,15 +63,15 @@ def fit(
         settings=settings,
         masks=options.mask_files(chosen, masks, mask_suffix),
         truth=Companions(truth, truth_suffix),
-        ignore=ignored,
+        reading=ReadOptions(max_megapixels=settings.max_megapixels, ignore=ignored),
         names=[name.strip() for name in names.split(",")] if names else [],
         force=force,
     )
-    totals, model, classes = fit_files(request, console.executor(jobs, scheduler))
+    totals, (model, classes) = fit_files(request, console.executor(jobs, scheduler))
     rows = [(index + 1, model.names[index], *facts) for index, facts in enumerate(classes)]
     if rows:
         console.table([("label", "class", "truth", "recall"), *rows])
     if missed := [name for _, name, _, recall in rows if recall < POOR_RECALL]:
         hint = "; if 0 means unlabeled, pass --ignore 0" if classes[0][0] == "0" else ""
         log.warning("color does not tell these classes from the others: %s%s", ", ".join(missed), hint)
-    console.finish(totals, f"{len(model.shares)} clusters in {len(model.names)} classes in {output}")
+    console.finish(totals, f"{len(model.names)} classes in {output}")

@@ -63,6 +63,7 @@ def sweep(
     """
     from ..batch.jobs import Companions
     from ..batch.sweep.run import Request, sweep_files
+    from ..reading.options import ReadOptions
     from .console import Console
 
     console = Console(quiet=quiet)
@@ -72,15 +73,17 @@ def sweep(
         raise UsageError(f"{config}: a sweep clusters each image anew, so it takes no model")
     if not truth and rank not in (None, "turi"):
         raise UsageError(f"--rank {rank} needs --truth")
+    grid_settings = chosen.grid_settings()
+    limit = max(settings.max_megapixels for settings in grid_settings)
     request = Request(
         paths=options.input_paths(paths, files_from),
         output=output,
-        grid=chosen.grid_settings(),
+        grid=grid_settings,
         keys=list(chosen.grid),
         masks=options.mask_files(chosen, masks, mask_suffix),
         truth=Companions(truth, truth_suffix),
         match=match,
-        ignore=options.ignored_values(ignore),
+        reading=ReadOptions(max_megapixels=limit, ignore=options.ignored_values(ignore)),
         rank=rank or ("pri" if truth else "turi"),
         subset=subset,
         force=force,

@@ -1,7 +1,6 @@
 """An edge-preserving filter that takes texture and noise out of the pixels before they are clustered."""
 
 import functools
-from dataclasses import replace
 
 import numpy as np
 
@@ -17,28 +16,7 @@ def median_filtered(raster: Raster, radius: int) -> Raster:
 
     A neighbor that is outside the image or holds no data counts as the pixel itself.
     """
-    unit = raster.stored_rows * -(-64 // raster.stored_rows) if raster.streamed else raster.height
-
-    @functools.lru_cache(maxsize=4)  # neighboring blocks need each other's edges, and decoding is dear
-    def stored(index: int) -> Block:
-        return raster.read(slice(index * unit, min((index + 1) * unit, raster.height)))
-
-    def read(rows: slice) -> Block:
-        top, bottom = max(rows.start - radius, 0), min(rows.stop + radius, raster.height)
-        indices = range(top // unit, (bottom - 1) // unit + 1)
-        block = _stacked([stored(i).rows(slice(max(top - i * unit, 0), bottom - i * unit)) for i in indices])
-        return Block(_filter(block, radius), block.valid).rows(slice(rows.start - top, rows.stop - top))
-
-    if raster.streamed:
-        return replace(raster, read=read, stored_rows=unit)
-    return replace(raster, read=_stacked(list(raster.map(lambda rows, _: read(rows)))).rows)
-
-
-def _stacked(blocks: list[Block]) -> Block:
-    if len(blocks) == 1:
-        return blocks[0]
-    valid = [np.ones(block.pixels.shape[:2], bool) if block.valid is None else block.valid for block in blocks]
-    return Block(np.concatenate([block.pixels for block in blocks]), None).masked(np.concatenate(valid))
+    return raster.filtered(functools.partial(_filter, radius=radius), halo=radius)
 
 
 def _filter(block: Block, radius: int) -> Array:

@@ -7,7 +7,8 @@ import weakref
 import numpy as np
 
 from ..arrays import Labels
-from ..reading.raster import Raster
+from ..reading.raster import Block, Raster
+from ..workspace import workspace
 
 
 class FileStore:
@@ -36,4 +37,11 @@ LabelStore = Labels | FileStore
 
 
 def new_store(raster: Raster) -> LabelStore:
-    return FileStore(raster.shape, raster.scratch) if raster.streamed else np.empty(raster.shape, np.uint16)
+    return FileStore(raster.shape, workspace().scratch) if raster.streamed else np.empty(raster.shape, np.uint16)
+
+
+def as_raster(store: LabelStore) -> Raster:
+    """Read labels as an image with one band, for a stage that needs blocks with halos."""
+    height, width = store.shape
+    on_disk = isinstance(store, FileStore)
+    return Raster(height, width, 1, "uint16", lambda rows: Block(store[rows][..., None], None), int(on_disk))

@@ -10,13 +10,12 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ..arrays import Counts
-from ..labeling.store import new_store
-from ..reading.raster import Block, Raster
+from ..arrays import Counts, Doubles
+from ..labelers.prototypes.supervision import mean_iou
+from ..reading.raster import Raster
 from ..reading.truth.labelmap import LabelMap
 from ..spatial.majority import smoothed
 from .model import Model
-from .supervision import mean_iou
 
 Item = TypeVar("Item")
 
@@ -33,10 +32,10 @@ class Candidate(NamedTuple):
 
 
 class Calibration:
-    def __init__(self, model: Model, values: Sequence[int]) -> None:
-        """`values` are the truth values of the model's classes."""
+    def __init__(self, model: Model, values: Sequence[int], shares: Doubles) -> None:
+        """`values` are the truth values of the model's classes, and `shares` their shares of the pixels."""
         self._model, self._values = model, np.array(values)
-        shares = np.bincount(model.classifier.labels, model.shares, len(values) + 1)[1:].clip(1e-4)
+        shares = shares.clip(1e-4)
         votes = [tuple(((shares.mean() / shares).clip(1) ** power).round(2).tolist()) for power in POWERS]
         given = model.settings.smoothing
         radii = (0, *RADII) if given == "auto" else (given,)
@@ -50,17 +49,12 @@ class Calibration:
         """Return the confusion matrix of each candidate on one image, against its first truth."""
         size, truth = len(self._values) + 1, truths[0]
         matrices = np.zeros((len(self._candidates), size, size), np.int64)
-        store = new_store(raster)
-
-        def label(rows: slice, block: Block) -> int:
-            store[rows] = labels = self._model.classifier.label(block)[0]
-            return int(np.count_nonzero(labels))
-
-        if np.count_nonzero(truth.ids) >= FULL * sum(raster.map(label)):
+        store = self._model.labeler.label(raster).store
+        if np.count_nonzero(truth.ids) >= FULL * np.count_nonzero(store[:]):
             classes = np.append(0, np.isin(truth.values, self._values) * (self._values.searchsorted(truth.values) + 1))
             cells = size * classes.take(truth.ids[:, ::2])  # half the columns tell as much
             for matrix, (radius, votes) in zip(matrices, self._candidates, strict=True):
-                labels = (smoothed(store, raster, radius, votes) if radius else store)[:]
+                labels = (smoothed(store, radius, votes) if radius else store)[:]
                 matrix += np.bincount((cells + labels[:, ::2]).ravel(), minlength=size * size).reshape(size, size)
         return matrices[:, 1:, 1:]
 
@@ -71,4 +65,5 @@ class Calibration:
             scores = mean_iou(np.sum(trials, axis=0))
             best = int(np.argmax(scores >= scores.max() - LEAST_GAIN))
         radius, votes = self._candidates[best]
-        return replace(self._model, settings=self._model.settings.updated({"smoothing": radius}), votes=votes)
+        classes = tuple(each._replace(vote=vote) for each, vote in zip(self._model.classes, votes, strict=True))
+        return replace(self._model, settings=self._model.settings.updated({"smoothing": radius}), classes=classes)

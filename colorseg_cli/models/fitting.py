@@ -1,96 +1,69 @@
-"""Pool many images' evidence, and cluster it once."""
+"""Fit one model to many images, wherever they are."""
 
-from collections.abc import Sequence
-from itertools import chain
+import functools
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, Protocol, TypeVar
 
-import numpy as np
-
-from ..arrays import Bytes, Doubles, Floats
-from ..clustering.algorithms import cluster
-from ..clustering.nearest import nearest
-from ..clustering.prototypes import Prototypes
 from ..errors import InputError
-from ..features.histogram import Histogram, PointCloud
 from ..features.sample import Sample
-from ..features.space import LUMA, Space, fit_space
-from ..labeling.classifier import Classifier
-from ..reading.raster import Block
+from ..labelers.prototypes.learning import learn_prototypes, recall
+from ..labelers.samples import MAX_CLASSES, class_samples, class_values_in, quota, sample_image
+from ..reading.raster import Raster
+from ..reading.truth.labelmap import LabelMap, class_name
 from ..settings import Settings
-from .evidence import MAX_CLASSES, Evidence, class_samples, class_values_in
-from .model import Model
+from .calibration import Calibration
+from .model import Model, ModelClass
 from .naming import class_names
-from .supervision import sharpen, vote
 
-BINS = 8192
-SUPERVISED_CLUSTERS = 128  # what `clusters: auto` means when there is truth to merge them by
+Value = TypeVar("Value")
+Visit = Callable[[Raster, list[LabelMap]], Value]  # gets an image as labelers see it, and its truths
 
 
-def fit_model(evidence: Sequence[Evidence], settings: Settings, names: Sequence[str] = ()) -> Model:
-    """Fit a model to images of one kind. See `class_names` for `names`."""
-    depth = evidence[0].depth
-    values = class_values_in(evidence)
+class Corpus(Protocol):
+    """The images to fit to: arrays in memory, or files that may be read on other machines."""
+
+    @property
+    def has_truth(self) -> Sequence[bool]:
+        """For each image."""
+
+    def map(self, function: Visit[Value], indices: Sequence[int]) -> Iterator[tuple[int, Value]]:
+        """Yield each image's index and value. An image that fails is rejected."""
+
+    def reject(self, index: int, why: str) -> None:
+        """Leave an image out, or raise `InputError` if that is not allowed."""
+
+
+class Fitted(NamedTuple):
+    model: Model
+    truth: list[tuple[str, float]]  # each class's value in the truth files, and its recall on them
+
+
+def fit_model(corpus: Corpus, settings: Settings, names: Sequence[str] = ()) -> Fitted:
+    """Fit a model to the most common kind of image. See `class_names` for `names`."""
+    count, with_truth = len(corpus.has_truth), sum(corpus.has_truth)
+    sample = functools.partial(sample_image, size=quota(count), class_size=quota(with_truth))
+    if not (sampled := dict(corpus.map(sample, range(count)))):
+        raise InputError("no image could be read, so there is no model")
+    ((kind, _),) = Counter(image.kind for image in sampled.values()).most_common(1)
+    for index in [index for index, image in sampled.items() if image.kind != kind]:
+        corpus.reject(index, f"it has {sampled.pop(index).kind}, but the model is for {kind}")
+
+    samples = list(sampled.values())
+    values = class_values_in(samples)
+    if with_truth and not values:
+        raise InputError("no pixel has a true class, so there is no model")
     if len(values) > MAX_CLASSES:
         raise InputError(f"the truth files have {len(values)} values, past the limit of {MAX_CLASSES} classes")
-    sample = Sample.pooled([image.sample for image in evidence])
-    if not len(sample.weights):
-        raise InputError("no pixel of any image holds data")
-    space = fit_space(sample, depth, settings)
-
+    labeler = learn_prototypes(samples, settings)
+    classes = map(ModelClass, class_names(values or labeler.labels.tolist(), names))
+    model = Model(settings, samples[0].depth, labeler, tuple(classes))
     if values:
-        truth = [class_samples(evidence, value) for value in values]
-        classifier = _supervised(space, [_histogram(space, _evened(parts)) for parts in truth], settings)
-        colors, shares = _appearance(space, classifier.prototypes.centers, Sample.pooled([*chain(*truth)]))
-        order = np.lexsort((colors @ LUMA, classifier.labels))
-        labels = classifier.labels[order]
-    else:
-        classifier = Classifier.of(space, cluster(PointCloud(_histogram(space, sample), BINS), settings))
-        colors, shares = _appearance(space, classifier.prototypes.centers, sample)
-        order = np.lexsort((colors @ LUMA, shares == 0))[: np.count_nonzero(shares)]
-        labels = classifier.labels[: len(order)]
-    classifier = Classifier(space, classifier.prototypes.take(order), labels)
-    return Model(
-        settings, depth, classifier, class_names(values or labels.tolist(), names), colors[order], shares[order]
-    )
-
-
-def recall(model: Model, label: int, sample: Sample) -> float:
-    """Return the share of a class's sample that the model gives that class's label."""
-    found = model.classifier.label(Block(sample.pixels[None], None))[0][0]
-    return float(np.average(found == label, weights=sample.weights))
-
-
-def _evened(parts: list[Sample]) -> Sample:
-    """Pool one class's samples, weighing each image by the root of its pixels, so that a few do not rule the rest."""
-    sizes = np.array([part.weights.sum() for part in parts])
-    factors = sizes.sum() / np.sqrt(sizes).sum() / np.sqrt(sizes)
-    return Sample.pooled(
-        [Sample(pixels, weights * factor) for (pixels, weights), factor in zip(parts, factors, strict=True)]
-    )
-
-
-def _histogram(space: Space, sample: Sample) -> Histogram:
-    return Histogram(space.features(sample.pixels), sample.weights)
-
-
-def _supervised(space: Space, classes: list[Histogram], settings: Settings) -> Classifier:
-    """Cluster with all classes weighing the same, so that each gets prototypes; then settle their borders."""
-    if settings.clusters == "auto" and settings.algorithm != "rough-kmeans":
-        settings = settings.updated({"clusters": max(SUPERVISED_CLUSTERS, 4 * len(classes))})
-    classes = [histogram.binned(BINS) for histogram in classes]
-    largest = max(histogram.weights.sum() for histogram in classes)
-    balanced = [Histogram(points, weights * (largest / weights.sum())) for points, weights in classes]
-    prototypes = cluster(PointCloud(Histogram.pooled(balanced), BINS), settings)
-    centers, owners = vote(prototypes.centers, classes)
-    centers = sharpen(centers, owners, classes)
-    radii = np.full(len(centers), np.median(prototypes.radii))
-    return Classifier(space, Prototypes(centers, radii, prototypes.rule), (owners + 1).astype(np.uint16))
-
-
-def _appearance(space: Space, centers: Floats, sample: Sample) -> tuple[Bytes, Doubles]:
-    """Return each center's mean sRGB and its share of the pixels."""
-    labels = nearest(space.features(sample.pixels), centers)[0]
-    weights, *sums = (
-        np.bincount(labels, sample.weights * channel, len(centers) + 1)[1:]
-        for channel in (1, *space.srgb(sample.pixels).T)
-    )
-    return (np.transpose(sums) / np.maximum(weights, 1)[:, None]).round().astype(np.uint8), weights / weights.sum()
+        calibration = Calibration(model, values, labeler.class_shares)
+        tried = calibration.images([index for index, image in sampled.items() if image.classes])
+        model = calibration.choose([trial for _, trial in corpus.map(calibration.trial, tried)])
+    recalls = [
+        (class_name(value), recall(labeler, label, Sample.pooled(class_samples(samples, value))))
+        for label, value in enumerate(values, 1)
+    ]
+    return Fitted(model, recalls)

@@ -1,80 +1,60 @@
 """A shared model and its JSON file."""
 
-import functools
 import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from ..arrays import Bytes, Doubles, Floats
-from ..clustering.prototypes import Prototypes
 from ..errors import InputError, UsageError
-from ..features.space import Levels, Space
-from ..labeling.classifier import Classifier
+from ..labelers.base import SharedLabeler
+from ..labelers.stored import finite
+from ..labelers.table import labeler_type
 from ..reading.raster import Raster
-from ..settings import SPACES, Settings
+from ..settings import Settings
 from .document import FORMAT, VERSION, checksum, read_document
+
+
+class ModelClass(NamedTuple):
+    name: str
+    vote: float = 1.0  # what each of its pixels counts for in smoothing
 
 
 @dataclass(frozen=True)
 class Model:
-    """Prototypes fitted to many images, so that a label means the same in all of them."""
+    """A labeler that was fitted to many images, so that a label means the same in all of them."""
 
     settings: Settings
     depth: str  # of the images that it suits
-    classifier: Classifier
-    names: tuple[str, ...]  # of the classes, which are labeled from 1
-    colors: Bytes  # (clusters, 3): mean sRGB
-    shares: Doubles  # (clusters,): of the pixels that the model was fitted to
-    votes: tuple[float, ...] = ()  # what a pixel of each class counts for in smoothing; by default 1
+    labeler: SharedLabeler
+    classes: tuple[ModelClass, ...]  # which are labeled from 1
 
-    @functools.cached_property
-    def class_centers(self) -> Floats:
-        """The mean of each class's prototypes, weighted by their shares; NaN for a class with none."""
-        members = self.classifier.labels == np.arange(1, len(self.names) + 1)[:, None]
-        weights = members * np.maximum(self.shares, 1e-12)
-        with np.errstate(invalid="ignore"):
-            return np.asarray(weights @ self.classifier.prototypes.centers / weights.sum(1, keepdims=True), np.float32)
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(each.name for each in self.classes)
 
-    def check_suits(self, raster: Raster) -> None:
-        bands = len(self.classifier.space.levels.gain)
+    def labeler_for(self, raster: Raster) -> SharedLabeler:
+        """Return the labeler, or raise `InputError` if it does not suit the image."""
+        bands = len(self.labeler.space.levels.gain)
         if (raster.bands, raster.depth) != (bands, self.depth):
             raise InputError(
                 f"the model is for images with {bands} band(s) of {self.depth}, "
                 f"but this one has {raster.bands} of {raster.depth}"
             )
+        return self.labeler
 
     def to_json(self) -> str:
         """Write one class or cluster per line, to be read and edited by people."""
-        space, prototypes, labels = self.classifier
-        classes: list[dict[str, Any]] = [
-            {"name": name, "clusters": (np.flatnonzero(labels == label) + 1).tolist()}
-            for label, name in enumerate(self.names, 1)
-        ]
-        for entry, vote in zip(classes, self.votes, strict=False):
-            entry["vote"] = vote
-        rows = zip(self.colors, self.shares.tolist(), prototypes.radii.tolist(), prototypes.centers, strict=True)
-        clusters = [
-            {
-                "cluster": number,
-                "color": "#" + color.tobytes().hex(),
-                "share": round(share, 6),
-                "radius": radius,
-                "prototype": [float(str(value)) for value in center],  # the fewest digits that give the float32 back
-            }
-            for number, (color, share, radius, center) in enumerate(rows, 1)
+        members, entries = self.labeler.to_document()
+        classes = [
+            {"name": name, **more, "vote": vote} for (name, vote), more in zip(self.classes, members, strict=True)
         ]
         document = {
             "format": FORMAT,
             "version": VERSION,
             "classes": classes,
-            "clusters": clusters,
+            **entries,
             "depth": self.depth,
-            "space": asdict(space),
-            "loss": dict(zip(("estimator", "classical", "fuzzifier"), prototypes.rule, strict=True)),
             "settings": self.settings.as_dict(),
             "checksum": checksum(classes),
         }
@@ -102,63 +82,13 @@ def _entry(value: Any) -> str:
 
 
 def _from_document(document: dict[str, Any]) -> Model:
-    clusters, given, loss = document["clusters"], document["space"], document["loss"]
-    levels, display = (
-        Levels(_floats(given[key]["black"]), _floats(given[key]["gain"])) for key in ("levels", "display")
-    )
-    space = Space(given["name"], levels, _floats(given["weights"]), bool(given["logarithmic"]), display)
-    bands = len(levels.gain)
-    dimensions = {"gray": 1, "jk": 2, "bands": bands}.get(space.name, 3)
-    if (
-        space.name not in ("gray", *SPACES)
-        or not (bands == 3 or space.name == "bands" or (space.name, bands) == ("gray", 1))
-        or {len(levels.black), len(display.black), len(display.gain)} != {bands}
-        or len(space.weights) != dimensions
-    ):
-        raise UsageError("the parts of its space do not fit together")
-    if not clusters or any(len(cluster["prototype"]) != dimensions for cluster in clusters):
-        raise UsageError(f"every prototype needs {dimensions} coordinates")
-
-    prototypes = Prototypes(
-        np.array([_floats(cluster["prototype"]) for cluster in clusters], np.float32),
-        np.array(_floats([cluster["radius"] for cluster in clusters])),
-        (int(loss["estimator"]), bool(loss["classical"]), float(loss["fuzzifier"])),
-    )
-    names, labels = _classes(document["classes"], [cluster["cluster"] for cluster in clusters])
-    votes = _floats(list({str(entry["name"]): entry.get("vote", 1) for entry in document["classes"]}.values()))
+    """Entries with the same name are one class."""
+    entries = {str(entry["name"]): entry for entry in document["classes"]}
+    if unknown := {key for entry in document["classes"] for key in entry} - {"name", "clusters", "vote"}:
+        raise UsageError(f"a class has a name, clusters and a vote, but no {', '.join(sorted(unknown))}")
+    labeler = labeler_type("shared prototypes").from_document(document, list(entries))
+    votes = finite([entry.get("vote", 1) for entry in entries.values()])
     if min(votes) <= 0:
         raise UsageError("a class's vote must be above 0")
-    return Model(
-        Settings().updated(document["settings"]),
-        document["depth"],
-        Classifier(space, prototypes, np.array(labels, np.uint16)),
-        names,
-        np.array([list(bytes.fromhex(cluster["color"][1:])) for cluster in clusters], np.uint8),
-        np.array(_floats([cluster["share"] for cluster in clusters])),
-        votes,
-    )
-
-
-def _classes(classes: list[dict[str, Any]], numbers: list[int]) -> tuple[tuple[str, ...], list[int]]:
-    """Return the class names and each cluster's label. Entries with the same name are one class."""
-    names = tuple(dict.fromkeys(str(entry["name"]) for entry in classes))
-    labels: dict[int, int] = {}
-    for entry in classes:
-        if unknown := entry.keys() - {"name", "clusters", "vote"}:
-            raise UsageError(f"a class has a name, clusters and a vote, but no {', '.join(sorted(unknown))}")
-        for number in entry["clusters"]:
-            if number not in numbers:
-                raise UsageError(f"the class {entry['name']!r} lists cluster {number!r}, which does not exist")
-            if number in labels:
-                raise UsageError(f"cluster {number} is listed twice; each belongs to one class")
-            labels[number] = names.index(str(entry["name"])) + 1
-    if missing := [str(number) for number in numbers if number not in labels]:
-        raise UsageError(f"no class lists cluster {', '.join(missing)}; each belongs to one class")
-    return names, [labels[number] for number in numbers]
-
-
-def _floats(values: list[Any]) -> tuple[float, ...]:
-    numbers = tuple(float(value) for value in values)
-    if not np.isfinite(numbers).all():
-        raise UsageError("it holds a number that is not finite")
-    return numbers
+    classes = tuple(map(ModelClass, entries, votes))
+    return Model(Settings().updated(document["settings"]), document["depth"], labeler, classes)

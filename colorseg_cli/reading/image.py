@@ -3,19 +3,25 @@
 import errno
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 from ..errors import InputError
+from ..workspace import workspace
 from .raster import Raster
+from .sidecars import GDAL_MASK
 
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-GDAL_MASK = ".msk"  # a sidecar that marks the pixels with data
 
 
-def read_image(path: str, max_megapixels: float, *, raw: bool = False, threads: int = 1) -> Raster:
-    """Read an image as it is displayed. With `raw`, keep palette indices and ignore color profiles."""
+def read_image(
+    path: str, max_megapixels: float, *, raw: bool = False, sidecars: Collection[str] | None = None
+) -> Raster:
+    """Read an image as it is displayed. With `raw`, keep palette indices and ignore color profiles.
+
+    `sidecars` spares looking for them, if they are known; it may hold other files' too.
+    """
     with blaming_the_file():
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise InputError("not a regular file, or a folder that cannot be listed")
@@ -29,15 +35,10 @@ def read_image(path: str, max_megapixels: float, *, raw: bool = False, threads: 
                 return read_photo(file.readall(), max_megapixels, raw=raw)
         from .tiff import read_tiff
 
-        raster = read_tiff(path, max_megapixels, raw=raw, threads=threads)
-        if os.path.isfile(path + GDAL_MASK):
-            raster = raster.with_mask(read_mask(path + GDAL_MASK, max_megapixels))
+        raster = read_tiff(path, max_megapixels, raw=raw, threads=workspace().threads)
+        if os.path.isfile(path + GDAL_MASK) if sidecars is None else path + GDAL_MASK in sidecars:
+            raster = raster.with_mask(exact(read_image(path + GDAL_MASK, max_megapixels)))
         return replace(raster, read=blaming_the_file()(raster.read)) if raster.streamed else raster
-
-
-def read_mask(path: str, max_megapixels: float) -> Raster:
-    with naming(f"mask {path}"):
-        return exact(read_image(path, max_megapixels))
 
 
 def exact(raster: Raster) -> Raster:

@@ -1,14 +1,18 @@
 """An image as the pipeline sees it: blocks of rows, whether they come from memory or from disk."""
 
+import functools
+import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Final, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Final, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from ..arrays import Array, Bools
 from ..errors import InputError
 from ..parallel import thread_map
+from ..workspace import workspace
+from .grid import Grid
 
 if TYPE_CHECKING:
     from .georeference import Georeference
@@ -18,6 +22,7 @@ Result = TypeVar("Result")
 BLOCK_PIXELS = 1 << 18  # a block's features then stay in the processor's cache
 MAX_BANDS = 1024
 MAX_STREAM_THREADS = 8  # each holds a row of tiles
+BUFFERED_ROWS = 64  # at least this many are decoded together for blocks that need a halo
 KERNEL_READY: Final = ("C", "W", "A")  # contiguous, writable and aligned
 FIRST_FRAME = "has several frames; used the first"
 
@@ -27,6 +32,16 @@ class Block(NamedTuple):
 
     pixels: Array  # (rows, width, bands), contiguous, in uint8, uint16 or float32
     valid: Bools | None  # (rows, width); None if every pixel holds data
+
+    @staticmethod
+    def stacked(blocks: "list[Block]") -> "Block":
+        if len(blocks) == 1:
+            return blocks[0]
+        pixels = np.concatenate([block.pixels for block in blocks])
+        if all(block.valid is None for block in blocks):
+            return Block(pixels, None)
+        valid = [np.ones(block.pixels.shape[:2], bool) if block.valid is None else block.valid for block in blocks]
+        return Block(pixels, None).masked(np.concatenate(valid))
 
     def rows(self, span: slice) -> "Block":
         return Block(self.pixels[span], None if self.valid is None else self.valid[span])
@@ -50,9 +65,6 @@ class Raster:
     georeference: "Georeference | None" = None
     notes: tuple[str, ...] = ()  # what the user should hear about how the file was read
     lossy: bool = False  # whether it was stored as JPEG or the like
-    threads: int = 1
-    scratch: str | None = None  # the folder for a streamed image's temporary files
-    watch: Callable[[Iterator[Any], int], Iterator[Any]] | None = None  # shows the progress of a pass
 
     @classmethod
     def from_array(cls, pixels: Array, valid: Bools | None = None, *, raw: bool = False) -> Self:
@@ -73,25 +85,74 @@ class Raster:
     def shape(self) -> tuple[int, int]:
         return self.height, self.width
 
+    @property
+    def grid(self) -> Grid:
+        return Grid(self.shape, self.georeference)
+
     def whole(self) -> Block:
         return self.read(slice(0, self.height))
 
-    def map(self, function: Callable[[slice, Block], Result]) -> Iterator[Result]:
-        """Yield `function(rows, block)` for each block from the top down, computed on this raster's threads."""
-        step = block_rows(self.width)
-        read_rows = self.stored_rows * max(1, step // self.stored_rows) if self.streamed else step
+    def map(self, function: Callable[[slice, Block], Result], *, halo: int = 0, step: int = 0) -> Iterator[Result]:
+        """Yield `function(rows, block)` for each block from the top down, computed on the workspace's threads.
 
-        def visit(rows: slice) -> list[Result]:
-            block = self.read(rows)
+        With a `halo`, a block also has that many rows above and below `rows`, as far as the image has them;
+        `inner(rows, halo)` finds `rows` in it. `step` is the most rows that a block is to have, halo aside.
+        """
+        source, (threads, _, watch) = self.buffered() if halo else self, workspace()
+        step = step or max(block_rows(self.width), 16 * halo)
+        read_rows = source.stored_rows * max(1, step // source.stored_rows) if self.streamed else step
+
+        def visit(span: slice) -> list[Result]:
+            around = widened(span, halo, self.height)
+            block = source.read(around)
+            parts = (_shifted(part, span.start) for part in spans(span.stop - span.start, step))
             return [
-                function(slice(rows.start + part.start, rows.start + part.stop), block.rows(part))
-                for part in spans(rows.stop - rows.start, step)
+                function(rows, block.rows(_shifted(widened(rows, halo, self.height), -around.start))) for rows in parts
             ]
 
         reads = spans(self.height, read_rows)
-        results = thread_map(visit, reads, min(self.threads, MAX_STREAM_THREADS) if self.streamed else self.threads)
-        for group in self.watch(results, len(reads)) if self.watch else results:
+        results = thread_map(visit, reads, min(threads, MAX_STREAM_THREADS) if self.streamed else threads)
+        for group in watch(results, len(reads)) if self.streamed else results:
             yield from group
+
+    def filtered(self, function: Callable[[Block], Array], *, halo: int) -> Self:
+        """Replace the pixels by `function(block)`, which looks up to `halo` rows up and down."""
+        if not self.streamed:
+            parts = self.map(lambda rows, block: Block(function(block), block.valid).rows(inner(rows, halo)), halo=halo)
+            return replace(self, read=Block.stacked(list(parts)).rows)
+        source = self.buffered()
+
+        def read(rows: slice) -> Block:
+            block = source.read(widened(rows, halo, self.height))
+            return Block(function(block), block.valid).rows(inner(rows, halo))
+
+        return replace(source, read=read)
+
+    def buffered(self) -> Self:
+        """Keep the rows that were decoded last, since neighboring blocks need each other's edges."""
+        if not self.streamed:
+            return self
+        unit = self.stored_rows * -(-BUFFERED_ROWS // self.stored_rows)
+
+        @functools.lru_cache(maxsize=2 + min(workspace().threads, MAX_STREAM_THREADS))
+        def stored(index: int) -> Callable[[], Block]:
+            return _once(functools.partial(self.read, slice(index * unit, min((index + 1) * unit, self.height))))
+
+        def read(rows: slice) -> Block:
+            # From the bottom up, so that a thread decodes its new rows before it waits for another's.
+            indices = range(rows.start // unit, (rows.stop - 1) // unit + 1)
+            parts = [
+                stored(index)().rows(slice(max(rows.start - index * unit, 0), rows.stop - index * unit))
+                for index in reversed(indices)
+            ]
+            return Block.stacked(parts[::-1])
+
+        return replace(self, read=read, stored_rows=unit)
+
+    def selected(self, bands: tuple[int, ...] | Literal["all"], nodata: float | Literal["auto"]) -> Self:
+        """Apply the settings of these names."""
+        raster = self if nodata == "auto" else self.with_nodata(nodata)
+        return raster if bands == "all" else raster.with_bands(bands)
 
     def with_bands(self, numbers: tuple[int, ...]) -> Self:
         """Keep the given bands, counted from 1, in the given order."""
@@ -133,6 +194,31 @@ def block_rows(width: int) -> int:
 def spans(length: int, step: int) -> list[slice]:
     """Cut `range(length)` into slices of `step`."""
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+def widened(rows: slice, halo: int, height: int) -> slice:
+    """Add `halo` rows at both ends, within an image of this height."""
+    return slice(max(rows.start - halo, 0), min(rows.stop + halo, height))
+
+
+def inner(rows: slice, halo: int) -> slice:
+    """Find `rows` in the block that holds them with their halo."""
+    return _shifted(rows, -max(rows.start - halo, 0))
+
+
+def _shifted(rows: slice, offset: int) -> slice:
+    return slice(rows.start + offset, rows.stop + offset)
+
+
+def _once(compute: Callable[[], Result]) -> Callable[[], Result]:
+    """Compute on the first call. Other threads wait for that, where `functools.cache` would have them all compute."""
+    lock, remembered = threading.Lock(), functools.cache(compute)
+
+    def get() -> Result:
+        with lock:
+            return remembered()
+
+    return get
 
 
 def any_band(flags: Bools) -> Bools:

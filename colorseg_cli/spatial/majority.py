@@ -6,30 +6,29 @@ import numpy as np
 
 from ..arrays import Array, Floats, Labels
 from ..jit import kernel
-from ..labeling.store import LabelStore, new_store
-from ..parallel import thread_map
-from ..reading.raster import Raster, block_rows, spans
+from ..labeling.store import LabelStore, as_raster, new_store
+from ..reading.raster import Block, inner
 
 
-def smoothed(store: LabelStore, raster: Raster, radius: int, weights: Sequence[float] = ()) -> LabelStore:
+def smoothed(store: LabelStore, radius: int, weights: Sequence[float] = ()) -> LabelStore:
     """Give each pixel the most common label in the square around it. `weights` scale the labels' votes.
 
     Label 0 neither votes nor changes. In a tie a pixel keeps its label if it can, and takes the lowest otherwise.
     """
+    raster = as_raster(store)
     result = new_store(raster)
 
-    def smooth(rows: slice) -> None:
-        top = max(rows.start - radius, 0)
-        labels = store[top : rows.stop + radius]
+    def smooth(rows: slice, block: Block) -> None:
+        labels = block.pixels.reshape(-1, raster.width)
         count = int(labels.max()) + 1
         columns = np.zeros((count, raster.width + 2 * radius), np.uint8)
         winners = np.empty((rows.stop - rows.start, raster.width), np.uint16)
         line = np.empty(raster.width, np.uint16), np.empty(raster.width, np.float32)
         worth = np.array([0, *weights] if weights else [1] * count, np.float32)
-        _vote(labels, rows.start - top, worth, (columns, np.zeros(count, np.int64)), line, winners)
+        _vote(labels, inner(rows, radius).start, worth, (columns, np.zeros(count, np.int64)), line, winners)
         result[rows] = winners
 
-    for _ in thread_map(smooth, spans(raster.height, max(block_rows(raster.width), 16 * radius)), raster.threads):
+    for _ in raster.map(smooth, halo=radius):
         pass
     return result
 

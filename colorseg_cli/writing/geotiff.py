@@ -13,6 +13,7 @@ from ..parallel import thread_map
 from ..reading.georeference import GDAL_NODATA
 from ..reading.raster import Raster, spans
 from ..signature import SOFTWARE
+from ..workspace import workspace
 
 TILE = 256
 CLASSIC_LIMIT = 1 << 31  # bytes of pixels up to which 32-bit offsets are sure to do
@@ -33,7 +34,7 @@ def write_tiff(
         tags.append((GDAL_NODATA, "s", 0, "0", True))
     tifffile.imwrite(
         file,
-        (data for row in thread_map(compress, spans(raster.height, TILE), raster.threads) for data in row),
+        (data for row in thread_map(compress, spans(raster.height, TILE), workspace().threads) for data in row),
         shape=(*raster.shape, bands) if bands > 1 else raster.shape,
         dtype=dtype,
         bigtiff=math.prod(raster.shape) * bands * dtype.itemsize > CLASSIC_LIMIT,

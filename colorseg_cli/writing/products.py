@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
 from ..reading.raster import block_rows, spans
 from ..segmentation import Segmentation
 from . import previews
@@ -51,8 +50,5 @@ def write_products(result: Segmentation, targets: Targets, preview_style: str) -
 def _write_memberships(result: Segmentation, path: str) -> None:
     from .geotiff import write_tiff
 
-    def read(rows: slice) -> Floats:
-        return result.memberships(result.raster.read(rows))
-
     with publishing(path) as file:
-        write_tiff(file, result.raster, read, len(result.pixels), np.dtype(np.float32), nodata=False)
+        write_tiff(file, result.raster, result.memberships, len(result.pixels), np.dtype(np.float32), nodata=False)

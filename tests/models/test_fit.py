@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 
 import colorseg_cli as colorseg
 from colorseg_cli import settings
-from colorseg_cli.models import evidence
+from colorseg_cli.labelers import samples
 
 IMAGE, PARTS = scene(noise=4)
 
@@ -201,7 +201,7 @@ def test_a_saved_model_labels_like_the_fitted_one_with_one_scale_for_all(tmp_pat
 
 
 def test_the_pool_does_not_grow_with_the_images():
-    assert max(evidence.quota(images) * images for images in (1, 50, 30_000)) <= evidence.POOL_PIXELS
+    assert max(samples.quota(images) * images for images in (1, 50, 30_000)) <= samples.POOL_PIXELS
 
 
 def test_version_1_files_still_open(run):

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy import ndimage
 
-from colorseg_cli.reading.raster import Raster
 from colorseg_cli.spatial import majority, patches
 
 
@@ -24,7 +23,7 @@ def label_maps(draw):
 def test_majority(labels, radius, block_pixels):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("colorseg_cli.reading.raster.BLOCK_PIXELS", block_pixels)
-        assert_array_equal(majority.smoothed(labels, Raster.from_array(labels), radius), twins.majority(labels, radius))
+        assert_array_equal(majority.smoothed(labels, radius), twins.majority(labels, radius))
 
 
 @given(label_maps(), st.integers(2, 12), st.sampled_from([1, 1 << 22]))

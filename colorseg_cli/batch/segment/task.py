@@ -4,10 +4,11 @@ import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ...inputs.source import Source
+from ...reading.options import ReadOptions
 from ...settings import Settings
+from ...workspace import working
 from ...writing.tables import csv_text, path_cell, text_cell
-from ..executor import Worker
-from ..jobs import Job
 
 if TYPE_CHECKING:
     from ...models.model import Model
@@ -20,7 +21,7 @@ NO_DATA = "no pixel holds data, so all labels are 0"
 
 
 class Assignment(NamedTuple):
-    job: Job
+    job: Source
     stem: str  # of its outputs, below their folders
     stamp: list[int]  # of its files, before they are read
 
@@ -42,11 +43,11 @@ class FolderTask:
     model: "Model | None"
     root: str
 
-    def __call__(self, assignment: Assignment, worker: Worker) -> Finished:
+    def __call__(self, assignment: Assignment) -> Finished:
         from ...writing.products import Targets, write_products
 
         (job, stem, _), settings = assignment, self.settings
-        result = segment_job(job, settings, self.model, worker, self.root)
+        result = segment_job(job, settings, self.model, self.root)
         names = Targets(
             f"labels/{stem}.{'tif' if result.raster.georeference else 'png'}",
             f"previews/{stem}.png" if settings.preview != "none" else None,
@@ -83,19 +84,21 @@ class FileTask:
     model: "Model | None"
     target: str
 
-    def __call__(self, job: Job, worker: Worker) -> tuple[str, ...]:
+    def __call__(self, job: Source) -> tuple[str, ...]:
         from ...writing.products import Targets, write_products
 
         os.makedirs(os.path.dirname(self.target), exist_ok=True)
-        result = segment_job(job, self.settings, self.model, worker, os.path.dirname(self.target))
+        result = segment_job(job, self.settings, self.model, os.path.dirname(self.target))
         write_products(result, Targets(self.target), "none")
         return notes_on(result)
 
 
-def segment_job(job: Job, settings: Settings, model: "Model | None", worker: Worker, scratch: str) -> "Segmentation":
-    from ...pipeline import Scene
+def segment_job(job: Source, settings: Settings, model: "Model | None", scratch: str) -> "Segmentation":
+    from ...features.prepared import PreparedImage
+    from ...pipeline import segment
 
-    return Scene(job.read_image(settings.max_megapixels, worker, scratch)).segment(settings, model)
+    with working(scratch=scratch):
+        return segment(PreparedImage(job.open(ReadOptions(max_megapixels=settings.max_megapixels))), settings, model)
 
 
 def notes_on(result: "Segmentation") -> tuple[str, ...]:

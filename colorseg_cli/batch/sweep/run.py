@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 from ...errors import UsageError
+from ...reading.options import ReadOptions
 from ...scoring.metrics import DIRECTIONS
 from ...settings import Settings
 from ...writing.tables import csv_text, path_cell, table_text, text_cell
@@ -33,7 +34,7 @@ class Request:
     masks: Companions
     truth: Companions
     match: str
-    ignore: tuple[int, ...]
+    reading: ReadOptions
     rank: str
     subset: bool
     force: bool
@@ -46,22 +47,22 @@ def sweep_files(request: Request, executor: Executor) -> tuple[Totals, Ranking]:
         header = {"grid": _digest(request)}
         entries = _finished(folder, header, trials) if not request.force else {}
         totals.unchanged = len(entries)
-        task = SweepTask(request.grid, request.match, request.ignore, folder.state)
+        task = SweepTask(request.grid, request.match, request.reading, folder.state)
         with executor.running(
-            task, [trial for trial in trials if trial.job.name not in entries], [folder.state]
+            task, [trial for trial in trials if trial.source.name not in entries], [folder.state]
         ) as outcomes:
             write_journal(folder.journal, header, entries.values())
             with appending(folder.journal) as append:
                 for trial, outcome in outcomes:
                     scores, pictures = outcome.value or ([{"error": outcome.error}] * len(request.grid), [])
                     error = next((row["error"] for row in scores if "error" in row), "")
-                    totals.count(trial.job.name, error)
-                    entry = {"name": trial.job.name, "stamp": trial.stamp, "scores": scores, "pictures": pictures}
-                    entries[trial.job.name] = entry
+                    totals.count(trial.source.name, error)
+                    entry = {"name": trial.source.name, "stamp": trial.stamp, "scores": scores, "pictures": pictures}
+                    entries[trial.source.name] = entry
                     if not error:
                         append(entry)
 
-        ordered = [entries[trial.job.name] for trial in trials]
+        ordered = [entries[trial.source.name] for trial in trials]
         ranking = Ranking(
             request.grid, request.keys, {entry["name"]: entry["scores"] for entry in ordered}, request.rank
         )
@@ -86,19 +87,19 @@ def _plan(request: Request) -> list[Trial]:
 
 def _digest(request: Request) -> str:
     grid = [settings.as_dict() for settings in request.grid]
-    return sha256(json.dumps([grid, request.match, request.ignore]).encode()).hexdigest()
+    return sha256(json.dumps([grid, request.match, request.reading.ignore]).encode()).hexdigest()
 
 
 def _finished(folder: OutputFolder, header: Entry, trials: list[Trial]) -> dict[str, Entry]:
     old_header, entries = read_journal(folder.journal)
     by_name = {entry["name"]: entry for entry in entries} if old_header.get("grid") == header["grid"] else {}
     return {
-        trial.job.name: entry if trial.pictured else {**entry, "pictures": []}
+        trial.source.name: entry if trial.pictured else {**entry, "pictures": []}
         for trial in trials
-        if (entry := by_name.get(trial.job.name))
+        if (entry := by_name.get(trial.source.name))
         and entry["stamp"] == trial.stamp
         and (entry["pictures"] or not trial.pictured)
-        and not (trial.job.truth.problem or trial.job.mask.problem)
+        and not (trial.source.truth.problem or trial.source.mask.problem)
     }
 
 

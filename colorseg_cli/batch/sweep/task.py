@@ -6,27 +6,25 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...errors import InputError
-from ...settings import Settings
-from ..executor import Worker
-from ..jobs import Job
+from ...inputs.source import Source
+from ...reading.options import ReadOptions
+from ...settings import Settings, Stage
+from ...workspace import working
 
 if TYPE_CHECKING:
     from ...arrays import Bytes
 
 THUMBNAIL_SIDE = 160
-# Settings that agree on the first keys share the costliest stages, so they are tried one after another.
-FIRST_KEYS = ("nodata", "bands", "median", "space", "intensity_weight", "scaling")
-LAST_KEYS = ("clusters", "coarseness", "smoothing", "min_region")
 
 
 class Trial(NamedTuple):
-    job: Job
+    source: Source
     pictured: bool  # whether it is on the contact sheet
     stamp: list[int]
 
     @property
     def path(self) -> str:
-        return self.job.path
+        return self.source.path
 
 
 class Tried(NamedTuple):
@@ -38,25 +36,27 @@ class Tried(NamedTuple):
 class SweepTask:
     grid: Sequence[Settings]
     match: str
-    ignore: tuple[int, ...]
+    reading: ReadOptions
     scratch: str
 
-    def __call__(self, trial: Trial, worker: Worker) -> Tried:
-        from ...pipeline import Scene
+    def __call__(self, trial: Trial) -> Tried:
+        with working(scratch=self.scratch):
+            return self._try(trial)
+
+    def _try(self, trial: Trial) -> Tried:
+        from ...features.prepared import PreparedImage
+        from ...pipeline import segment
         from ...scoring.scorer import Scorer
         from ...writing import previews
 
-        limit = max(settings.max_megapixels for settings in self.grid)
-        truths = trial.job.read_truths(self.ignore, limit)
-        raster = trial.job.read_image(limit, worker, self.scratch)
-        for truth in truths:
-            truth.check_shape(raster.shape, "image")
-        scene, scorer = Scene(raster), Scorer(truths, self.match) if truths else None
+        raster = trial.source.open(self.reading)
+        truths = trial.source.truths(raster.grid, self.reading)
+        image, scorer = PreparedImage(raster), Scorer(truths, self.match) if truths else None
         scores: list[dict[str, Any]] = [{}] * len(self.grid)
         pictures = [""] * (1 + len(self.grid)) if trial.pictured else []
         for index, settings in sorted(enumerate(self.grid), key=lambda entry: _stage_order(entry[1])):
             try:
-                result = scene.segment(settings)
+                result = segment(image, settings)
                 metrics = scorer.score(result.label_map()).metrics if scorer else {}
             except InputError as error:
                 scores[index] = {"error": str(error)}
@@ -70,8 +70,8 @@ class SweepTask:
 
 
 def _stage_order(settings: Settings) -> list[str]:
-    values = vars(settings)
-    return [str(values[key]) for key in (*FIRST_KEYS, *(key for key in values if key not in LAST_KEYS))]
+    """Settings that agree on the early stages share the costliest work, so they are tried one after another."""
+    return [str(value) for value in settings.through(Stage.OUTPUT)]
 
 
 def _encoded(rgb: "Bytes") -> str:

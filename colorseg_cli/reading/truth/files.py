@@ -9,18 +9,22 @@ import numpy as np
 from ...arrays import Array
 from ...errors import InputError
 from ...signature import is_signed
+from ..grid import Grid
 from ..image import blaming_the_file, exact, naming, read_image
+from ..options import ReadOptions
 from ..raster import check_size
 from .labelmap import LabelMap
 from .matlab import read_segmentations
 
 
-def read_truths(paths: Iterable[str], ignore: tuple[int, ...], max_megapixels: float) -> list[LabelMap]:
-    """Read one image's ground truths, leaving out the pixels with the values in `ignore`."""
+def read_truths(paths: Iterable[str], name: str, grid: Grid, options: ReadOptions) -> list[LabelMap]:
+    """Read the ground truths of the image `name` onto its grid."""
     truths: list[LabelMap] = []
     for path in paths:
         with naming(f"truth {path}"):
-            truths += (truth.without(ignore) for truth in _read_maps(path, max_megapixels))
+            truths += (truth.without(options.ignore) for truth in _read_maps(path, options.max_megapixels))
+    for truth in truths:
+        truth.check_shape(grid.shape, "image")
     return truths
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...arrays import Array, Bools, Counts, Indices
 from ...errors import InputError
+from ..grid import Grid
 
 COLOR = 1 << 56  # set in the value of a class that a color stands for
 DIRECT_RANGE = 256  # values below this serve as indices; larger ones are numbered
@@ -41,6 +42,11 @@ class LabelMap(NamedTuple):
             values = np.unique(array).astype(np.int64)
             ids = np.ascontiguousarray(np.searchsorted(values, array.astype(np.int64)) + 1, np.int32)
         return LabelMap(ids, values, True).only(valid)
+
+    @property
+    def grid(self) -> Grid:
+        height, width = self.ids.shape
+        return Grid((height, width))
 
     def only(self, keep: Bools | None) -> "LabelMap":
         return self if keep is None or keep.all() else LabelMap(self.ids * keep, self.values, False)

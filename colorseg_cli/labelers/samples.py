@@ -16,7 +16,7 @@ LEAST_PIXELS = 16
 MAX_CLASSES = 64
 
 
-class Evidence(NamedTuple):
+class ImageSample(NamedTuple):
     depth: str
     sample: Sample
     classes: dict[int, Sample]  # by truth value
@@ -31,15 +31,15 @@ def quota(images: int) -> int:
     return max(POOL_PIXELS // max(images, 2), LEAST_PIXELS)
 
 
-def class_values_in(evidence: Sequence[Evidence]) -> list[int]:
-    return sorted({value for image in evidence for value in image.classes})
+def class_values_in(samples: Sequence[ImageSample]) -> list[int]:
+    return sorted({value for image in samples for value in image.classes})
 
 
-def class_samples(evidence: Sequence[Evidence], value: int) -> list[Sample]:
-    return [image.classes[value] for image in evidence if value in image.classes]
+def class_samples(samples: Sequence[ImageSample], value: int) -> list[Sample]:
+    return [image.classes[value] for image in samples if value in image.classes]
 
 
-def gather(raster: Raster, truths: Sequence[LabelMap], size: int, class_size: int) -> Evidence:
+def sample_image(raster: Raster, truths: Sequence[LabelMap], size: int, class_size: int) -> ImageSample:
     """Sample an image. Each class is sampled on its own, so that a rare one is known as well as a common one."""
     classes: dict[int, list[Sample]] = {}
     for truth in truths:
@@ -58,6 +58,6 @@ def gather(raster: Raster, truths: Sequence[LabelMap], size: int, class_size: in
             sample = draw_sample(replace(raster, read=read), class_size // len(present) + 1)
             if len(sample.weights):
                 classes.setdefault(int(truth.values[index]), []).append(sample)
-    return Evidence(
+    return ImageSample(
         raster.depth, draw_sample(raster, size), {key: Sample.pooled(parts) for key, parts in classes.items()}
     )

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Array, Bools, Counts, Doubles, Floats
-from ..clustering.nearest import nearest
-from ..features.histogram import Histogram
+from ...arrays import Array, Bools, Counts, Doubles, Floats
+from ...clustering.nearest import nearest
+from ...features.histogram import Histogram
 
 ROUNDS = 120
 FIRST_STEP = 1.0  # in 8-bit levels; it falls to 0 over the rounds

@@ -1,0 +1,65 @@
+"""An image on its way to a labeler: its chosen bands, filtered, sampled and scaled into a feature space."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..reading.raster import Block, Raster
+from ..settings import Settings, Stage
+from .histogram import Histogram, PointCloud, bins_for
+from .sample import draw_sample, pixels_with_data, sample_size
+from .space import Space, fit_space
+
+Value = TypeVar("Value")
+
+
+class PreparedImage:
+    """Remembers each stage's last result, so that a sweep repeats only the stages that its settings change."""
+
+    def __init__(self, raster: Raster) -> None:
+        self._raster = raster
+        self._last: dict[str, tuple[Hashable, Any]] = {}
+
+    def shown(self, settings: Settings) -> Raster:
+        """The chosen bands as they are. Colors are reported from these."""
+        return self.reuse(
+            "shown", settings.through(Stage.PIXELS), lambda: self._raster.selected(settings.bands, settings.nodata)
+        )
+
+    def filtered(self, settings: Settings) -> Raster:
+        """The chosen bands as labelers see them."""
+        shown = self.shown(settings)
+        if not settings.median:
+            return shown
+        from .median import median_filtered
+
+        return self.reuse("filtered", settings.through(Stage.PIXELS), lambda: median_filtered(shown, settings.median))
+
+    def cloud(self, settings: Settings, clusters: int = 1) -> tuple[Space, PointCloud]:
+        """Fit the feature space to a sample that is large enough for so many clusters, and place the sample in it."""
+        raster = self.filtered(settings)
+        size = sample_size(raster, clusters)
+        sample = self.reuse("sample", (settings.through(Stage.PIXELS), size), lambda: draw_sample(raster, size))
+
+        def place() -> tuple[Space, PointCloud]:
+            space = fit_space(sample, raster.depth, settings)
+            return space, PointCloud(Histogram(space.features(sample.pixels), sample.weights), bins_for(size))
+
+        return self.reuse("cloud", (settings.through(Stage.FEATURES), size), place)
+
+    def every_color(self, settings: Settings, space: Space, max_bins: int) -> PointCloud:
+        """Count every pixel, not a sample."""
+
+        def count(_: slice, block: Block) -> Histogram:
+            pixels = pixels_with_data(block)
+            return Histogram(space.features(pixels), np.ones(len(pixels), np.float32)).binned(max_bins)
+
+        return PointCloud(Histogram.pooled(list(self.filtered(settings).map(count))), max_bins)
+
+    def reuse(self, what: str, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Compute `what` unless it was last computed for the same `key`, which `Settings.through` supplies."""
+        if what not in self._last or self._last[what][0] != key:
+            self._last[what] = key, compute()
+        value: Value = self._last[what][1]
+        return value

@@ -1,0 +1,68 @@
+"""One image to work on: its name, every file that it reads, and how to open it."""
+
+import functools
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..reading.options import ReadOptions
+from ..reading.sidecars import sidecars_of
+from .discovery import Input
+from .pairing import Partners
+
+if TYPE_CHECKING:
+    from ..reading.grid import Grid
+    from ..reading.raster import Raster
+    from ..reading.truth.labelmap import LabelMap
+
+
+class Source(NamedTuple):
+    """A result is out of date when any of `files` has changed. Nothing heavy is imported until one is opened."""
+
+    name: str
+    path: str
+    sidecars: tuple[str, ...] = ()  # of the image, its mask and its truth
+    mask: Partners = Partners()
+    truth: Partners = Partners()
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return self.path, *self.mask.paths, *self.truth.paths, *self.sidecars
+
+    def open(self, options: ReadOptions) -> "Raster":
+        """Open the image, with no data outside its mask."""
+        from ..reading.image import read_image
+
+        masks = self.mask.get()
+        raster = read_image(self.path, options.max_megapixels, sidecars=self.sidecars)
+        if not masks:
+            return raster
+        from ..reading.truth.masks import read_mask
+
+        return raster.with_mask(read_mask(masks, self.name, raster.grid, options))
+
+    def truths(self, grid: "Grid", options: ReadOptions) -> "list[LabelMap]":
+        from ..reading.truth.files import read_truths
+
+        return read_truths(self.truth.get(), self.name, grid, options)
+
+
+def sources_of(
+    inputs: Sequence[Input], masks: Sequence[Partners] = (), truths: Sequence[Partners] = ()
+) -> list[Source]:
+    """Join inputs with their masks and truths, if they have any, and find their sidecars."""
+    listing, nobody = functools.cache(_names_in), [Partners()] * len(inputs)
+    sources = []
+    for file, mask, truth in zip(inputs, masks or nobody, truths or nobody, strict=True):
+        sidecars: tuple[str, ...] = ()
+        for path in (file.path, *mask.paths, *truth.paths):
+            sidecars += sidecars_of(path, listing(path.rpartition("/")[0]))
+        sources.append(Source(file.name, file.path, sidecars, mask, truth))
+    return sources
+
+
+def _names_in(folder: str) -> frozenset[str]:
+    try:
+        return frozenset(os.listdir(folder or "/"))
+    except OSError:
+        return frozenset()

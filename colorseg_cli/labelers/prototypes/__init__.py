@@ -1,0 +1,1 @@
+"""Label each pixel by the prototype that is nearest to its color."""

@@ -1,0 +1,95 @@
+"""Prototypes that many images share, grouped into classes, and their part of a model file."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from ...arrays import Bytes, Doubles, Floats
+from ...clustering.prototypes import Prototypes
+from ...errors import UsageError
+from ..base import SharedLabeler
+from ..stored import finite, space_from
+from .labeler import PrototypeLabeler
+
+
+@dataclass(frozen=True)
+class SharedPrototypes(PrototypeLabeler, SharedLabeler):
+    classes: int  # how many; a class that was edited may have no prototype
+    colors: Bytes  # (clusters, 3): mean sRGB
+    shares: Doubles  # (clusters,): of the pixels that they were fitted to
+
+    @property
+    def count(self) -> int:
+        return self.classes
+
+    @property
+    def class_shares(self) -> Doubles:
+        return np.bincount(self.labels, self.shares, self.classes + 1)[1:].astype(np.float64)
+
+    def coordinates(self, means: Doubles) -> Floats:
+        return self._class_centers
+
+    @functools.cached_property
+    def _class_centers(self) -> Floats:
+        """The mean of each class's prototypes, weighted by their shares; NaN for a class with none."""
+        weights = (self.labels == np.arange(1, self.classes + 1)[:, None]) * np.maximum(self.shares, 1e-12)
+        with np.errstate(invalid="ignore"):
+            return np.asarray(weights @ self.prototypes.centers / weights.sum(1, keepdims=True), np.float32)
+
+    def to_document(self) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+        members = [
+            {"clusters": (np.flatnonzero(self.labels == label) + 1).tolist()} for label in range(1, self.classes + 1)
+        ]
+        rows = zip(
+            self.colors, self.shares.tolist(), self.prototypes.radii.tolist(), self.prototypes.centers, strict=True
+        )
+        clusters = [
+            {
+                "cluster": number,
+                "color": "#" + color.tobytes().hex(),
+                "share": round(share, 6),
+                "radius": radius,
+                "prototype": [float(str(value)) for value in center],  # the fewest digits that give the float32 back
+            }
+            for number, (color, share, radius, center) in enumerate(rows, 1)
+        ]
+        loss = dict(zip(("estimator", "classical", "fuzzifier"), self.prototypes.rule, strict=True))
+        return members, {"clusters": clusters, "space": asdict(self.space), "loss": loss}
+
+    @classmethod
+    def from_document(cls, document: dict[str, Any], names: Sequence[str]) -> Self:
+        clusters, space, loss = document["clusters"], space_from(document["space"]), document["loss"]
+        if not clusters or any(len(cluster["prototype"]) != len(space.weights) for cluster in clusters):
+            raise UsageError(f"every prototype needs {len(space.weights)} coordinates")
+        prototypes = Prototypes(
+            np.array([finite(cluster["prototype"]) for cluster in clusters], np.float32),
+            np.array(finite([cluster["radius"] for cluster in clusters])),
+            (int(loss["estimator"]), bool(loss["classical"]), float(loss["fuzzifier"])),
+        )
+        labels = _labels(document["classes"], names, [cluster["cluster"] for cluster in clusters])
+        return cls(
+            space,
+            prototypes,
+            np.array(labels, np.uint16),
+            len(names),
+            np.array([list(bytes.fromhex(cluster["color"][1:])) for cluster in clusters], np.uint8),
+            np.array(finite([cluster["share"] for cluster in clusters])),
+        )
+
+
+def _labels(classes: list[dict[str, Any]], names: Sequence[str], numbers: list[int]) -> list[int]:
+    """Return the label of each of the clusters `numbers`, from the classes that list them."""
+    labels: dict[int, int] = {}
+    for entry in classes:
+        for number in entry["clusters"]:
+            if number not in numbers:
+                raise UsageError(f"the class {entry['name']!r} lists cluster {number!r}, which does not exist")
+            if number in labels:
+                raise UsageError(f"cluster {number} is listed twice; each belongs to one class")
+            labels[number] = names.index(str(entry["name"])) + 1
+    if missing := [str(number) for number in numbers if number not in labels]:
+        raise UsageError(f"no class lists cluster {', '.join(missing)}; each belongs to one class")
+    return [labels[number] for number in numbers]

@@ -1,0 +1,34 @@
+"""Everything that colorseg uses of Numba beyond its documented interface. A release that drops any of it is named."""
+
+import pkgutil
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numba
+
+from .errors import UsageError
+
+TESTED_UP_TO = "0.68"
+
+
+def _needed(name: str) -> Any:
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError):
+        raise UsageError(
+            f"Numba {numba.__version__} no longer has {name}; "
+            f"upgrade colorseg, or run pip install 'numba=={TESTED_UP_TO}.*'"
+        ) from None
+
+
+_needed("numba.core.cpu:CPUTargetOptions._nrt")
+_needed("numba.core.dispatcher:Dispatcher.compile")
+
+WITHOUT_REFERENCE_COUNTS = {"_nrt": False}
+compiler_lock: AbstractContextManager[None] = _needed("numba.core.compiler_lock:global_compiler_lock")
+
+
+def wrap_compiling(dispatcher: Any, decorator: Callable[[Any], Any]) -> None:
+    """Decorate the method that loads a signature from the cache, or else compiles and stores it."""
+    dispatcher.compile = decorator(dispatcher.compile)
