@@ -18,5 +18,5 @@ ALGORITHMS: dict[str, Callable[[PointCloud, Settings], Prototypes]] = {
 }
 
 
-def cluster(colors: PointCloud, settings: Settings) -> Prototypes:
-    return ALGORITHMS[settings.algorithm](colors, settings)
+def cluster(cloud: PointCloud, settings: Settings) -> Prototypes:
+    return ALGORITHMS[settings.algorithm](cloud, settings)

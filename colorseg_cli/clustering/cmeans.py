@@ -29,38 +29,38 @@ def radius_of(settings: Settings) -> float:
     return ESTIMATORS[settings.estimator][1] if settings.radius == "auto" else settings.radius
 
 
-def colorrcp(colors: PointCloud, settings: Settings) -> Prototypes:
+def colorrcp(cloud: PointCloud, settings: Settings) -> Prototypes:
     """Robust fuzzy clustering with one redescending loss ρ(d²/r²) for all clusters."""
-    return _solve(colors.binned, _robust_rule(settings), settings)
+    return _solve(cloud.binned, _robust_loss(settings), settings)
 
 
-def fcm(colors: PointCloud, settings: Settings) -> Prototypes:
+def fcm(cloud: PointCloud, settings: Settings) -> Prototypes:
     """Fuzzy c-means: ρ(d²) = d²."""
-    return _solve(colors.binned, (kernels.SQUARED, False, settings.fuzzifier), settings)
+    return _solve(cloud.binned, (kernels.SQUARED, False, settings.fuzzifier), settings)
 
 
-def kmeans(colors: PointCloud, settings: Settings) -> Prototypes:
+def kmeans(cloud: PointCloud, settings: Settings) -> Prototypes:
     """K-means: ρ(d²) = d² with hard memberships."""
-    return _solve(colors.binned, HARD, settings)
+    return _solve(cloud.binned, HARD, settings)
 
 
-def rcp(colors: PointCloud, settings: Settings) -> Prototypes:
+def rcp(cloud: PointCloud, settings: Settings) -> Prototypes:
     """Classical robust c-prototypes (equations 8 to 10): the loss is ρ(d/s), with a scale s for each cluster."""
-    rule = _robust_rule(settings, classical=True)
-    solver = Solver(colors.binned, rule, radius_of(settings), settings)
+    loss = _robust_loss(settings, classical=True)
+    solver = Solver(cloud.binned, loss, radius_of(settings), settings)
     centers = _start(solver)
     for _ in range(RCP_ROUNDS):
-        scales = _scales(colors.binned, centers)
+        scales = _scales(cloud.binned, centers)
         centers = solver.descend(centers, radii=scales).centers
-    return Prototypes(centers, scales, rule)
+    return Prototypes(centers, scales, loss)
 
 
-def _robust_rule(settings: Settings, *, classical: bool = False) -> Loss:
+def _robust_loss(settings: Settings, *, classical: bool = False) -> Loss:
     return ESTIMATORS[settings.estimator][0], classical, settings.fuzzifier
 
 
-def _solve(histogram: Histogram, rule: Loss, settings: Settings) -> Prototypes:
-    solver = Solver(histogram, rule, radius_of(settings), settings)
+def _solve(histogram: Histogram, loss: Loss, settings: Settings) -> Prototypes:
+    solver = Solver(histogram, loss, radius_of(settings), settings)
     return solver.finish(_start(solver))
 
 
@@ -71,7 +71,7 @@ def _start(solver: Solver) -> Floats:
         return solver.best_start(settings.clusters).centers
     if settings.algorithm == "colorrcp":
         return choose_count(solver)
-    robust = Solver(solver.histogram, _robust_rule(settings), solver.radius, settings)
+    robust = Solver(solver.histogram, _robust_loss(settings), solver.radius, settings)
     return solver.best_start(len(choose_count(robust))).centers
 
 

@@ -54,39 +54,39 @@ def _estimate(estimator: int, z: np.float32) -> tuple[np.float32, np.float32]:
 
 
 @helper
-def _measure(points: Floats, center: Floats, radius: float, rule: Loss, loss: Floats, pull: Floats) -> None:
+def _measure(points: Floats, center: Floats, radius: float, loss: Loss, losses: Floats, pull: Floats) -> None:
     """Fill in each bin's loss for one prototype, and the weight with which the bin pulls on it."""
-    estimator, classical, _ = rule
+    estimator, classical, _ = loss
     scale = f32(1 / (radius * radius))
-    for q in range(len(loss)):
-        loss[q] = LEAST_LOSS
+    for q in range(len(losses)):
+        losses[q] = LEAST_LOSS
     for axis in range(len(center)):
         coordinate = center[axis]
-        for q in range(len(loss)):
+        for q in range(len(losses)):
             offset = points[axis, q] - coordinate
-            loss[q] += offset * offset * scale
+            losses[q] += offset * offset * scale
     if classical:
-        for q in range(len(loss)):
-            loss[q] = np.sqrt(loss[q])
-    for q in range(len(loss)):
-        rho, psi = _estimate(estimator, loss[q])
-        pull[q] = psi / loss[q] if classical else psi
-        loss[q] = rho + LEAST_LOSS
+        for q in range(len(losses)):
+            losses[q] = np.sqrt(losses[q])
+    for q in range(len(losses)):
+        rho, psi = _estimate(estimator, losses[q])
+        pull[q] = psi / losses[q] if classical else psi
+        losses[q] = rho + LEAST_LOSS
 
 
 @kernel
-def weigh(points: Floats, weights: Floats, centers: Floats, radii: Doubles, rule: Loss, work: Floats) -> float:
+def weigh(points: Floats, weights: Floats, centers: Floats, radii: Doubles, loss: Loss, work: Floats) -> float:
     """Compute memberships (equation 12) and return the objective Σ n·u^m·ρ (equation 16, with the bins' counts).
 
     `work` has 2·clusters + 2 rows. The first `clusters` receive the memberships u, the next the pulls n·u^m·ψ.
     """
     clusters, bins = len(centers), len(weights)
     least, total = work[2 * clusters], work[2 * clusters + 1]
-    fuzzifier = f32(rule[2])
+    fuzzifier = f32(loss[2])
     for q in range(bins):
         least[q], total[q] = np.inf, ZERO
     for j in range(clusters):
-        _measure(points, centers[j], radii[j], rule, work[j], work[clusters + j])
+        _measure(points, centers[j], radii[j], loss, work[j], work[clusters + j])
         for q in range(bins):
             least[q] = work[j, q] if work[j, q] < least[q] else least[q]
 
@@ -127,7 +127,7 @@ def descend(
     histogram: tuple[Floats, Floats],
     centers: Floats,
     radii: Doubles,
-    rule: Loss,
+    loss: Loss,
     stop: Stop,
     work: Floats,
     trail: Floats,
@@ -142,10 +142,10 @@ def descend(
     points, weights = histogram
     clusters, dimensions = centers.shape
     tolerance, shift, max_iterations = stop
-    safe_step = 1.0 if rule[0] == SQUARED or rule[1] else 1 / 3
+    safe_step = 1.0 if loss[0] == SQUARED or loss[1] else 1 / 3
     step, objective = safe_step, np.inf
     for _ in range(max_iterations + 1):
-        trial = weigh(points, weights, centers, radii, rule, work)
+        trial = weigh(points, weights, centers, radii, loss, work)
         done = step <= safe_step and abs(objective - trial) <= tolerance * trial
         if trial > objective:
             step = min(step / 2, safe_step)
@@ -186,14 +186,14 @@ def _advance(centers: Floats, trail: Floats, step: float) -> None:
 
 @kernel
 def seed(
-    histogram: tuple[Floats, Floats], centers: Floats, radius: float, rule: Loss, dice: Doubles, work: Floats
+    histogram: tuple[Floats, Floats], centers: Floats, radius: float, loss: Loss, dice: Doubles, work: Floats
 ) -> None:
     """Fill `centers` by greedy k-means++, drawing bins by n·ρ rather than by n·d², which would pick the outliers.
 
     `dice`, of shape (clusters, candidates), holds uniform random numbers. `work` has at least four rows.
     """
     points, weights = histogram
-    least, loss, best = work[0], work[1], work[2]
+    least, losses, best = work[0], work[1], work[2]
     for q in range(len(weights)):
         least[q] = FAR * FAR * FAR
     for j in range(len(centers)):
@@ -209,10 +209,10 @@ def seed(
                 remaining -= weights[chosen] * least[chosen]
             for axis in range(len(points)):
                 centers[j, axis] = points[axis, chosen]
-            _measure(points, centers[j], radius, rule, loss, work[3])
+            _measure(points, centers[j], radius, loss, losses, work[3])
             trial = 0.0
             for q in range(len(weights)):
-                best[q] = loss[q] if loss[q] < least[q] else least[q]
+                best[q] = losses[q] if losses[q] < least[q] else least[q]
                 trial += weights[q] * best[q]
             if trial < best_total:
                 best_total, best_bin = trial, chosen

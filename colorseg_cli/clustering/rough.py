@@ -25,11 +25,11 @@ MAX_CLASSES = 256  # many bands tell nearly all candidates apart; the most commo
 MAX_COMBINATIONS = 32768
 
 
-def rough_kmeans(colors: PointCloud, settings: Settings) -> Prototypes:
+def rough_kmeans(cloud: PointCloud, settings: Settings) -> Prototypes:
     """The paper's algorithm: find levels in each plane alone. A label is a combination of levels."""
     levels = []
-    for plane in colors.sampled.points:
-        solver = _solver(Histogram(plane[None], colors.sampled.weights).binned(LEVELS), HARD, settings)
+    for plane in cloud.sampled.points:
+        solver = _solver(Histogram(plane[None], cloud.sampled.weights).binned(LEVELS), HARD, settings)
         centers = rough_centers(solver.histogram, settings)
         if settings.clusters != "auto":
             centers = _resized(solver, centers)
@@ -40,20 +40,20 @@ def rough_kmeans(colors: PointCloud, settings: Settings) -> Prototypes:
     return Prototypes(centers, np.full(len(centers), radius_of(settings)), HARD, tuple(levels))
 
 
-def rough_kmeans_joint(colors: PointCloud, settings: Settings) -> Prototypes:
+def rough_kmeans_joint(cloud: PointCloud, settings: Settings) -> Prototypes:
     """Use one decision table for all planes, then merge clusters down to the count with the least Turi index.
 
     Running K-means again after the merges would draw the centers together, and raise the index by a third.
     """
-    solver = _solver(colors.binned, HARD, settings)
-    centers = _resized(solver, rough_centers(colors.binned, settings))
+    solver = _solver(cloud.binned, HARD, settings)
+    centers = _resized(solver, rough_centers(cloud.binned, settings))
     return Prototypes(centers, np.full(len(centers), solver.radius), HARD)
 
 
-def rough_fcm(colors: PointCloud, settings: Settings) -> Prototypes:
+def rough_fcm(cloud: PointCloud, settings: Settings) -> Prototypes:
     """Start fuzzy c-means from the centers of `rough_kmeans_joint`."""
-    centers = rough_kmeans_joint(colors, settings).centers
-    return _solver(colors.binned, (kernels.SQUARED, False, settings.fuzzifier), settings).finish(centers)
+    centers = rough_kmeans_joint(cloud, settings).centers
+    return _solver(cloud.binned, (kernels.SQUARED, False, settings.fuzzifier), settings).finish(centers)
 
 
 def rough_centers(histogram: Histogram, settings: Settings) -> Floats:
@@ -94,8 +94,8 @@ def pi_memberships(values: Doubles) -> Doubles:
     return np.where(t <= 0.5, 1 - 2 * t**2, 2 * (1 - t) ** 2)
 
 
-def _solver(histogram: Histogram, rule: Loss, settings: Settings) -> Solver:
-    return Solver(histogram, rule, radius_of(settings), settings)
+def _solver(histogram: Histogram, loss: Loss, settings: Settings) -> Solver:
+    return Solver(histogram, loss, radius_of(settings), settings)
 
 
 def _stop(settings: Settings) -> Stop:

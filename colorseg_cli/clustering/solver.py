@@ -25,8 +25,8 @@ class Fit(NamedTuple):
 class Solver:
     """Runs the kernels for one histogram, loss and radius."""
 
-    def __init__(self, histogram: Histogram, rule: Loss, radius: float, settings: Settings) -> None:
-        self.histogram, self.rule, self.radius, self.settings = histogram, rule, radius, settings
+    def __init__(self, histogram: Histogram, loss: Loss, radius: float, settings: Settings) -> None:
+        self.histogram, self.loss, self.radius, self.settings = histogram, loss, radius, settings
         padded = np.zeros((len(histogram.points) + 1, -(-histogram.size // VECTOR) * VECTOR), np.float32)
         padded[:-1, : histogram.size], padded[-1, : histogram.size] = histogram
         self._padded = padded[:-1], padded[-1]
@@ -45,10 +45,10 @@ class Solver:
         radii = self._radii(centers) if radii is None else radii
         trail = np.zeros((2, *centers.shape), np.float32)
         work = self._work(len(centers))
-        return Fit(kernels.descend(self._padded, centers, radii, self.rule, stop, work, trail), centers)
+        return Fit(kernels.descend(self._padded, centers, radii, self.loss, stop, work, trail), centers)
 
     def finish(self, centers: Floats) -> Prototypes:
-        return Prototypes(self.descend(centers).centers, self._radii(centers), self.rule)
+        return Prototypes(self.descend(centers).centers, self._radii(centers), self.loss)
 
     def _start(self, clusters: int, start: int) -> Floats:
         if self.settings.init == "random":
@@ -57,7 +57,7 @@ class Solver:
             return self.histogram.points.T[random.choice(len(shares), clusters, replace=False, p=shares)]
         centers = np.empty((clusters, len(self.histogram.points)), np.float32)
         dice = _dice(self.settings.seed, start, clusters)
-        kernels.seed(self._padded, centers, self.radius, self.rule, dice, self._work(1))
+        kernels.seed(self._padded, centers, self.radius, self.loss, dice, self._work(1))
         return centers
 
     def _radii(self, centers: Floats) -> Doubles:

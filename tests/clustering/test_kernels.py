@@ -16,7 +16,7 @@ from colorseg_cli.clustering.solver import Solver
 from colorseg_cli.features.histogram import Histogram
 
 seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
-RULES = [
+LOSSES = [
     (estimator, classical, m) for estimator in range(6) for classical in (False, True) for m in (1.0, 1.3, 2.0, 3.0)
 ]
 
@@ -27,8 +27,8 @@ def cloud(random, dimensions=3, size=200, spread=20):
     )
 
 
-@pytest.mark.parametrize("rule", RULES)
-def test_one_step_and_each_influence_function(rule):
+@pytest.mark.parametrize("loss", LOSSES)
+def test_one_step_and_each_influence_function(loss):
     random = np.random.default_rng(1)
     histogram, centers, radii = (
         cloud(random),
@@ -36,30 +36,30 @@ def test_one_step_and_each_influence_function(rule):
         random.uniform(25, 45, 4),
     )
     work = np.empty((10, histogram.size), np.float32)
-    objective = kernels.weigh(*histogram, centers, radii, rule, work)
-    expected, memberships, pulls = twins.weigh(*histogram, centers, radii, rule)
+    objective = kernels.weigh(*histogram, centers, radii, loss, work)
+    expected, memberships, pulls = twins.weigh(*histogram, centers, radii, loss)
     assert objective == pytest.approx(expected, rel=1e-4)
     assert_allclose(work[:4], memberships, atol=1e-4)
     assert_allclose(work[4:8], pulls, atol=2e-3, rtol=1e-3)
 
 
-@given(seeds, st.sampled_from(RULES), st.integers(1, 6), st.integers(1, 7))
-def test_the_objective_never_rises(random, rule, dimensions, clusters):
+@given(seeds, st.sampled_from(LOSSES), st.integers(1, 6), st.integers(1, 7))
+def test_the_objective_never_rises(random, loss, dimensions, clusters):
     histogram = cloud(random, dimensions)
-    solver, start = Solver(histogram, rule, 30.0, Settings()), histogram.points.T[:clusters] + np.float32(0.5)
+    solver, start = Solver(histogram, loss, 30.0, Settings()), histogram.points.T[:clusters] + np.float32(0.5)
     fits = [solver.descend(start, (0.0, 0.0, steps)) for steps in range(15)]
     assert (np.diff([fit.objective for fit in fits]) <= 0).all()
     assert fits[-1].objective == pytest.approx(
-        twins.weigh(*histogram, fits[-1].centers, np.full(clusters, 30.0), rule)[0], rel=1e-3
+        twins.weigh(*histogram, fits[-1].centers, np.full(clusters, 30.0), loss)[0], rel=1e-3
     )
 
 
 @pytest.mark.parametrize("estimator", range(6))
 def test_descent_ends_on_its_targets(estimator):
-    histogram, rule = cloud(np.random.default_rng(2), 2, spread=12), (estimator, False, 2.0)
-    solver = Solver(histogram, rule, 30.0, Settings())
+    histogram, loss = cloud(np.random.default_rng(2), 2, spread=12), (estimator, False, 2.0)
+    solver = Solver(histogram, loss, 30.0, Settings())
     centers = solver.finish(solver.best_start(3).centers).centers
-    pulls = twins.weigh(*histogram, centers, np.full(3, 30.0), rule)[2]
+    pulls = twins.weigh(*histogram, centers, np.full(3, 30.0), loss)[2]
     assert_allclose(pulls @ histogram.points.T / pulls.sum(axis=1, keepdims=True), centers, atol=0.15)
 
 

@@ -50,7 +50,7 @@ def recall(labeler: SharedPrototypes, label: int, sample: Sample) -> float:
 
 
 def _evened(parts: list[Sample]) -> Sample:
-    """Pool one class's samples, weighing each image by the root of its pixels, so that a few do not rule the rest."""
+    """Pool one class's samples, weighing each image by the root of its pixels, so that a few do not loss the rest."""
     sizes = np.array([part.weights.sum() for part in parts])
     factors = sizes.sum() / np.sqrt(sizes).sum() / np.sqrt(sizes)
     return Sample.pooled(
@@ -73,7 +73,7 @@ def _supervised(classes: list[Histogram], settings: Settings) -> tuple[Prototype
     centers, owners = vote(prototypes.centers, classes)
     centers = sharpen(centers, owners, classes)
     radii = np.full(len(centers), np.median(prototypes.radii))
-    return Prototypes(centers, radii, prototypes.rule), (owners + 1).astype(np.uint16)
+    return Prototypes(centers, radii, prototypes.loss), (owners + 1).astype(np.uint16)
 
 
 def _appearance(space: Space, centers: Floats, sample: Sample) -> tuple[Bytes, Doubles]:

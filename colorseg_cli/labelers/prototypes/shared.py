@@ -56,7 +56,7 @@ class SharedPrototypes(PrototypeLabeler, SharedLabeler):
             }
             for number, (color, share, radius, center) in enumerate(rows, 1)
         ]
-        loss = dict(zip(("estimator", "classical", "fuzzifier"), self.prototypes.rule, strict=True))
+        loss = dict(zip(("estimator", "classical", "fuzzifier"), self.prototypes.loss, strict=True))
         return members, {"clusters": clusters, "space": asdict(self.space), "loss": loss}
 
     @classmethod
