@@ -8,6 +8,7 @@ import click
 
 from ..config import Config, load_config, parse_assignments, presets
 from ..errors import UsageError
+from ..measuring.classes import parse_ratios
 from ..scoring.metrics import MATCH_RULES
 
 if TYPE_CHECKING:
@@ -91,6 +92,17 @@ def match(command: Command) -> Command:
     about = "How labels are matched to classes for kappa, accuracy and IoU."
     return click.option(
         "--match", type=click.Choice(MATCH_RULES), default=MATCH_RULES[0], show_default=True, help=about
+    )(command)
+
+
+def ratios(command: Command) -> Command:
+    return click.option(
+        "--ratio",
+        "ratios",
+        multiple=True,
+        callback=lambda _, __, texts: parse_ratios(texts),
+        metavar="NAME=CLASSES/CLASSES",
+        help="A ratio of areas, such as severity=lesion/leaf+lesion.",
     )(command)
 
 
