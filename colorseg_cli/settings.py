@@ -14,6 +14,7 @@ ALGORITHMS = ("colorrcp", "rcp", "fcm", "kmeans", "rough-kmeans", "rough-kmeans-
 ESTIMATORS = ("simple-cut", "hampel", "geman-mcclure", "asad", "insha")
 SPACES = ("ijk", "jk", "lab", "rgb", "bands")
 SCALINGS = ("common", "standard", "log")
+PREVIEWS = ("auto", "classes", "mean", "overlay", "boundaries", "none")
 TRUTH_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -126,7 +127,7 @@ class Settings:
     coarseness: float = _key(
         Stage.COUNT, 0.0, Allowed((), float, -20, 20), "Higher gives fewer regions, when clusters is auto"
     )
-    preview: str = _key(Stage.OUTPUT, "mean", Allowed(("mean", "boundaries", "none")), "What previews show")
+    preview: str = _key(Stage.OUTPUT, "auto", Allowed(PREVIEWS), "What previews show")
     memberships: bool = _key(Stage.OUTPUT, False, Allowed((), bool), "Write membership maps")
     max_megapixels: float = _key(Stage.LIMIT, 500.0, Allowed((), float, 1e-6, 1e6), "Largest image to hold in memory")
 

@@ -20,6 +20,6 @@ smoothing: auto                # Radius of a majority filter on the labels, in p
 min_region: 0                  # Patches with fewer pixels join a neighbor
 regions: false                 # Find connected regions instead of color classes
 coarseness: 0.0                # Higher gives fewer regions, when clusters is auto
-preview: mean                  # What previews show
+preview: auto                  # What previews show
 memberships: false             # Write membership maps
 max_megapixels: 500.0          # Largest image to hold in memory

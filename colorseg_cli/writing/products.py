@@ -9,7 +9,7 @@ from ..reading.raster import block_rows, spans
 from ..segmentation import Segmentation
 from . import previews
 from .atomic import check_replaceable, publish, publishing
-from .png import compressed_rows, picture_file, png_file
+from .png import compressed_rows, png_file
 
 
 class Targets(NamedTuple):
@@ -25,7 +25,7 @@ def write_products(result: Segmentation, targets: Targets, preview_style: str) -
         check_replaceable(path)
     raster = result.raster
     rows: Iterable[bytes] = compressed_rows(map(result.rows, spans(raster.height, block_rows(raster.width))))
-    as_palette = preview_style == "mean" and result.dtype == np.uint8 and not raster.streamed
+    as_palette = previews.is_palette(result, preview_style)
     if targets.preview and as_palette:
         rows = list(rows)
 
@@ -37,11 +37,8 @@ def write_products(result: Segmentation, targets: Targets, preview_style: str) -
         with publishing(targets.labels) as file:
             write_tiff(file, raster, result.rows, 1, result.dtype, nodata=True)
 
-    if targets.preview and as_palette:
-        publish(targets.preview, png_file(raster.shape, rows, palette=previews.palette(result)))
-    elif targets.preview:
-        draw = previews.mean_colors if preview_style == "mean" else previews.boundary_overlay
-        publish(targets.preview, picture_file(draw(result, previews.preview_step(result))))
+    if targets.preview:
+        publish(targets.preview, previews.preview_file(result, preview_style, rows))
 
     if targets.memberships:
         _write_memberships(result, targets.memberships)
