@@ -1,0 +1,1 @@
+"""Web pages that need no server or network. `render` fills the templates that lie beside it."""
