@@ -58,6 +58,8 @@ class ImageLabeler(Labeler):
 class SharedLabeler(Labeler):
     """A labeler that serves many images, and can be stored in a model file. Its raw labels are the model's classes."""
 
+    kind: ClassVar[str] = "prototypes"  # names it in the file
+
     @abstractmethod
     def to_document(self) -> tuple[list[dict[str, Any]], dict[str, Any]]:
         """Return what it adds to each class's entry in the file, and its own entries."""

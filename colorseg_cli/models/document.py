@@ -8,11 +8,18 @@ from typing import Any
 from ..errors import UsageError
 
 FORMAT = "colorseg-model"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 64 << 20
 
 
 def read_document(path: str) -> dict[str, Any]:
+    """Read a model file of any version, as a document of the current one."""
+    document = read_raw_document(path)
+    return _from_version_1(document) if document["version"] == 1 else document
+
+
+def read_raw_document(path: str) -> dict[str, Any]:
+    """Read a model file as it is stored."""
     try:
         with Path(path).open("rb") as file:
             document = json.loads(file.read(MAX_BYTES), object_pairs_hook=_without_duplicates)
@@ -26,9 +33,25 @@ def read_document(path: str) -> dict[str, Any]:
         or not isinstance(document.get("settings"), dict)
     ):
         raise UsageError(f"{path} is not a colorseg model; make one with colorseg fit")
-    if document.get("version") != VERSION:
-        raise UsageError(f"{path} has format version {document.get('version')}; this colorseg reads version {VERSION}")
+    if document.get("version") not in range(1, VERSION + 1):
+        raise UsageError(f"{path} has format version {document.get('version')}; this colorseg reads 1 to {VERSION}")
     return document
+
+
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 had only prototypes. Its classes stay as they are, so their checksum still tells an edit."""
+    return {**document, "version": 2, "labeler": "prototypes", "familiar": None}
+
+
+def document_text(document: dict[str, Any]) -> str:
+    """Write one class or cluster per line, to be read and edited by people."""
+    return "{\n" + ",\n".join(f'  "{key}": {_entry(value)}' for key, value in document.items()) + "\n}\n"
+
+
+def _entry(value: Any) -> str:
+    if not isinstance(value, list):
+        return json.dumps(value, ensure_ascii=False)
+    return "[\n" + ",\n".join(f"    {json.dumps(item, ensure_ascii=False)}" for item in value) + "\n  ]"
 
 
 def checksum(classes: Any) -> int:

@@ -3,6 +3,7 @@
 import functools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from itertools import zip_longest
 from typing import NamedTuple, Protocol, TypeVar
 
 from ..errors import InputError
@@ -56,7 +57,8 @@ def fit_model(corpus: Corpus, settings: Settings, names: Sequence[str] = ()) -> 
     if len(values) > MAX_CLASSES:
         raise InputError(f"the truth files have {len(values)} values, past the limit of {MAX_CLASSES} classes")
     labeler = learn_prototypes(samples, settings)
-    classes = map(ModelClass, class_names(values or labeler.labels.tolist(), names))
+    named = class_names(values or labeler.labels.tolist(), names)
+    classes = [ModelClass(name, value=value) for name, value in zip_longest(named, map(class_name, values))]
     model = Model(settings, samples[0].depth, labeler, tuple(classes))
     if values:
         calibration = Calibration(model, values, labeler.class_shares)

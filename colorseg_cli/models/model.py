@@ -1,6 +1,5 @@
 """A shared model and its JSON file."""
 
-import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,15 +8,18 @@ from typing import Any, NamedTuple
 from ..errors import InputError, UsageError
 from ..labelers.base import SharedLabeler
 from ..labelers.stored import finite
-from ..labelers.table import labeler_type
+from ..labelers.table import LABELERS, labeler_type
 from ..reading.raster import Raster
 from ..settings import Settings
-from .document import FORMAT, VERSION, checksum, read_document
+from .document import FORMAT, VERSION, checksum, document_text, read_document
+
+MOST_UNEXPLAINED = 0.05
 
 
 class ModelClass(NamedTuple):
     name: str
     vote: float = 1.0  # what each of its pixels counts for in smoothing
+    value: str | None = None  # in the truth that the model was fitted to: a number, #rrggbb, or a polygon's class
 
 
 @dataclass(frozen=True)
@@ -43,22 +45,27 @@ class Model:
             )
         return self.labeler
 
+    def is_suspect(self, unexplained: float | None) -> bool:
+        """Whether an image with this share of unexplained pixels is unlike those that the model was fitted to."""
+        return (unexplained or 0) > MOST_UNEXPLAINED
+
     def to_json(self) -> str:
-        """Write one class or cluster per line, to be read and edited by people."""
         members, entries = self.labeler.to_document()
         classes = [
-            {"name": name, **more, "vote": vote} for (name, vote), more in zip(self.classes, members, strict=True)
+            {"name": name, **({} if value is None else {"value": value}), **more, "vote": vote}
+            for (name, vote, value), more in zip(self.classes, members, strict=True)
         ]
         document = {
             "format": FORMAT,
             "version": VERSION,
+            "labeler": self.labeler.kind,
             "classes": classes,
             **entries,
             "depth": self.depth,
             "settings": self.settings.as_dict(),
             "checksum": checksum(classes),
         }
-        return "{\n" + ",\n".join(f'  "{key}": {_entry(value)}' for key, value in document.items()) + "\n}\n"
+        return document_text(document)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         Path(path).write_text(self.to_json(), encoding="utf-8")
@@ -75,20 +82,24 @@ class Model:
             raise UsageError(f"{path}: {error}") from None
 
 
-def _entry(value: Any) -> str:
-    if not isinstance(value, list):
-        return json.dumps(value, ensure_ascii=False)
-    return "[\n" + ",\n".join(f"    {json.dumps(item, ensure_ascii=False)}" for item in value) + "\n  ]"
+def _value_of(name: str, entries: list[dict[str, Any]]) -> str | None:
+    """A class that was merged from several true ones has no value of its own."""
+    given = {entry.get("value") for entry in entries if str(entry["name"]) == name} - {None}
+    return str(given.pop()) if len(given) == 1 else None
 
 
 def _from_document(document: dict[str, Any]) -> Model:
     """Entries with the same name are one class."""
     entries = {str(entry["name"]): entry for entry in document["classes"]}
-    if unknown := {key for entry in document["classes"] for key in entry} - {"name", "clusters", "vote"}:
-        raise UsageError(f"a class has a name, clusters and a vote, but no {', '.join(sorted(unknown))}")
-    labeler = labeler_type("shared prototypes").from_document(document, list(entries))
+    if unknown := {key for entry in document["classes"] for key in entry} - {"name", "value", "clusters", "vote"}:
+        raise UsageError(f"a class has a name, a value, clusters and a vote, but no {', '.join(sorted(unknown))}")
+    if (kind := f"shared {document['labeler']}") not in LABELERS:
+        raise UsageError(f"this colorseg has no labeler {document['labeler']!r}")
+    labeler = labeler_type(kind).from_document(document, list(entries))
     votes = finite([entry.get("vote", 1) for entry in entries.values()])
     if min(votes) <= 0:
         raise UsageError("a class's vote must be above 0")
-    classes = tuple(map(ModelClass, entries, votes))
+    classes = tuple(
+        ModelClass(name, vote, _value_of(name, document["classes"])) for name, vote in zip(entries, votes, strict=True)
+    )
     return Model(Settings().updated(document["settings"]), document["depth"], labeler, classes)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, cast
 from ...config import path_lines
 from ...errors import InputError, UsageError
 from ...inputs.discovery import PRODUCT_FOLDERS, Input
-from ...models.document import read_document
+from ...models.document import read_raw_document
 from ...settings import Settings
 from ...writing.atomic import check_replaceable, remove_partials
 from ...writing.tables import csv_text
@@ -234,7 +234,7 @@ def _model_digest(path: str | None) -> str | None:
         return None
     from hashlib import sha256
 
-    return sha256(json.dumps(read_document(path), sort_keys=True).encode()).hexdigest()
+    return sha256(json.dumps(read_raw_document(path), sort_keys=True).encode()).hexdigest()
 
 
 def _tell(name: str, notes: Sequence[str]) -> None:

@@ -1,0 +1,43 @@
+"""The model file and its versions."""
+
+import json
+
+import numpy as np
+import pytest
+from helpers import ROOT, load, scene
+from numpy.testing import assert_array_equal
+
+import colorseg_cli as colorseg
+from colorseg_cli.models.document import is_edited, read_document, read_raw_document
+
+STORED = ROOT / "tests/stored"
+IMAGE, PARTS = scene(noise=4)
+
+
+def test_version_1_is_migrated(tmp_path):
+    path = STORED / "v1/model.json"
+    assert read_raw_document(path) == json.loads(path.read_text())
+    assert (read_document(path)["version"], read_document(path)["labeler"]) == (2, "prototypes")
+    colorseg.Model.load(path).save(tmp_path / "again.json")
+    for model in map(colorseg.Model.load, (path, tmp_path / "again.json")):
+        assert model.classes == (("blue", 1, None), ("red", 1, None), ("green", 1, None))
+        result = colorseg.segment(load(STORED / "v1/in/a.png"), model=model)
+        assert_array_equal(result.labels, load(STORED / "v1/out/labels/a.png"))
+
+
+def test_an_edit_to_version_1_still_shows(tmp_path):
+    (tmp_path / "edited.json").write_text((STORED / "v1/model.json").read_text().replace('"blue"', '"sky"'))
+    assert (is_edited(STORED / "v1/model.json"), is_edited(tmp_path / "edited.json")) == (False, True)
+
+
+@pytest.mark.parametrize("palette", [np.int64([-5, 0, 700]), np.uint8([(0, 0, 0), (0, 0, 255), (0, 255, 0)])])
+def test_classes_keep_their_truth_values(tmp_path, palette):
+    model = colorseg.fit([IMAGE], truths=[palette[PARTS - 1]], clusters=3)
+    model.save(tmp_path / "m.json")
+    assert colorseg.Model.load(tmp_path / "m.json").classes == model.classes
+    written = [entry["value"] for entry in read_document(tmp_path / "m.json")["classes"]]
+    assert written == (["-5", "0", "700"] if palette.ndim == 1 else ["0", "#0000ff", "#00ff00"])
+
+
+def test_without_truth_there_are_no_values_and_without_a_model_no_verdict():
+    assert {each.value for each in colorseg.fit([IMAGE], clusters=3).classes} == {None}
