@@ -1,9 +1,13 @@
 """An ordered map over threads that keeps a bounded number of results in memory."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Protocol, TypeVar
+
+OWN_GROUPS, GROUPS = "/proc/self/cgroup", "/sys/fs/cgroup"
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -15,8 +19,28 @@ class Pending(Protocol[Result_co]):
 
 
 def available_cores() -> int:
-    """Count the cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Count the cores that this process may run on, and that its container's quota pays for."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min([cores, *map(math.ceil, _quotas())])
+
+
+def _quotas() -> Iterator[float]:
+    """Yield the limit in cores of this process's control group, and of each group above it."""
+    with suppress(OSError, ValueError):
+        for _, controllers, group in (line.split(":", 2) for line in _words(OWN_GROUPS)):
+            names = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)  # version 1, or 2
+            parts = group.split("/") if not controllers or "cpu" in controllers.split(",") else []
+            for depth in range(len(parts)):
+                folder = "/".join([GROUPS, controllers, *parts[: depth + 1]])
+                with suppress(OSError, ValueError):
+                    quota, period = (int(word) for name in names for word in _words(f"{folder}/{name}"))
+                    if quota > 0:
+                        yield quota / period
+
+
+def _words(path: str) -> list[str]:
+    with open(path, encoding="utf-8") as file:
+        return file.read().split()
 
 
 def in_order(submit: Callable[[Item], Pending[Result]], items: Iterable[Item], in_flight: int) -> Iterator[Result]:

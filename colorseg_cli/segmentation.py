@@ -30,11 +30,17 @@ class Segmentation:
     space: Space
     _labeling: Labeling
     _numbers: Array  # the final label for each raw one
+    suspect: bool | None = None  # whether the image is unlike those that the model was fitted to; None without one
 
     @property
     def names(self) -> tuple[str, ...]:
         """The names of a model's classes; empty without a model."""
         return tuple(each.name for each in self.classes)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the user should hear about this image, such as that only its first frame was used."""
+        return self.raster.notes if self.clusters else (*self.raster.notes, "no pixel holds data, so all labels are 0")
 
     @property
     def labels(self) -> Array:

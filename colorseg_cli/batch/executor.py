@@ -14,6 +14,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from ..errors import ColorsegError, InputError
 from ..parallel import available_cores, thread_map
 from ..workspace import Watch, unwatched, working
+from .journal import stamp
 
 BATCH_FILES = 16  # small files go to a worker together, which spares hand-overs
 BATCH_BYTES = 2 << 20
@@ -21,12 +22,12 @@ FORK_FROM = 64  # files
 OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT)
 
 
-class HasPath(Protocol):
+class HasFiles(Protocol):
     @property
     def path(self) -> str: ...
 
 
-Item = TypeVar("Item", bound=HasPath)
+Item = TypeVar("Item", bound=HasFiles)
 Value = TypeVar("Value")
 
 
@@ -101,7 +102,8 @@ class Executor:
 def attempt(task: Task[Item, Value], job: Item) -> Outcome[Value]:
     """Run one job. Any failure is the job's own, except those that would fail all the rest too."""
     try:
-        return Outcome(task(job))
+        with _unchanged([job.path]):
+            return Outcome(task(job))
     except InputError as error:
         return Outcome(error=str(error))
     except ColorsegError:
@@ -109,11 +111,25 @@ def attempt(task: Task[Item, Value], job: Item) -> Outcome[Value]:
     except MemoryError:
         return Outcome(error="out of memory; try fewer workers with -j")
     except OSError as error:
-        if error.errno in OUT_OF_SPACE:
-            raise
-        return Outcome(error=f"cannot write {error.filename or 'a result'}: {error.strerror}")
+        return Outcome(error=cannot_write(error))
     except Exception as error:
         return Outcome(error=f"internal error, please report it: {error!r}")
+
+
+@contextmanager
+def _unchanged(files: Sequence[str]) -> Iterator[None]:
+    """Fail if a file is replaced meanwhile: several passes over a streamed image would each see another one."""
+    before = stamp(files)
+    yield
+    if stamp(files) != before:
+        raise InputError("a file changed while it was being read; the next run will try it again")
+
+
+def cannot_write(error: OSError) -> str:
+    """Describe a failure to write one result. A full disk is raised again."""
+    if error.errno in OUT_OF_SPACE:
+        raise error
+    return f"cannot write {error.filename2 or error.filename or 'a result'}: {error.strerror}"
 
 
 def run_batch(task: Task[Item, Value], batch: Sequence[Item]) -> list[Outcome[Value]]:
@@ -135,5 +151,6 @@ def batches(jobs: Sequence[Item], workers: int) -> list[list[Item]]:
     return groups
 
 
-def _one_per_folder(jobs: Sequence[HasPath]) -> list[str]:
-    return list({os.path.dirname(job.path): job.path for job in jobs if os.path.exists(job.path)}.values())
+def _one_per_folder(jobs: Sequence[HasFiles]) -> list[str]:
+    paths = (job.path for job in jobs)
+    return list({os.path.dirname(path): path for path in paths if os.path.exists(path)}.values())

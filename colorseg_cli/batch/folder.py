@@ -1,13 +1,18 @@
 """An output folder: its lock, and which of its files are a command's to write."""
 
 import fcntl
+import logging
+import math
 import os
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from ..errors import BusyError, UsageError
-from ..inputs.discovery import STATE_FOLDER
+from ..layout import DERIVED, STATE_FOLDER
 from ..writing.atomic import publish_text, remove_partials
+
+log = logging.getLogger(__name__)
 
 
 class OutputFolder:
@@ -15,12 +20,27 @@ class OutputFolder:
         self.root = os.path.realpath(root)
         self.state = os.path.join(self.root, STATE_FOLDER)
         self.journal = os.path.join(self.state, f"{command}.jsonl")  # it also marks the command's files as colorseg's
+        self._has_derived = True
 
     def path(self, name: str) -> str:
         return f"{self.root}/{name}"
 
     def write(self, name: str, chunks: Iterable[str]) -> None:
         publish_text(self.path(name), chunks)
+
+    def remove_derived(self, before: float = math.inf) -> None:
+        """Delete what other commands made of this folder's label maps, as far as it is older than a date."""
+        for command, names in DERIVED.items() if self._has_derived else ():
+            if os.path.exists(OutputFolder(self.root, command).journal):
+                self._remove(names, before)
+        self._has_derived &= before < math.inf
+
+    def _remove(self, names: Sequence[str], before: float) -> None:
+        paths = [path for path in map(self.path, names) if os.path.exists(path)]
+        if paths and max(os.stat(path).st_mtime_ns for path in paths) < before:
+            log.info("label maps change, so %s no longer hold and are removed", ", ".join(names))
+            for path in paths:
+                (shutil.rmtree if path.endswith("/") else os.unlink)(path)
 
 
 @contextmanager
@@ -40,10 +60,11 @@ def holding(root: str, command: str, names: Sequence[str]) -> Iterator[OutputFol
     except OSError as error:
         raise UsageError(f"cannot use {root} as the output folder: {error.strerror}") from None
     try:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise BusyError(f"another colorseg run is writing to {root}") from None
+        with suppress(OSError):  # some network file systems have no locks
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise BusyError(f"another colorseg run is writing to {root}") from None
         for place in (folder.root, folder.state):
             remove_partials(place, recursive=False)
         yield folder

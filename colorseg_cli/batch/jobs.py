@@ -36,6 +36,7 @@ class Totals:
     unchanged: int = 0
     failed: int = 0
     removed: int = 0
+    kept: int = 0  # results of inputs that have left
 
     def count(self, name: str, error: str) -> None:
         if error:
@@ -51,9 +52,9 @@ class Totals:
 def find_images(
     paths: Sequence[str], output: str | None, *companions: Companions, required: bool = True
 ) -> list[Input]:
-    """Find the inputs, leaving out the output folder, masks and truth where they lie among them."""
+    """Find the inputs, leaving out results, masks and truth where they lie among them."""
     skip = [output, *(companion.folder for companion in companions if not companion.suffix)]
-    inputs = find_inputs(paths, skip=skip)
+    inputs = find_inputs(paths, skip=skip, own_pictures=False, links=False)
     for companion in companions:
         inputs = [file for file in inputs if not companion.includes(file)] if companion.suffix else inputs
     if required and not inputs and any(map(os.path.isdir, paths)):
@@ -69,6 +70,8 @@ def with_companions(
 
 def warn_unpaired(pairing: Pairing) -> None:
     if names := [file.name for file in pairing.unpaired]:
-        log.warning(
-            "%d truth file(s) belong to no input: %s%s", len(names), ", ".join(names[:5]), ", ..." * (len(names) > 5)
-        )
+        log.warning("%d truth file(s) belong to no input: %s", len(names), some_of(names))
+
+
+def some_of(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + ", ..." * (len(names) > most)

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import Any
@@ -10,13 +10,17 @@ from typing import Any
 from ..errors import UsageError
 from ..writing.atomic import publish_text
 
-VERSION = 1
+VERSION = 2  # 1 stored the rows of `segment` as CSV text, where 2 stores named values
 
 Entry = dict[str, Any]
+_ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 
-def read_journal(path: str) -> tuple[Entry, list[Entry]]:
-    """Return the header and the entries. A line that a kill or a full disk cut short is left out."""
+def read_journal(path: str, fields: Mapping[str, type] | None = None) -> tuple[Entry, list[Entry]]:
+    """Return the header, which has the `version`, and the entries that have `fields` of these types.
+
+    A line that is damaged, as by a kill or a full disk, is left out. If that is the header, it is empty.
+    """
     try:
         with open(path, "rb") as file:
             lines = file.read().splitlines()
@@ -24,19 +28,22 @@ def read_journal(path: str) -> tuple[Entry, list[Entry]]:
         return {}, []
     try:
         entries = json.loads(b"[" + b",".join(lines) + b"]")  # faster than line by line
-    except ValueError:
+    except (ValueError, RecursionError):
         entries = []
         for line in lines:
-            with suppress(ValueError):
+            with suppress(ValueError, RecursionError):
                 entries.append(json.loads(line))
-    header = entries[0] if entries else {"version": VERSION}
-    if not isinstance(header, dict) or header.get("version") != VERSION:
-        raise UsageError(f"{path} is damaged or from a newer colorseg; upgrade, or choose another output folder")
-    return header, entries[1:]
+    entries = [entry for entry in entries if isinstance(entry, dict)]
+    header = entries.pop(0) if entries and isinstance(entries[0].get("version"), int) else {}
+    if header.get("version", VERSION) > VERSION:
+        raise UsageError(f"{path} is from a newer colorseg; upgrade, or choose another output folder")
+    for name, kind in (fields or {}).items():
+        entries = [entry for entry in entries if isinstance(entry.get(name), kind)]
+    return header, entries
 
 
 def write_journal(path: str, header: Entry, entries: Iterable[Entry] = ()) -> None:
-    publish_text(path, map(_line, chain([{"version": VERSION, **header}], entries)))
+    publish_text(path, map(_line, chain([{**header, "version": VERSION}], entries)))
 
 
 @contextmanager
@@ -59,4 +66,4 @@ def stamp(paths: Iterable[str]) -> list[int]:
 
 
 def _line(entry: Entry) -> str:
-    return json.dumps(entry, separators=(",", ":")) + "\n"
+    return _ENCODER.encode(entry) + "\n"

@@ -4,8 +4,8 @@ import logging
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple, TypeVar
 
 from .. import __version__
 from ..errors import ColorsegError, UsageError
@@ -19,7 +19,26 @@ except ImportError:
 Result = TypeVar("Result")
 
 CONNECT_SECONDS = 5
-WORKER_SECONDS = 30
+POLL_SECONDS = 1
+WORKER_SECONDS = 20
+
+
+class _Watched(NamedTuple):
+    """A call whose result is not awaited for ever. Dask itself would wait for a new worker without end."""
+
+    future: Any
+    client: Any
+
+    def result(self) -> Any:
+        while True:
+            with suppress(TimeoutError):
+                return self.future.result(timeout=POLL_SECONDS)
+            try:
+                self.client.wait_for_workers(1, timeout=WORKER_SECONDS)
+            except TimeoutError:
+                raise ColorsegError(
+                    f"the Dask cluster has had no worker for {WORKER_SECONDS} s; run the same command again to go on"
+                ) from None
 
 
 class Cluster:
@@ -36,7 +55,8 @@ class Cluster:
 
         def submit(item: Any) -> Any:
             # As plain bytes, a call can pass through a scheduler that does not have colorseg.
-            return self._client.submit(self._run, pickle.dumps((function, shared, item)), pure=False)
+            future = self._client.submit(self._run, pickle.dumps((function, shared, item)), pure=False)
+            return _Watched(future, self._client)
 
         try:
             for problem, result in in_order(submit, items, 4 * self.threads):

@@ -17,7 +17,11 @@ SINGLE_FILE_EXTENSIONS = (".png", ".tif", ".tiff")
 @options.masks
 @click.option("--no-preview", is_flag=True, help="Write no previews.")
 @options.force
-@click.option("--keep-missing", is_flag=True, help="Keep the results of images that have left the input folder.")
+@click.option(
+    "--keep-missing/--remove-missing",
+    default=None,
+    help="Keep or remove the results of images that have left the input folder.  [default: keep]",
+)
 @options.running
 def segment(
     *,
@@ -32,7 +36,7 @@ def segment(
     mask_suffix: str | None,
     no_preview: bool,
     force: bool,
-    keep_missing: bool,
+    keep_missing: bool | None,
     jobs: int | None,
     scheduler: str | None,
     quiet: bool,
@@ -48,8 +52,11 @@ def segment(
       colorseg segment leaves -o out --model model.json
       colorseg segment scene.tif -o classes.tif -c landcover -k 5
     """
-    from ..batch.segment.run import Request, segment_file, segment_folder
+    from ..batch.segment.request import Request
+    from ..batch.segment.run import segment_folder
+    from ..batch.segment.single import segment_file
     from ..models.document import read_document
+    from ..reading.options import ReadOptions
     from ..settings import Settings
     from .console import Console
 
@@ -68,6 +75,7 @@ def segment(
         settings=settings,
         model_path=model,
         masks=options.mask_files(chosen, masks, mask_suffix),
+        reading=ReadOptions(max_megapixels=settings.max_megapixels),
         force=force,
         keep_missing=keep_missing,
     )

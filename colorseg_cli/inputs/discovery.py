@@ -2,9 +2,13 @@
 
 import codecs
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
+
+from ..layout import OUTPUT_FOLDERS, STATE_FOLDER
+from ..signature import is_signed
 
 IMAGE_EXTENSIONS = frozenset(
     [
@@ -39,8 +43,7 @@ IMAGE_EXTENSIONS = frozenset(
 LABEL_EXTENSIONS = IMAGE_EXTENSIONS | {".mat", ".seg", ".npy"}
 SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
 SWATCH_SUFFIX = ".swatch.png"
-STATE_FOLDER = ".colorseg"  # marks an output folder
-PRODUCT_FOLDERS = ("labels", "previews", "memberships")
+SIGNED_EXTENSIONS = (".png", ".tif", ".tiff")  # of the pictures that colorseg writes
 
 
 class Input(NamedTuple):
@@ -49,20 +52,31 @@ class Input(NamedTuple):
 
 
 def find_inputs(
-    paths: Iterable[str], *, extensions: Collection[str] = IMAGE_EXTENSIONS, skip: Iterable[str | None] = ()
+    paths: Iterable[str],
+    *,
+    extensions: Collection[str] = IMAGE_EXTENSIONS,
+    skip: Iterable[str | None] = (),
+    own_pictures: bool = True,
+    links: bool = True,
 ) -> list[Input]:
-    """List files, searching folders recursively but never those in `skip`. Each file comes once, in order of name."""
+    """List files in order of name, searching folders recursively but never those in `skip`.
+
+    Without `own_pictures`, a search passes over what colorseg wrote. Without `links`, a file that can be reached
+    under several names comes once.
+    """
     skipped = {os.path.realpath(folder) for folder in skip if folder}
     found: dict[str, str] = {}
     for path in paths:
         if os.path.isdir(path):
             root = os.path.realpath(path)
             for name in _walk(root, "", extensions, skipped | {root}):
-                found.setdefault(f"{root.rstrip('/')}/{name}", name)
+                if own_pictures or not _is_own_picture(f"{root}/{name}"):
+                    found.setdefault(f"{root.rstrip('/')}/{name}", name)
         else:
             folder, name = os.path.split(path)
             found.setdefault(os.path.join(os.path.realpath(folder), name), name)
-    return sorted(_distinct([Input(name, path) for path, name in found.items()]))
+    files = [Input(name, path) for path, name in found.items()]
+    return sorted(_distinct(files if links else _once_each(files)))
 
 
 def longer_name(file: Input) -> Input:
@@ -93,7 +107,7 @@ def _walk(folder: str, prefix: str, extensions: Collection[str], closed: set[str
     except OSError:
         yield prefix.rstrip("/") or "."  # it then fails by name, as an unreadable file does
         return
-    passed_over = SYSTEM_FOLDERS + (PRODUCT_FOLDERS if os.path.isdir(os.path.join(folder, STATE_FOLDER)) else ())
+    passed_over = SYSTEM_FOLDERS + (OUTPUT_FOLDERS if os.path.isdir(os.path.join(folder, STATE_FOLDER)) else ())
     for entry in entries:
         name = entry.name
         if name.startswith("."):
@@ -111,3 +125,34 @@ def _distinct(files: list[Input]) -> list[Input]:
     while len(counts := Counter(file.name for file in files)) < len(files):
         files = [longer_name(file) if counts[file.name] > 1 else file for file in files]
     return files
+
+
+def _is_own_picture(path: str) -> bool:
+    with suppress(OSError):
+        return path.lower().endswith(SIGNED_EXTENSIONS) and os.path.isfile(path) and is_signed(path)
+    return False
+
+
+def _once_each(files: list[Input]) -> list[Input]:
+    """Of the names of one file, keep the first that leads through no link."""
+    by_file: dict[object, list[Input]] = defaultdict(list)
+    for file in files:
+        try:
+            status = os.stat(file.path)
+        except OSError:
+            by_file[file.path].append(file)
+        else:
+            by_file[status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns].append(file)
+    kept: list[Input] = []
+    for first, *others in by_file.values():
+        # Some network file systems give all files one number, so only a count of links proves a hard one.
+        hard = bool(others) and os.stat(first.path).st_nlink > 1
+        best: dict[str, Input] = {}
+        for file in sorted((first, *others), key=_directness) if others else (first,):
+            best.setdefault("" if hard or not others else os.path.realpath(file.path), file)
+        kept += best.values()
+    return kept
+
+
+def _directness(file: Input) -> tuple[bool, str]:
+    return os.path.realpath(file.path) != file.path, file.name

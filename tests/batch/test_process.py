@@ -1,5 +1,7 @@
 """colorseg as a real process: kills, locks, cron's environment and start-up."""
 
+import errno
+import fcntl
 import os
 import pty
 import resource
@@ -12,8 +14,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from helpers import COMMAND, ROOT, colorseg, column, contents, load, save, scene, wait_for
+from helpers import COMMAND, ROOT, colorseg, column, contents, load, rows, save, scene, wait_for
 
+from colorseg_cli import parallel
 from colorseg_cli.parallel import available_cores, in_order
 
 COUNT = 200
@@ -33,9 +36,7 @@ def batch(tmp_path_factory):
 def start_and_freeze(*arguments, journal, lines):
     """Start a run, and stop it with SIGSTOP once its journal has so many finished entries."""
     process = subprocess.Popen([*COMMAND, *map(str, arguments), "-j", "2"], stderr=subprocess.PIPE, text=True)
-    wait_for(
-        lambda: journal.exists() and sum(b"pending" not in line for line in journal.read_bytes().splitlines()) > lines
-    )
+    wait_for(lambda: journal.exists() and len(journal.read_bytes().splitlines()) > lines)
     process.send_signal(signal.SIGSTOP)
     return process
 
@@ -49,7 +50,7 @@ def test_an_interrupted_run_is_picked_up(batch, tmp_path, number, code):
     process.send_signal(signal.SIGCONT)
     assert "Traceback" not in process.communicate()[1]
     assert process.returncode == code
-    left = {name: data for name, data in contents(tmp_path).items() if name.endswith(".png")}
+    left = {name: data for name, data in contents(tmp_path).items() if name.endswith(".png") and name[0] != "."}
     assert left.items() < clean.items()
     if number != signal.SIGKILL:
         assert column(tmp_path / "images.csv", "labels") == sorted(name for name in left if name.startswith("labels"))
@@ -80,13 +81,13 @@ def test_writes_that_fail_midway_leave_no_half_file(batch, tmp_path, room):
 
 
 def test_a_full_disk_stops_the_run(run, photos, monkeypatch):
-    from colorseg_cli.writing import products
+    from colorseg_cli.writing.outputs import labels
 
-    def full(path, _):
-        raise OSError(28, "No space left on device", path)
+    def full(*_, **__):
+        raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(products, "publish", full)
+        patch.setattr(labels, "png_file", full)
         assert run("segment", "in", "-o", "out", code=1).stderr.count("No space left") == 1
     assert "3 done" in run("segment", "in", "-o", "out").stderr
 
@@ -166,3 +167,58 @@ def test_only_a_bounded_number_of_results_is_held():
     for item in in_order(lambda item: submitted.append(item) or Done(item), range(100), 4):
         assert len(submitted) - item <= 4
     assert submitted == list(range(100))
+
+
+@pytest.mark.parametrize(
+    ("own", "files", "cores"),
+    [
+        ("0::/", {"cpu.max": "150000 100000"}, 2),
+        ("0::/", {"cpu.max": "max 100000"}, 64),
+        ("0::/pods/mine", {"pods/cpu.max": "300000 100000", "pods/mine/cpu.max": "max 100000"}, 3),
+        (
+            "2:memory:/a\n1:cpu,cpuacct:/a",
+            {"cpu,cpuacct/cpu.cfs_quota_us": "5000", "cpu,cpuacct/cpu.cfs_period_us": "10000"},
+            1,
+        ),
+        ("1:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "10000"}, 64),
+    ],
+)
+def test_the_worker_count_respects_a_containers_quota(tmp_path, monkeypatch, own, files, cores):
+    for name, text in {**files, "own": own}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    monkeypatch.setattr(parallel, "GROUPS", str(tmp_path))
+    monkeypatch.setattr(parallel, "OWN_GROUPS", str(tmp_path / "own"))
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    assert available_cores() == cores
+
+
+def test_a_file_system_without_locks(run, photos, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(fcntl, "flock", refuse)
+    assert "3 done" in run("segment", "in", "-o", "out").stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("options", [["--force"], ["-k", "2"]])
+def test_a_stopped_redo_keeps_what_it_did_not_reach(batch, tmp_path, number, options):
+    inputs, clean = batch
+    shutil.copytree(inputs.parent / "clean", out := inputs.parent / tmp_path.name)
+    journal = out / ".colorseg/segment.jsonl"
+    process = start_and_freeze("segment", inputs, "-o", out, *options, journal=journal, lines=COUNT + 5)
+    process.send_signal(number)
+    process.send_signal(signal.SIGCONT)
+    process.communicate()
+    assert sorted(f"labels/{path.name}" for path in (out / "labels").iterdir()) == column(out / "images.csv", "labels")
+    assert len(rows(out / "images.csv")) == COUNT
+    assert rows(out / "images.csv")[-1]["status"] == ("ok" if options == ["--force"] else "stale")
+    assert colorseg("segment", inputs, "-o", out).returncode == 0
+    assert contents(out) == clean
+
+
+def test_a_numba_without_the_private_names_is_named():
+    code = "import numba.core.cpu as cpu; del cpu.CPUTargetOptions.__base__._nrt; import colorseg_cli.jit"
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
+    assert "no longer has numba.core.cpu:CPUTargetOptions._nrt" in result.stderr

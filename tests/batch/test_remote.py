@@ -12,6 +12,7 @@ import pytest
 from helpers import COMMAND, contents, save, scene, wait_for
 
 from colorseg_cli.batch import remote
+from colorseg_cli.batch.segment.telling import Teller
 
 
 def free_address():
@@ -89,6 +90,17 @@ def test_an_unfit_worker_is_named_before_any_work(run, photos, cluster, prelude,
     add_workers(1, prelude)
     assert words in run("segment", "in", "-o", "out", "--scheduler", address, code=2).stderr
     assert contents("out") == {}
+
+
+def test_losing_the_last_worker_ends_the_run(run, cluster, monkeypatch):
+    address, add_workers = cluster
+    (worker,) = add_workers(1)
+    for index in range(40):
+        save(f"in/{index}.png", scene(index)[0])
+    monkeypatch.setattr(remote, "WORKER_SECONDS", 0.5)
+    monkeypatch.setattr(Teller, "tell", lambda *_: worker.kill())
+    assert "has had no worker" in run("segment", "in", "-o", "out", "--scheduler", address, code=1).stderr
+    assert "unchanged" in run("segment", "in", "-o", "out").stderr
 
 
 def test_an_unreachable_scheduler(run, photos, monkeypatch):

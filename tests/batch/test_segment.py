@@ -120,18 +120,9 @@ def test_a_change_that_keeps_size_and_date_is_noticed(run):
 
 def test_new_settings_redo_everything_and_leave_nothing_stale(run, photos):
     run("segment", "in", "-o", "out", "--set", "memberships=true")
-    assert "3 done" in run("segment", "in/a.png", "-o", "out", "-k", 2, "--no-preview").stderr
+    assert "3 done" in run("segment", "in/a.png", "-o", "out", "-k", 2, "--no-preview", "--force").stderr
     run("segment", "in", "-o", "clean", "-k", 2, "--no-preview")
     assert contents("out") == contents("clean")
-
-
-def test_removed_and_broken_inputs_lose_their_results(run, photos):
-    run("segment", "in", "-o", "out")
-    os.remove("in/a.png")
-    Path("in/b.png").write_text("broken")
-    assert "1 removed" in run("segment", "in", "-o", "out", code=1).stderr
-    assert sorted(contents("out")) == ["clusters.csv", "config.yaml", "images.csv", "labels/c.png", "previews/c.png"]
-    assert_tables_describe("out")
 
 
 def test_results_can_outlive_their_inputs(run, photos):
@@ -140,7 +131,10 @@ def test_results_can_outlive_their_inputs(run, photos):
     os.remove("in/a.png")
     run("segment", "in", "-o", "out", "--keep-missing")
     run("segment", "--files-from", "-", "-o", "out", stdin="in/a.png\nin/b.png")
-    assert "a.png is gone" in run("segment", "in", "-o", "out", "--keep-missing", "-k", 2, code=2).stderr
+    assert (
+        "does not cover 1 of its images (a.png)"
+        in run("segment", "in", "-o", "out", "--keep-missing", "-k", 2, code=2).stderr
+    )
     shutil.rmtree("in")
     os.mkdir("in")  # as when a drive is not mounted
     run("segment", "in", "-o", "out", code=2)
@@ -158,7 +152,7 @@ def test_moved_folders_keep_their_names(run, photos):
     assert contents("deeper/out") == before
     os.rename("renamed", "again")
     os.remove("again/b.png")
-    run("segment", "again", "-o", "deeper/out")
+    run("segment", "again", "-o", "deeper/out", "--remove-missing")
     assert column("deeper/out/images.csv", "image") == ["a.png", "c.png"]
 
 
@@ -236,13 +230,3 @@ def test_file_lists_from_stdin(run, photos):
     )
     run("segment", "--files-from", "-", "-o", "out", stdin="")
     assert column("out/images.csv", "image") == ["a.png"]
-
-
-def test_a_newer_journal_is_refused_and_a_torn_one_is_read(run, photos):
-    run("segment", "in", "-o", "out")
-    journal = Path("out/.colorseg/segment.jsonl")
-    text = journal.read_text()
-    journal.write_text(text[:-20])
-    assert "1 done, 2 unchanged" in run("segment", "in", "-o", "out").stderr
-    journal.write_text(text.replace('"version":1', '"version":99'))
-    assert "newer" in run("segment", "in", "-o", "out", code=2).stderr

@@ -1,1 +1,1 @@
-"""`colorseg segment`: `task` does one image, `ledger` knows what an output folder holds, and `run` joins them."""
+"""`colorseg segment`: `survey` looks at a folder, `plan` decides, `task` does one image, and `run` joins them."""

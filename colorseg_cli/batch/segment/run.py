@@ -1,242 +1,210 @@
 """Bring an output folder up to date with its inputs."""
 
-import json
 import logging
 import os
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, cast
 
-from ...config import path_lines
 from ...errors import InputError, UsageError
-from ...inputs.discovery import PRODUCT_FOLDERS, Input
-from ...models.document import read_raw_document
-from ...settings import Settings
-from ...writing.atomic import check_replaceable, remove_partials
-from ...writing.tables import csv_text
-from ..executor import Executor, Outcome
+from ...layout import OUTPUT_FOLDERS
+from ...writing.atomic import check_replaceable, remove_own
+from ..executor import Executor, Outcome, cannot_write
 from ..folder import OutputFolder, holding
-from ..jobs import Companions, Totals, find_images, with_companions
-from ..journal import Entry, appending, read_journal, stamp, write_journal
-from .ledger import Ledger, Record, pending
-from .task import IMAGE_COLUMNS, NO_DATA, Assignment, FileTask, Finished, FolderTask, cluster_columns, failure_row
-
-if TYPE_CHECKING:
-    from ...models.model import Model
+from ..jobs import Totals, some_of, with_companions
+from ..journal import Entry, appending, stamp
+from ..staging import remove_staging, staging
+from .inventory import Inventory
+from .plan import Action, Intent, decide
+from .records import Record
+from .request import Request
+from .survey import Finding, Survey, changes_by_user
+from .task import Assignment, Finished, Segmenter
+from .telling import Teller
 
 TABLES = ("images.csv", "clusters.csv", "config.yaml")
+CORRECTED = "its label map was corrected after colorseg wrote it; pass --force to overwrite that"
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Request:
-    paths: Sequence[str]
-    output: str
-    settings: Settings
-    model_path: str | None = None
-    masks: Companions = Companions()  # noqa: RUF009 (it is immutable)
-    force: bool = False
-    keep_missing: bool = False
-
-    def load_model(self) -> "Model | None":
-        if self.model_path is None:
-            return None
-        from ...models.model import Model
-
-        return Model.load(self.model_path)
-
-
-def segment_file(request: Request, executor: Executor) -> Totals:
-    """Write one input's label map to the output path, and nothing else."""
-    inputs = find_images(request.paths, None, request.masks)
-    if len(inputs) != 1:
-        raise UsageError(f"{request.output} can hold one label map, but there are {len(inputs)} inputs; give a folder")
-    (job,), target = with_companions(inputs, request.masks), os.path.abspath(request.output)
-    if os.path.realpath(target) in map(os.path.realpath, job.files):
-        raise UsageError(f"{request.output} is an input; choose another output")
-    try:
-        check_replaceable(target)
-    except InputError as error:
-        raise UsageError(str(error)) from None
-    totals = Totals()
-    with executor.running(FileTask(request.settings, request.load_model(), target), [job]) as outcomes:
-        for _, outcome in outcomes:
-            totals.count(job.name, outcome.error)
-            _tell(job.name, outcome.value or ())
-    return totals
-
-
 def segment_folder(request: Request, executor: Executor) -> Totals:
     """Do the inputs that are new, changed or failed, and rewrite the tables."""
-    inputs = find_images(request.paths, request.output, request.masks, required=not request.keep_missing)
-    products = tuple(f"{os.path.realpath(request.output)}/{name}/" for name in PRODUCT_FOLDERS)
-    if inside := next((file for file in inputs if file.path.startswith(products)), None):
+    inputs = request.inputs(request.output)
+    ours = tuple(f"{os.path.realpath(request.output)}/{name}/" for name in OUTPUT_FOLDERS)
+    if inside := next((file for file in inputs if file.path.startswith(ours)), None):
         raise UsageError(f"the input {inside.path} lies where the results go; choose another output folder")
     with holding(request.output, "segment", TABLES) as folder:
-        return _Update(request, folder).run(inputs, executor)
+        inventory = Inventory(folder)
+        with suppress(OSError):
+            inventory.make_moves()
+        remove_staging(folder.state)
+        update = _Update(request, folder, inventory)
+        update.plan(Survey(inventory, update.recipe, request.folders).findings(with_companions(inputs, request.masks)))
+        return update.run(executor)
 
 
 class _Update:
-    """One run on one folder.
+    """One run on one folder. `plan` changes only the records in memory, so a run that is refused leaves no trace."""
 
-    The journal lists every planned output as pending before any is written, so whatever ends the run, the next one
-    knows which files are its own.
-    """
+    def __init__(self, request: Request, folder: OutputFolder, inventory: Inventory) -> None:
+        self.request, self.folder, self.inventory = request, folder, inventory
+        self.totals, self.recipe = Totals(), request.recipe()
+        self.changes = changes_by_user(inventory.current, self.recipe) if inventory.current else []
+        if self.recipe not in inventory.recipes:
+            inventory.recipes.append(self.recipe)
+        self.recipe_number = inventory.recipes.index(self.recipe)
+        self.findings: dict[Action, list[Finding]] = defaultdict(list)
+        self.corrections: list[Record] = []  # that no earlier run has seen
 
-    def __init__(self, request: Request, folder: OutputFolder) -> None:
-        self.request, self.folder, self.totals = request, folder, Totals()
-        self.old_header, entries = read_journal(folder.journal)
-        self.ledger = Ledger(folder.root, cast(list[Record], entries))
-        self.header: Entry = {
-            "settings": request.settings.as_dict(),
-            "model": _model_digest(request.model_path),
-            "masked": bool(request.masks.folder),
-        }
-        old_settings = {**Settings().as_dict(), **self.old_header.get("settings", {})}
-        new, old = {**self.header["settings"], **self.header}, {**old_settings, **self.old_header}
-        self.changed_keys = [key for key in new if key != "settings" and new[key] != old.get(key)]
+    def plan(self, findings: list[Finding]) -> None:
+        intent = Intent(self.request.force, self.request.keep_missing is False, bool(self.changes))
+        for finding in findings:
+            record, action = finding.record, decide(finding.case, intent)
+            self.findings[action].append(finding)
+            if finding.case.corrected and not record.corrected:
+                self.corrections.append(record)
+            error = {Action.PROTECT: CORRECTED, Action.SKIP: ""}.get(action, record.error)
+            if (record.stale, record.corrected, record.error) != (finding.stale, finding.case.corrected, error):
+                record.stale, record.corrected, record.error = finding.stale, finding.case.corrected, error
+                self.inventory.tables = None
+        if refused := [finding.record.name for finding in self.findings[Action.REFUSE]]:
+            raise UsageError(
+                f"{self.request.output} was made with other settings ({', '.join(self.changes)}), and this run does "
+                f"not cover {len(refused)} of its images ({some_of(refused)}); give the same settings "
+                f"(-c {os.path.join(self.request.output, 'config.yaml')}), choose another output folder, "
+                "or pass --force to redo them"
+            )
 
-    def run(self, inputs: list[Input], executor: Executor) -> Totals:
-        inputs = [file for file in inputs if not self._outlived(file)]
-        dropped = self._dropped(inputs)
-        for record in dropped:
-            del self.ledger.records[record["source"]]
-        known = set(self.ledger.records)
-        self.ledger.admit([file for file in inputs if self.ledger.source_of(file.path) not in known])
-        work = self._outdated(inputs)
-        if not work and not dropped and not self.changed_keys and self.old_header.get("tables") == self._tables():
+    def run(self, executor: Executor) -> Totals:
+        self._report()
+        work, request = self._work(), self.request
+        if not (work or self.findings[Action.REMOVE] or self.changes) and self.inventory.tables == self._tables():
             return self.totals
 
-        task = FolderTask(self.request.settings, self.request.load_model() if work else None, self.folder.root)
+        model = request.load_model() if work else None
         with ExitStack() as stack:
-            finish = stack.enter_context(ExitStack())  # runs last, once the workers have stopped
-            outcomes = stack.enter_context(executor.running(task, work, [self.folder.state]))
-            self._begin(work, dropped)
+            place = stack.enter_context(staging(self.folder.state))
+            finish = stack.enter_context(ExitStack())  # runs once the workers have stopped
+            assignments = [Assignment(finding.source, at) for at, finding in enumerate(work) if finding.source]
+            task = Segmenter(request.settings, model, request.reading, place)
+            outcomes = stack.enter_context(executor.running(task, assignments, [place]))
+            self._begin()
             finish.callback(self._finish)
-            append = stack.enter_context(appending(self.folder.journal))
+            append, teller = stack.enter_context(appending(self.folder.journal)), stack.enter_context(Teller())
             for assignment, outcome in outcomes:
-                record = self._record(assignment, outcome)
-                if record["source"] in known or dropped or outcome.error:
-                    self.ledger.clear_stale_files(record)
-                append(cast(Entry, record))
-                self.ledger.records[record["source"]] = record
+                record = self._accept(work[assignment.number], outcome, append)
+                self.totals.count(record.name, record.error)
+                if not record.error:
+                    teller.tell(record.name, record.image)
         return self.totals
 
-    def _outlived(self, file: Input) -> bool:
-        """Whether a list names a file that is gone but has a result, which a failed attempt would destroy."""
-        if os.access(file.path, os.F_OK):
-            return False
-        record = self.ledger.records.get(self.ledger.source_of(file.path))
-        if outlived := record is not None and record["status"] == "ok":
-            log.warning("%s: the file is gone; its result stays", file.name)
-        return outlived
+    def _report(self) -> None:
+        self.totals.unchanged = len(self.findings[Action.SKIP])
+        for finding in self.findings[Action.PROTECT]:
+            self.totals.count(finding.record.name, CORRECTED)
+        for finding in self.findings[Action.KEEP]:
+            self.totals.kept += finding.case.has_result and finding.case.searched
+            if finding.source:
+                log.warning("%s: the file is gone; its result stays", finding.record.name)
 
-    def _dropped(self, inputs: list[Input]) -> list[Record]:
-        """List the records to forget: of inputs that have left a searched folder, or that left without a result."""
-        request, ledger = self.request, self.ledger
-        sources = {ledger.source_of(file.path): file for file in inputs}
-        if not ledger.records.keys() - sources:
-            return []
-        renamed = ledger.follow_moves([file for source, file in sources.items() if source not in ledger.records])
-        searched = tuple(os.path.join(os.path.realpath(path), "") for path in request.paths if os.path.isdir(path))
-        searched += tuple(renamed) if searched else ()
-        dropped = []
-        for record in [record for source, record in ledger.records.items() if source not in sources]:
-            in_searched_folder, gone = ledger.path_of(record).startswith(searched), ledger.is_gone(record)
-            if record["status"] != "ok":
-                drop = gone or in_searched_folder
-            elif gone and (request.keep_missing or not in_searched_folder):
-                if self.changed_keys and not request.force:
-                    raise UsageError(
-                        f"the settings changed, but the input of {record['name']} is gone, so its result cannot be "
-                        "redone; choose another output folder, or discard such results with --force"
-                    )
-                drop = bool(self.changed_keys)
-            else:
-                drop = gone
-            if drop:
-                dropped.append(record)
-        return dropped
-
-    def _outdated(self, inputs: list[Input]) -> list[Assignment]:
-        """Plan the work. It includes earlier runs' inputs where the folder would otherwise mix two settings."""
-        ledger, sources = self.ledger, {self.ledger.source_of(file.path) for file in inputs}
-        earlier = [
-            Input(record["name"], ledger.path_of(record))
-            for source, record in ledger.records.items()
-            if source not in sources and (self.changed_keys or record["status"] == "pending")
-        ]
-        work = []
-        for job in with_companions(inputs + earlier, self.request.masks):
-            record, now = ledger.records[ledger.source_of(job.path)], stamp(job.files)
-            if self.request.force or self.changed_keys or job.mask.problem or not ledger.is_current(record, now):
-                work.append(Assignment(job._replace(name=record["name"]), record["stem"], now))
-            else:
-                self.totals.unchanged += 1
+    def _work(self) -> list[Finding]:
+        """List what is to be done, with sources also for the inputs of earlier runs."""
+        work = [finding for finding in self.findings[Action.DO] if finding.source]
+        if earlier := [finding for finding in self.findings[Action.DO] if not finding.source]:
+            sources = with_companions([self.inventory.input_of(each.record) for each in earlier], self.request.masks)
+            work += (
+                finding._replace(source=source, stamp=stamp(source.files))
+                for finding, source in zip(earlier, sources, strict=True)
+            )
         return work
 
-    def _begin(self, work: list[Assignment], dropped: list[Record]) -> None:
-        if self.changed_keys and self.old_header:
-            log.info("the settings changed (%s), so all is redone", ", ".join(self.changed_keys))
-        for record in dropped:
-            self.ledger.clear_stale_files(pending(record["source"], record["name"], record["stem"]))
-        self.totals.removed = len(dropped)
-        for job, stem, _ in work:
-            source = self.ledger.source_of(job.path)
-            self.ledger.records[source] = pending(source, job.name, stem)
-        self._save(self.header)
-        for name in TABLES[:2] if self.changed_keys else ():
-            with suppress(FileNotFoundError):
-                os.unlink(self.folder.path(name))
-        self.folder.write("config.yaml", self._config_lines())
+    def _begin(self) -> None:
+        inventory, removed = self.inventory, [finding.record for finding in self.findings[Action.REMOVE]]
+        if self.changes:
+            log.info("the settings changed (%s), so all is redone", ", ".join(self.changes))
+        if inventory.unmade or any(record.files for record in removed):
+            self.folder.remove_derived()
+        for record in self.corrections:
+            self.folder.remove_derived(before=stamp([self.folder.path(record.labels)])[1])
+        for record in removed:
+            self._delete(record, keep=())
+            del inventory.records[record.source]
+            self.totals.removed += bool(record.files)
+        inventory.tables = None
+        inventory.save(self.recipe_number)
+        if inventory.unmade:
+            inventory.make_moves()
+            inventory.save(self.recipe_number)
+        self.folder.write("config.yaml", self.request.config_lines())
+        if any(record.stale for record in inventory.records.values()):  # a killed run must not leave them as `ok`
+            self._write_tables()
 
-    def _record(self, assignment: Assignment, outcome: Outcome[Finished]) -> Record:
-        job, stem, before = assignment
-        self.totals.count(job.name, outcome.error)
-        record = pending(self.ledger.source_of(job.path), job.name, stem)
-        if outcome.value is None:
-            record.update({"status": "failed", "image_row": failure_row(job.name, outcome.error)})
-        else:
-            files, image_row, cluster_rows, notes = outcome.value
-            record.update(
-                {"status": "ok", "stamp": before, "files": files, "image_row": image_row, "cluster_rows": cluster_rows}
-            )
-            _tell(job.name, notes)
+    def _accept(self, finding: Finding, outcome: Outcome[Finished], append: Callable[[Entry], object]) -> Record:
+        """Put a new result in the place of the old one or, if the attempt failed, note why."""
+        record, error = finding.record, outcome.error
+        try:
+            if outcome.value:
+                return self._replace(record, outcome.value, list(finding.stamp), append)
+        except InputError as problem:
+            error = str(problem)
+        except OSError as problem:
+            error = cannot_write(problem)
+        record.error, self.inventory.records[record.source] = error, record
+        append(record.entry())
         return record
+
+    def _replace(self, old: Record, made: Finished, read: list[int], append: Callable[[Entry], object]) -> Record:
+        files = {f"{file.folder}{old.stem}{file.ending}": file for file in made.files}
+        self._check_way(old, files)
+        new = Record(
+            old.source,
+            old.name,
+            old.stem,
+            recipe=self.recipe_number,
+            stamp=read,
+            content=made.content,
+            files={name: file.size for name, file in files.items()},
+            written=made.written,
+            checksum=made.checksum,
+            image=made.image,
+            clusters=made.clusters,
+        )
+        if old.corrected or (new.checksum, new.recipe) != (old.checksum, old.recipe):
+            self.folder.remove_derived()
+        moves = [(file.path.removeprefix(self.folder.path("")), name) for name, file in files.items()]
+        self.inventory.records[new.source], self.inventory.unmade = new, moves
+        append({**new.entry(), "moves": moves})
+        self.inventory.make_moves()
+        self._delete(old, keep=files)
+        return new
+
+    def _check_way(self, old: Record, names: Collection[str]) -> None:
+        """Refuse to replace somebody else's picture, or a label map that was corrected while the run was going on."""
+        for name in names:
+            if name != old.labels and not name.endswith(".xml"):
+                check_replaceable(self.folder.path(name))
+        if old.files and not self.request.force and self.inventory.inspect(old).corrected:
+            raise InputError(CORRECTED)
+
+    def _delete(self, record: Record, keep: Collection[str]) -> None:
+        for name in record.files.keys() - set(keep):
+            with suppress(FileNotFoundError):
+                (os.unlink if name.startswith(record.labels) else remove_own)(self.folder.path(name))
 
     def _finish(self) -> None:
         """Make the tables describe what the folder holds, also after an interruption."""
-        for name in PRODUCT_FOLDERS:
-            remove_partials(self.folder.path(name), recursive=True)
-        records = self.ledger.in_order()
-        for record in records:
-            if record["status"] == "pending":
-                self.ledger.clear_stale_files(record)
-        columns = cluster_columns(self.request.settings)
-        self.folder.write("images.csv", [csv_text([IMAGE_COLUMNS]), *(record["image_row"] for record in records)])
-        self.folder.write("clusters.csv", [csv_text([columns]), *(record["cluster_rows"] for record in records)])
-        self._save({**self.header, "tables": self._tables()})
+        self.inventory.make_moves()
+        self._write_tables()
+        self.inventory.tables = self._tables()
+        self.inventory.save(self.recipe_number)
 
-    def _save(self, header: Entry) -> None:
-        write_journal(self.folder.journal, header, cast(list[Entry], self.ledger.in_order()))
+    def _write_tables(self) -> None:
+        from .tables import cluster_table, image_table
+
+        records = self.inventory.in_order()
+        self.folder.write("images.csv", image_table(records))
+        self.folder.write("clusters.csv", cluster_table(records, self.request.settings))
 
     def _tables(self) -> list[int]:
         return stamp(map(self.folder.path, TABLES))
-
-    def _config_lines(self) -> list[str]:
-        return [self.request.settings.to_yaml(), *path_lines(self.request.model_path, *self.request.masks)]
-
-
-def _model_digest(path: str | None) -> str | None:
-    if path is None:
-        return None
-    from hashlib import sha256
-
-    return sha256(json.dumps(read_raw_document(path), sort_keys=True).encode()).hexdigest()
-
-
-def _tell(name: str, notes: Sequence[str]) -> None:
-    for note in notes:
-        log.log(logging.WARNING if note == NO_DATA else logging.INFO, "%s: %s", name, note)

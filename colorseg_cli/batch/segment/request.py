@@ -1,0 +1,61 @@
+"""What a `segment` run was asked to do."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ...config import path_lines
+from ...inputs.discovery import Input
+from ...models.document import read_raw_document
+from ...reading.options import ReadOptions
+from ...settings import Settings
+from ..jobs import Companions, find_images
+from .records import Recipe, recipe_of
+
+if TYPE_CHECKING:
+    from ...models.model import Model
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    paths: Sequence[str]
+    output: str
+    settings: Settings
+    model_path: str | None
+    masks: Companions
+    reading: ReadOptions
+    force: bool
+    keep_missing: bool | None  # None keeps them too, but takes a folder without images for a mistake
+
+    @property
+    def folders(self) -> list[str]:
+        return [path for path in self.paths if os.path.isdir(path)]
+
+    def inputs(self, output: str | None) -> list[Input]:
+        return find_images(self.paths, output, self.masks, required=not self.keep_missing)
+
+    def load_model(self) -> "Model | None":
+        if self.model_path is None:
+            return None
+        from ...models.model import Model
+
+        return Model.load(self.model_path)
+
+    def recipe(self) -> Recipe:
+        recipe = recipe_of(self.settings, model=self._model_digest(), masked=bool(self.masks.folder))
+        if recipe["preview"] == "auto":
+            recipe["preview"] = "classes" if self.model_path else "mean"
+        return recipe
+
+    def config_lines(self) -> list[str]:
+        """A config that repeats the run."""
+        return [self.settings.to_yaml(), *path_lines(self.model_path, *self.masks)]
+
+    def _model_digest(self) -> str | None:
+        if self.model_path is None:
+            return None
+        from hashlib import sha256
+
+        return sha256(json.dumps(read_raw_document(self.model_path), sort_keys=True).encode()).hexdigest()

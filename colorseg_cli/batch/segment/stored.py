@@ -1,0 +1,14 @@
+"""What other commands may know of a `segment` folder beyond its tables."""
+
+from ...inputs.source import Source, sources_of
+from ...settings import ALLOWED, Settings
+from ..folder import OutputFolder
+from .inventory import Inventory
+
+
+def stored_run(root: str) -> tuple[Settings, dict[str, Source]]:
+    """Return the settings of the folder's last run, and each image's source by its name. Masks are left out."""
+    inventory = Inventory(OutputFolder(root, "segment"))
+    settings = Settings().updated({key: value for key, value in (inventory.current or {}).items() if key in ALLOWED})
+    sources = sources_of([inventory.input_of(record) for record in inventory.in_order()])
+    return settings, {source.name: source for source in sources}

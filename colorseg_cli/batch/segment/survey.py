@@ -1,0 +1,133 @@
+"""Look at the inputs and at an output folder, and find the facts that `plan` decides on. Nothing is written."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from ...inputs.source import Source
+from ..journal import stamp
+from .inventory import Inventory
+from .migration import UNKNOWN, V1_RENEWED
+from .plan import Case
+from .records import Recipe, Record, differences, fingerprint
+
+TIFF_EXTENSIONS = (".tif", ".tiff", ".btf")
+MAX_TWINS = 64  # inputs of one size and date to compare with a record whose input has left
+OTHER_SETTINGS = "it was made with other settings"
+
+
+class Finding(NamedTuple):
+    record: Record
+    case: Case
+    stale: str  # why the result is out of date, as far as the run knows
+    source: Source | None = None  # if it is among the inputs
+    stamp: Sequence[int] = ()
+
+
+class Survey:
+    def __init__(self, inventory: Inventory, recipe: Recipe, folders: Sequence[str]) -> None:
+        """`folders` are those that were searched for the inputs."""
+        self._inventory = inventory
+        self._searched = [os.path.join(os.path.realpath(folder), "") for folder in folders]
+        self._duplicates: set[str] = set()
+        self._changes = {index: changes_by_user(old, recipe) for index, old in enumerate(inventory.recipes)}
+        self._renewed = {index for index, old in enumerate(inventory.recipes) if differences(old, recipe)}
+        self._version_1 = {index for index, old in enumerate(inventory.recipes) if old.get("version") == 1}
+
+    def findings(self, sources: Sequence[Source]) -> list[Finding]:
+        """Give every input a record, and say how things stand with every record."""
+        inventory = self._inventory
+        given = {inventory.source_of(source.path): source for source in sources}
+        if others := [record for key, record in inventory.records.items() if key not in given and record.files]:
+            self._follow(others, given)
+        inventory.admit([source for key, source in given.items() if key not in inventory.records])
+        searched = tuple(self._searched)
+        return [
+            *(self._of_input(inventory.records[key], source) for key, source in given.items()),
+            *(self._of_other(record, searched) for key, record in inventory.records.items() if key not in given),
+        ]
+
+    def _of_input(self, record: Record, source: Source) -> Finding:
+        now = stamp(source.files)
+        if not record.files:
+            return Finding(record, Case(given=True), "", source, now)
+        if now[0] < 0 and is_gone(source.path):
+            return self._of_other(record, (source.path,))._replace(source=source)
+        whole, corrected = self._inventory.inspect(record)
+        if record.recipe in self._renewed or record.recipe not in self._changes:
+            stale = OTHER_SETTINGS
+        elif record.stamp != now or source.mask.problem:
+            stale = "its input has changed"
+        elif not whole:
+            stale = "one of its files is missing"
+        elif record.recipe in self._version_1 and source.path.lower().endswith(TIFF_EXTENSIONS):
+            stale = "release 1.0 read TIFF files differently"
+        else:
+            stale = ""
+        case = Case(given=True, has_result=True, outdated=bool(stale), corrected=corrected)
+        return Finding(record, case, stale, source, now)
+
+    def _of_other(self, record: Record, searched: tuple[str, ...]) -> Finding:
+        path, other_settings = self._inventory.path_of(record.source), bool(self._changes.get(record.recipe))
+        case = Case(
+            searched=path.startswith(searched),
+            gone=is_gone(path),
+            has_result=bool(record.files),
+            outdated=other_settings,
+            corrected=self._inventory.inspect(record).corrected,
+            duplicate=record.source in self._duplicates,
+        )
+        earlier = "" if record.stale == OTHER_SETTINGS and record.recipe not in self._renewed else record.stale
+        return Finding(record, case, OTHER_SETTINGS if other_settings else earlier)
+
+    def _follow(self, others: list[Record], given: dict[str, Source]) -> None:
+        """Find the records whose inputs are among those given, under another name."""
+        inventory, by_date, by_name = self._inventory, defaultdict(list), {}
+        for key, source in given.items():
+            by_date[tuple(stamp([source.path])[:2])].append(key)
+            by_name[source.name] = key
+        for record in others:
+            path, namesake = inventory.path_of(record.source), by_name.get(record.name)
+            if record.source.startswith(UNKNOWN):
+                twins = [namesake] if namesake and namesake not in inventory.records else []
+            else:
+                keys = sorted(by_date.get(tuple(record.stamp[:2]), ()), key=lambda key: key != namesake)
+                twins = [key for key in keys[:MAX_TWINS] if self._is_twin(record, path, key, given[key])]
+            if twins and twins[0] in inventory.records:
+                self._duplicates.add(record.source)
+            elif twins:
+                if self._searched and not os.path.exists(left := path.removesuffix(record.name)):
+                    self._searched.append(left)  # a whole input folder was renamed
+                inventory.hand_over(record, given[twins[0]], rename=is_gone(path))
+
+    def _is_twin(self, record: Record, path: str, key: str, source: Source) -> bool:
+        """Whether an input with the size and date of a record's is the same file, linked or moved."""
+        with suppress(OSError):
+            if not is_gone(path):
+                return os.path.samefile(path, source.path)
+            if key not in self._inventory.records:
+                if record.content is None:
+                    return os.path.basename(path) == os.path.basename(source.path)
+                return fingerprint(source.path) == record.content
+        return False
+
+
+def changes_by_user(old: Recipe, new: Recipe) -> list[str]:
+    """List the keys that differ, less those that an upgrade changed."""
+    renewed = V1_RENEWED if old.get("version") == 1 else {}
+    return [key for key in differences(old, new) if renewed.get(key) != (old.get(key), new[key])]
+
+
+def is_gone(path: str) -> bool:
+    """Whether a file is surely gone. Behind a link that leads nowhere, it may be on a share that is away."""
+    try:
+        os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        while not os.path.lexists(path):
+            path = os.path.dirname(path)
+        return os.path.exists(path)
+    except OSError:
+        pass
+    return False

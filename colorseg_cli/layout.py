@@ -1,0 +1,20 @@
+"""What an output folder can hold. A name that ends in a slash is a folder, which is never searched for inputs."""
+
+STATE_FOLDER = ".colorseg"  # marks an output folder
+
+# What `segment` makes of each image, in the order of their columns. The classes are in `writing.outputs`.
+OUTPUTS = {
+    "labels/": "labels:LabelMaps",
+    "previews/": "previews:Previews",
+    "memberships/": "memberships:Memberships",
+    "summary": "columns:Summary",
+    "geometry": "columns:Geometry",
+    "values": "columns:TruthValues",
+}
+
+# What other commands make of label maps. `segment` removes these from its own folder when a label map changes.
+DERIVED: dict[str, tuple[str, ...]] = {
+    "evaluate": ("metrics.csv", "summary.csv", "classes.csv", "confusion.csv"),
+}
+
+OUTPUT_FOLDERS = tuple(name[:-1] for names in (OUTPUTS, *DERIVED.values()) for name in names if name.endswith("/"))

@@ -1,0 +1,63 @@
+"""The outputs that are only cells in the tables."""
+
+from typing import Any
+
+from ...settings import Settings
+from .base import Output, Subject
+
+
+class Summary(Output):
+    image_columns = ("width", "height", "clusters", "turi", "unexplained", "note", "suspect")
+    cluster_columns = ("label", "class", "pixels", "fraction", "area", "color", "prototype")
+
+    def image_values(self, subject: Subject) -> dict[str, Any]:
+        result = subject.result
+        return {
+            "width": result.raster.width,
+            "height": result.raster.height,
+            "clusters": result.clusters,
+            "turi": result.turi,
+            "unexplained": result.unexplained,
+            "note": "; ".join(result.notes),
+            "suspect": None if result.suspect is None else "yes" if result.suspect else "no",
+        }
+
+    def cluster_values(self, subject: Subject) -> dict[str, list[Any]]:
+        result, pixels = subject.result, subject.result.pixels.tolist()
+        colors = zip(result.colors.tolist(), pixels, strict=True)
+        values = {
+            "label": list(range(1, len(pixels) + 1)),
+            "pixels": pixels,
+            "fraction": result.fractions.tolist(),
+            "color": ["#" + bytes(color).hex() if count else "" for color, count in colors],
+            "prototype": [_coordinates(prototype) for prototype in result.prototypes.tolist()],
+        }
+        if result.names:
+            values["class"] = list(result.names)
+        if (place := result.raster.georeference) and place.pixel_area is not None:
+            values["area"] = [f"{count * place.pixel_area:.15g}" for count in pixels]
+        return values
+
+
+class Geometry(Output):
+    cluster_columns = ("x", "y", "left", "top", "right", "bottom")
+
+    def is_wanted(self, settings: Settings) -> bool:
+        return settings.regions
+
+    def cluster_values(self, subject: Subject) -> dict[str, list[Any]]:
+        centroids, boxes = subject.result.geometry()
+        columns = [[round(value, 2) for value in axis] for axis in centroids.T.tolist()] + boxes.T.tolist()
+        return dict(zip(self.cluster_columns, columns, strict=True))
+
+
+class TruthValues(Output):
+    cluster_columns = ("value",)
+
+    def cluster_values(self, subject: Subject) -> dict[str, list[Any]]:
+        values = [each.value for each in subject.result.classes]
+        return {"value": values} if any(values) else {}
+
+
+def _coordinates(prototype: list[float]) -> str:
+    return " ".join([f"{value:.3f}" for value in prototype if value == value])  # NaN: a class with no prototype
