@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors import UsageError
-from .settings import Settings
+from .settings import ALLOWED, Settings
 
 MAX_CONFIG_BYTES = 1 << 18
 MAX_GRID = 10_000
@@ -108,13 +108,20 @@ def path_lines(model: str | None, masks: str | None, mask_suffix: str) -> list[s
 def _read_yaml(path: Path, origin: str) -> dict[str, Any]:
     from ruamel.yaml import YAML  # YAML 1.2: 1e-6 is a number, and a duplicate key is an error
     from ruamel.yaml.error import YAMLError
+    from ruamel.yaml.nodes import MappingNode, ScalarNode
 
     try:
         with path.open("rb") as file:
             data = file.read(MAX_CONFIG_BYTES + 1)
         if len(data) > MAX_CONFIG_BYTES:
             raise UsageError(f"{origin} is too large for a config file")
-        document = YAML(typ="safe", pure=True).load(data)
+        yaml = YAML(typ="safe", pure=True)
+        root = yaml.compose(data)
+        for key, value in root.value if isinstance(root, MappingNode) else ():
+            # Other keys name files and the like, where 2024_05, 1.10 and 0 are no numbers.
+            if str(key.value) not in ALLOWED and isinstance(value, ScalarNode) and not value.tag.endswith("null"):
+                value.tag = "tag:yaml.org,2002:str"
+        document = root and yaml.constructor.construct_document(root)
     except OSError as error:
         raise UsageError(f"cannot read {origin}: {error.strerror}") from None
     except (YAMLError, ValueError, TypeError, RecursionError) as error:

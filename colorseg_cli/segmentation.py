@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .arrays import Array, Bytes, Counts, Doubles, Floats
+from .errors import UsageError
 from .features.space import Space
 from .labelers.base import Labeling
 from .labeling.sums import renumber
@@ -79,5 +80,5 @@ class Segmentation:
     def memberships(self, rows: slice | None = None) -> Floats:
         """Fuzzy memberships (height, width, labels) of the image or some rows. They sum to 1 where there is data."""
         if self._labeling.memberships is None:
-            raise ValueError("regions and images without data have no memberships")
+            raise UsageError("regions and images without data have no memberships")
         return self._labeling.memberships(rows or slice(0, self.raster.height), self._numbers)

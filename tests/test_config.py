@@ -6,7 +6,7 @@ import pytest
 from helpers import column, contents
 
 from colorseg_cli import Settings, load_settings
-from colorseg_cli.config import Config, presets
+from colorseg_cli.config import Config, load_config, presets
 
 TEXT = "# café\nclusters: 2\ntolerance: 1e-5\nbands: [3, 2, 1]\nmemberships: yes\n"
 
@@ -104,3 +104,9 @@ def test_presets_are_listed_and_printed(run):
     assert load_settings("mine.yaml") == load_settings("landcover")
     assert run("presets", "default").stdout.endswith(Settings().to_yaml())
     run("presets", "nope", code=2)
+
+
+@pytest.mark.parametrize("text", ["2024_05", "007", "1.10", "0", "2024-13-45", "true", "1e3", "0x10"])
+def test_a_name_in_a_config_stays_text(tmp_path, text):
+    (tmp_path / "c.yaml").write_text(f"masks: {text}\nmask_suffix: {text}\nmodel:\n")
+    assert load_config(tmp_path / "c.yaml").files == {"masks": str(tmp_path / text), "mask_suffix": text}
