@@ -119,7 +119,7 @@ def _read_yaml(path: Path, origin: str) -> dict[str, Any]:
         root = yaml.compose(data)
         for key, value in root.value if isinstance(root, MappingNode) else ():
             # Other keys name files and the like, where 2024_05, 1.10 and 0 are no numbers.
-            if str(key.value) not in ALLOWED and isinstance(value, ScalarNode) and not value.tag.endswith("null"):
+            if str(key.value) not in ALLOWED and isinstance(value, ScalarNode) and not str(value.tag).endswith("null"):
                 value.tag = "tag:yaml.org,2002:str"
         document = root and yaml.constructor.construct_document(root)
     except OSError as error:
