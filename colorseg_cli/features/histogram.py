@@ -29,6 +29,13 @@ class Histogram(NamedTuple):
         """Join the histograms of several images or blocks."""
         return Histogram(np.hstack([part.points for part in parts]), np.hstack([part.weights for part in parts]))
 
+    def moments(self) -> tuple[Doubles, Doubles]:
+        """Return the weighted mean and covariance."""
+        shares = self.weights / self.weights.sum(dtype=np.float64)
+        mean = self.points @ shares
+        offsets = (self.points - mean[:, None]) * np.sqrt(shares)
+        return mean, offsets @ offsets.T
+
     def binned(self, max_bins: int) -> "Histogram":
         """Replace the points in each occupied cell of a cubic grid by their mean.
 

@@ -16,10 +16,12 @@ class Sample(NamedTuple):
 
     pixels: Array  # (count, bands)
     weights: Floats  # (count,)
+    mapped: bool = False  # whether they come from a georeferenced image
 
     @staticmethod
     def pooled(parts: Sequence["Sample"]) -> "Sample":
-        return Sample(np.vstack([part.pixels for part in parts]), np.hstack([part.weights for part in parts]))
+        pixels, weights, mapped = zip(*parts, strict=True)
+        return Sample(np.vstack(pixels), np.hstack(weights), any(mapped))
 
 
 def sample_size(raster: Raster, clusters: int) -> int:
@@ -36,7 +38,7 @@ def draw_sample(raster: Raster, size: int) -> Sample:
         with_data = sum(raster.map(lambda _, block: _count_with_data(block)))
         stride = max(1, with_data // size)
         pixels = _one_in(stride, raster)
-    return Sample(pixels, np.full(len(pixels), stride, np.float32))
+    return Sample(pixels, np.full(len(pixels), stride, np.float32), raster.georeference is not None)
 
 
 def pixels_with_data(block: Block, at: Counts | None = None) -> Array:

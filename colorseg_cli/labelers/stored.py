@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import UsageError
-from ..features.space import Levels, Space
+from ..features.levels import Levels
+from ..features.space import Space
 from ..settings import SPACES
 
 
