@@ -10,10 +10,10 @@ from typing import Any, Literal, NamedTuple, Self
 from .errors import UsageError
 
 MAX_CLUSTERS = 1024
-ALGORITHMS = ("colorrcp", "rcp", "fcm", "kmeans", "rough-kmeans", "rough-kmeans-joint", "rough-fcm")
+ALGORITHMS = ("colorrcp", "rcp", "fcm", "kmeans", "rough-kmeans", "rough-kmeans-joint", "rough-fcm", "mixture")
 ESTIMATORS = ("simple-cut", "hampel", "geman-mcclure", "asad", "insha")
 SPACES = ("ijk", "jk", "lab", "rgb", "bands")
-SCALINGS = ("common", "standard", "log")
+SCALINGS = ("common", "standard", "log", "auto")
 PREVIEWS = ("auto", "classes", "mean", "overlay", "boundaries", "none")
 TRUTH_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 

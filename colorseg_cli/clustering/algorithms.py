@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ..features.histogram import PointCloud
 from ..settings import Settings
-from . import cmeans, rough
+from . import cmeans, mixture, rough
 from .prototypes import Prototypes
 
 ALGORITHMS: dict[str, Callable[[PointCloud, Settings], Prototypes]] = {
@@ -15,6 +15,7 @@ ALGORITHMS: dict[str, Callable[[PointCloud, Settings], Prototypes]] = {
     "rough-kmeans": rough.rough_kmeans,
     "rough-kmeans-joint": rough.rough_kmeans_joint,
     "rough-fcm": rough.rough_fcm,
+    "mixture": mixture.mixture,
 }
 
 

@@ -1,30 +1,64 @@
 """What every algorithm returns."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..arrays import Counts, Doubles, Floats
+from ..arrays import Counts, Doubles, Floats, Labels
 from . import kernels
 from .kernels import Loss
+from .nearest import nearest
+
+if TYPE_CHECKING:
+    from .shapes import Shapes
 
 HARD: Loss = (kernels.SQUARED, False, 1.0)
+GAUSSIAN_MARGIN = 3.0  # about one point in 10,000 lies this much farther from a Gaussian than √axes
 
 
 class Prototypes(NamedTuple):
-    """Cluster centers, with what it takes to compute memberships from them."""
+    """Cluster centers, with what it takes to compute labels and memberships from them."""
 
     centers: Floats  # (clusters, dimensions)
     radii: Doubles  # (clusters,): the estimator's cut-off around each center
     loss: Loss
     levels: tuple[Floats, ...] = ()  # if given, the centers are all combinations of one level from each axis
+    shapes: "Shapes | None" = None  # if given, distances are Mahalanobis's, and the most likely cluster wins
+
+    @property
+    def cutoff(self) -> float:
+        """The distance from its prototype beyond which a point is unexplained."""
+        return self.shapes.axes**0.5 + GAUSSIAN_MARGIN if self.shapes else float(self.radii.max())
 
     def take(self, order: Counts) -> "Prototypes":
-        return Prototypes(self.centers[order], self.radii[order], self.loss)
+        shapes = self.shapes and self.shapes.take(order)
+        return self._replace(centers=self.centers[order], radii=self.radii[order], levels=(), shapes=shapes)
+
+    def assign(self, planes: Floats, labels: Labels | None = None) -> tuple[Labels, Floats]:
+        """Return the label of each point's prototype, and their squared distance. By default labels count from 1."""
+        if labels is None:
+            labels = np.arange(1, len(self.centers) + 1, dtype=np.uint16)
+        if self.shapes:
+            return self.shapes.likeliest(planes, self.centers, labels)
+        return _nearest_combination(planes, self.levels) if self.levels else nearest(planes, self.centers, labels)
 
     def memberships(self, planes: Floats) -> Floats:
         """Return the memberships (clusters, count) of points (dimensions, count). Each column sums to 1."""
+        if self.shapes:
+            return self.shapes.posteriors(planes, self.centers)
         clusters, count = len(self.centers), planes.shape[1]
         work = np.empty((2 * clusters + 2, count), np.float32)
         kernels.weigh(planes, np.ones(count, np.float32), self.centers, self.radii, self.loss, work)
         return work[:clusters]
+
+
+def _nearest_combination(planes: Floats, levels: tuple[Floats, ...]) -> tuple[Labels, Floats]:
+    """The nearest point of a grid is the nearest level on each axis."""
+    labels, distances = nearest(planes[:1], levels[0][:, None].copy())
+    for axis, plane_levels in enumerate(levels[1:], 1):
+        level, distance = nearest(planes[axis : axis + 1], plane_levels[:, None].copy())
+        labels -= 1
+        labels *= len(plane_levels)
+        labels += level
+        distances += distance
+    return labels, distances

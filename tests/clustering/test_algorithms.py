@@ -91,7 +91,10 @@ def test_hampel_halves_the_error_of_fcm_under_outliers(outliers, seed):
 def test_labels_follow_exact_colors_and_statistics_follow_labels(algorithm):
     result = colorseg.segment(PHOTO, algorithm=algorithm, space="rgb", clusters=4)
     pixels, labels = PHOTO.reshape(-1, 3), result.labels.ravel()
-    assert (twins.squared_distances(pixels[::7].T, result.prototypes).argmin(axis=0) + 1 == labels[::7]).mean() > 0.9999
+    closeness = -twins.squared_distances(pixels.T, result.prototypes)
+    if algorithm == "mixture":
+        closeness = result.memberships().reshape(len(pixels), -1).T
+    assert (closeness.argmax(axis=0) + 1 == labels).mean() > 0.9999
     assert_array_equal(result.pixels, np.bincount(labels)[1:])
     assert_allclose(result.colors, [pixels[labels == label].mean(axis=0) for label in np.unique(labels)], atol=0.5)
     assert result.turi == pytest.approx(twins.turi(pixels, labels))

@@ -17,7 +17,11 @@ V1_CLUSTER_COLUMNS = (
     *("x", "y", "left", "top", "right", "bottom"),
 )
 # Defaults and presets that have changed since, as (old value, new value). The user changed nothing.
-V1_RENEWED: dict[str, tuple[object, object]] = {}
+V1_RENEWED: dict[str, tuple[object, object]] = {
+    "algorithm": ("colorrcp", "mixture"),
+    "scaling": ("common", "auto"),
+    "smoothing": (1, 2),
+}
 RECORD_COLUMNS = ("image", "status", "error", "labels")  # these come from the record, not from an output
 UNKNOWN = f"{STATE_FOLDER}/unknown/"  # stands for the folder of an input whose record was lost
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from ...arrays import Array, Doubles, Floats, Labels
 from ...clustering.algorithms import cluster
-from ...clustering.nearest import nearest
 from ...clustering.prototypes import Prototypes
 from ...features.prepared import PreparedImage
 from ...features.space import Space
@@ -66,12 +65,8 @@ class PrototypeLabeler(ImageLabeler):
 
     def label_block(self, block: Block) -> tuple[Labels, int]:
         """Label each pixel by its exact color. Also count the pixels beyond the cut-off of every prototype."""
-        planes = self.space.features(block.pixels)
-        if self.prototypes.levels:
-            labels, distances = _nearest_combination(planes, self.prototypes.levels)
-        else:
-            labels, distances = nearest(planes, self.prototypes.centers, self.labels)
-        beyond = distances > float(self.prototypes.radii.max()) ** 2
+        labels, distances = self.prototypes.assign(self.space.features(block.pixels), self.labels)
+        beyond = distances > self.prototypes.cutoff**2
         if block.valid is not None:
             labels *= block.valid.reshape(-1)
             beyond &= block.valid.reshape(-1)
@@ -88,15 +83,3 @@ class PrototypeLabeler(ImageLabeler):
         shares = np.concatenate([prototypes.memberships(self.space.features(part)).T @ merge for part in parts])
         shares = shares.reshape(*block.pixels.shape[:2], count)
         return shares if block.valid is None else shares * block.valid[..., None]
-
-
-def _nearest_combination(planes: Floats, levels: tuple[Floats, ...]) -> tuple[Labels, Floats]:
-    """The nearest point of a grid is the nearest level on each axis."""
-    labels, distances = nearest(planes[:1], levels[0][:, None].copy())
-    for axis, plane_levels in enumerate(levels[1:], 1):
-        level, distance = nearest(planes[axis : axis + 1], plane_levels[:, None].copy())
-        labels -= 1
-        labels *= len(plane_levels)
-        labels += level
-        distances += distance
-    return labels, distances

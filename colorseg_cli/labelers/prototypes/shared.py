@@ -9,6 +9,7 @@ import numpy as np
 
 from ...arrays import Bytes, Doubles, Floats
 from ...clustering.prototypes import Prototypes
+from ...clustering.shapes import Shapes
 from ...errors import UsageError
 from ..base import SharedLabeler
 from ..stored import finite, space_from
@@ -57,7 +58,10 @@ class SharedPrototypes(PrototypeLabeler, SharedLabeler):
             for number, (color, share, radius, center) in enumerate(rows, 1)
         ]
         loss = dict(zip(("estimator", "classical", "fuzzifier"), self.prototypes.loss, strict=True))
-        return members, {"clusters": clusters, "space": asdict(self.space), "loss": loss}
+        entries = {"clusters": clusters, "space": asdict(self.space), "loss": loss}
+        if shapes := self.prototypes.shapes:
+            entries["shapes"] = _shapes_entry(shapes)
+        return members, entries
 
     @classmethod
     def from_document(cls, document: dict[str, Any], names: Sequence[str]) -> Self:
@@ -68,6 +72,7 @@ class SharedPrototypes(PrototypeLabeler, SharedLabeler):
             np.array([finite(cluster["prototype"]) for cluster in clusters], np.float32),
             np.array(finite([cluster["radius"] for cluster in clusters])),
             (int(loss["estimator"]), bool(loss["classical"]), float(loss["fuzzifier"])),
+            shapes=_shapes(document["shapes"], len(clusters), len(space.weights)) if "shapes" in document else None,
         )
         labels = _labels(document["classes"], names, [cluster["cluster"] for cluster in clusters])
         return cls(
@@ -78,6 +83,31 @@ class SharedPrototypes(PrototypeLabeler, SharedLabeler):
             np.array([list(bytes.fromhex(cluster["color"][1:])) for cluster in clusters], np.uint8),
             np.array(finite([cluster["share"] for cluster in clusters])),
         )
+
+
+def _shapes_entry(shapes: Shapes) -> dict[str, Any]:
+    return {
+        "freedom": shapes.freedom,
+        "weights": shapes.weights.tolist(),
+        "covariances": shapes.covariances.tolist(),
+        "basis": None if shapes.basis is None else shapes.basis.tolist(),
+    }
+
+
+def _shapes(entry: dict[str, Any], clusters: int, dimensions: int) -> Shapes:
+    basis = None if entry["basis"] is None else np.array([finite(row) for row in entry["basis"]], np.float32)
+    covariances = np.array([[finite(row) for row in matrix] for matrix in entry["covariances"]])
+    weights, axes = np.array(finite(entry["weights"])), dimensions if basis is None else len(basis)
+    freedom = None if entry["freedom"] is None else finite([entry["freedom"]])[0]
+    if (
+        covariances.shape != (clusters, axes, axes)
+        or weights.shape != (clusters,)
+        or (basis is not None and basis.shape != (axes, dimensions))
+    ):
+        raise UsageError("its shapes do not fit its clusters")
+    if weights.min() <= 0 or np.linalg.eigvalsh(covariances).min() <= 0 or (freedom is not None and freedom <= 0):
+        raise UsageError("the weights, variances and freedom of its shapes must be above 0")
+    return Shapes(basis, covariances, weights, freedom)
 
 
 def _labels(classes: list[dict[str, Any]], names: Sequence[str], numbers: list[int]) -> list[int]:

@@ -1,0 +1,187 @@
+"""The compiled core of the Gaussian mixture: Mahalanobis distances, labeling, and expectation-maximization.
+
+Points are planes of shape (dimensions, count). A cluster's *whitener* is the lower triangular matrix W with
+W·covariance·Wᵀ = I, so that the squared Mahalanobis distance is ‖W·(x − center)‖².
+"""
+
+import numpy as np
+
+from ..arrays import Doubles, Floats, Labels
+from ..jit import helper, kernel
+
+f32 = np.float32
+
+Mixture = tuple[Floats, Doubles, Doubles]  # centers, covariances, weights
+
+NEGLIGIBLE = f32(40)  # a cluster that costs this much more than the best has a membership below 1e-8
+LEAST_WEIGHT = 1e-12  # of a cluster that has lost all its points
+
+
+@kernel
+def transform(planes: Floats, basis: Floats, result: Floats) -> None:
+    """Compute `basis @ planes`. Unlike BLAS, this rounds a point alike wherever it lies in a block."""
+    for row in range(len(basis)):
+        total = result[row]
+        for i in range(len(total)):
+            total[i] = 0
+        for axis in range(len(planes)):
+            plane, factor = planes[axis], basis[row, axis]
+            for i in range(len(total)):
+                total[i] += factor * plane[i]
+
+
+@kernel
+def whiten(covariance: Doubles, whitener: Doubles) -> float:
+    """Fill in the whitener by Gram-Schmidt, and return the logarithm of the covariance's determinant."""
+    size, log_determinant = len(covariance), 0.0
+    for row in range(size):
+        for column in range(size):
+            whitener[row, column] = column == row
+        variance = covariance[row, row]  # what the earlier axes leave unexplained
+        for earlier in range(row):
+            overlap = 0.0
+            for column in range(earlier + 1):
+                overlap += whitener[earlier, column] * covariance[row, column]
+            variance -= overlap * overlap
+            for column in range(earlier + 1):
+                whitener[row, column] -= overlap * whitener[earlier, column]
+        for column in range(row + 1):
+            whitener[row, column] /= np.sqrt(variance)
+        log_determinant += np.log(variance)
+    return log_determinant
+
+
+@kernel
+def measure(planes: Floats, start: int, center: Floats, whitener: Doubles, distances: Floats, partial: Floats) -> None:
+    """Fill `distances` with the squared Mahalanobis distances of the points from `start` on.
+
+    The first three axes are whitened in registers, and each further one in `partial`.
+    """
+    last = len(planes) - 1
+    y, z = min(1, last), min(2, last)
+    xs, ys, zs = planes[0][start:], planes[y][start:], planes[z][start:]
+    x_center, y_center, z_center = center[0], center[y], center[z]
+    xx = f32(whitener[0, 0])
+    yx, yy = f32(whitener[y, 0] * (last > 0)), f32(whitener[y, y] * (last > 0))
+    zx, zy, zz = f32(whitener[z, 0] * (last > 1)), f32(whitener[z, y] * (last > 1)), f32(whitener[z, z] * (last > 1))
+    for i in range(len(distances)):
+        dx, dy, dz = xs[i] - x_center, ys[i] - y_center, zs[i] - z_center
+        first, second, third = xx * dx, yx * dx + yy * dy, zx * dx + zy * dy + zz * dz
+        distances[i] = first * first + second * second + third * third
+    for row in range(3, last + 1):
+        a, b, c = f32(whitener[row, 0]), f32(whitener[row, 1]), f32(whitener[row, 2])
+        for i in range(len(distances)):
+            partial[i] = a * (xs[i] - x_center) + b * (ys[i] - y_center) + c * (zs[i] - z_center)
+        for axis in range(3, row + 1):
+            plane, factor, middle = planes[axis][start:], f32(whitener[row, axis]), center[axis]
+            for i in range(len(distances)):
+                partial[i] += factor * (plane[i] - middle)
+        for i in range(len(distances)):
+            distances[i] += partial[i] * partial[i]
+
+
+@kernel
+def cheapest(
+    planes: Floats,
+    clusters: tuple[Floats, Doubles, Floats, Labels],
+    found: Labels,
+    distances: Floats,
+    work: Floats,
+) -> None:
+    """Give each point the label of the cluster with the least base + slope · distance, and its distance to that.
+
+    `clusters` holds their centers, whiteners, prices (base, slope) and labels. `work` has three rows, whose length is
+    the number of points to handle at a time.
+    """
+    centers, whiteners, prices, labels = clusters
+    chunk = work.shape[1]
+    for start in range(0, len(found), chunk):
+        best, best_distance = found[start : start + chunk], distances[start : start + chunk]
+        trial, least = work[0][: len(best)], work[1]
+        for j in range(len(centers)):
+            measure(planes, start, centers[j], whiteners[j], trial, work[2])
+            base, slope, label = prices[j, 0], prices[j, 1], labels[j]
+            for i in range(len(best)):
+                distance, old_cost, old_label, old_distance = trial[i], least[i], best[i], best_distance[i]
+                cost = base + slope * distance
+                cheaper = (cost < old_cost) | (j == 0)
+                least[i] = cost if cheaper else old_cost
+                best[i] = label if cheaper else old_label
+                best_distance[i] = distance if cheaper else old_distance
+
+
+@kernel
+def refine(
+    histogram: tuple[Floats, Floats], mixture: Mixture, ridge: float, rounds: int, whitener: Doubles, work: Floats
+) -> None:
+    """Improve `mixture` in place by expectation-maximization, adding `ridge` to each variance.
+
+    `whitener` is room for one, and `work` has clusters + 2 rows.
+    """
+    points, counts = histogram
+    centers, covariances, weights = mixture
+    for _ in range(rounds):
+        _expect(points, counts, mixture, whitener, work)
+        for j in range(len(centers)):
+            weights[j] = _maximize(points, work[j], centers[j], covariances[j], work[-1])
+            for axis in range(len(points)):
+                covariances[j, axis, axis] += ridge
+
+
+@helper
+def _expect(points: Floats, counts: Floats, mixture: Mixture, whitener: Doubles, work: Floats) -> None:
+    """Share each point's count among the first rows of `work`, by how likely it is to come from each cluster."""
+    centers, covariances, weights = mixture
+    least, total = work[-2], work[-1]
+    for i in range(len(counts)):
+        least[i] = np.inf
+    for j in range(len(centers)):
+        cost, base = work[j], f32(whiten(covariances[j], whitener) - 2 * np.log(weights[j]))
+        measure(points, 0, centers[j], whitener, cost, total)
+        for i in range(len(counts)):
+            cost[i] += base
+            least[i] = cost[i] if cost[i] < least[i] else least[i]
+    for i in range(len(counts)):
+        total[i] = 0
+    for j in range(len(centers)):
+        share = work[j]
+        for i in range(len(counts)):
+            share[i] = _odds(share[i] - least[i])
+            total[i] += share[i]
+    for j in range(len(centers)):
+        share = work[j]
+        for i in range(len(counts)):
+            share[i] *= counts[i] / total[i]
+
+
+@helper
+def _odds(excess: np.float32) -> np.float32:
+    """Return exp(−excess/2) as the 64th power of a short series, since the library's `exp` does not vectorize."""
+    t = (excess if excess < NEGLIGIBLE else NEGLIGIBLE) * f32(1 / 128)
+    power = f32(1) - t * (f32(1) - t * (f32(1 / 2) - t * f32(1 / 6)))
+    for _ in range(6):
+        power *= power
+    return power if excess < NEGLIGIBLE else f32(0)
+
+
+@helper
+def _maximize(points: Floats, shares: Floats, center: Floats, covariance: Doubles, pulls: Floats) -> float:
+    """Set one cluster's center and covariance from its share of each point, and return its weight."""
+    mass = f32(0)
+    for i in range(len(shares)):
+        mass += shares[i]
+    weight = max(float(mass), LEAST_WEIGHT)
+    for row in range(len(points)):
+        plane, middle, moment = points[row], center[row], f32(0)
+        for i in range(len(shares)):
+            moment += shares[i] * (plane[i] - middle)
+        middle = center[row] = f32(middle + moment / weight)
+        for i in range(len(shares)):
+            pulls[i] = shares[i] * (plane[i] - middle)
+        for column in range(row + 1):
+            plane, middle, moment = points[column], center[column], f32(0)
+            for i in range(len(shares)):
+                moment += pulls[i] * (plane[i] - middle)
+            covariance[row, column] = covariance[column, row] = moment / weight
+        covariance[row, row] *= 1 + 1e-5  # outweighs the sums' rounding, so that it stays positive definite
+    return weight
