@@ -15,6 +15,7 @@ OUTPUTS = {
 # What other commands make of label maps. `segment` removes these from its own folder when a label map changes.
 DERIVED: dict[str, tuple[str, ...]] = {
     "evaluate": ("metrics.csv", "summary.csv", "classes.csv", "confusion.csv"),
+    "review": ("review.html",),  # its pictures stay, since most of them will serve again
 }
 
 OUTPUT_FOLDERS = tuple(name[:-1] for names in (OUTPUTS, *DERIVED.values()) for name in names if name.endswith("/"))

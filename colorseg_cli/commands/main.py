@@ -7,9 +7,11 @@ import click
 
 from .. import __version__
 from ..errors import ColorsegError
+from .classes import classes
 from .evaluate import evaluate
 from .fit import fit
 from .presets import presets
+from .review import review
 from .segment import segment
 from .sweep import sweep
 
@@ -32,7 +34,7 @@ class Group(click.Group):
 
 @click.group(
     cls=Group,
-    commands=[segment, fit, evaluate, sweep, presets],
+    commands=[segment, fit, classes, review, evaluate, sweep, presets],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="colorseg")
@@ -42,6 +44,7 @@ def cli() -> None:
     \b
       colorseg segment photos -o out
       colorseg fit leaves --truth masks -o model.json
+      colorseg review out
       colorseg evaluate out --truth masks -o scores
       colorseg sweep photos --truth masks --grid clusters=2..8 -o sweep
 

@@ -34,15 +34,15 @@ def _complete_config(_: click.Context, __: click.Parameter, start: str) -> list[
     return [CompletionItem(name) for name in presets() if name.startswith(start)] or [CompletionItem(start, "file")]
 
 
-def _not_empty(_: click.Context, __: click.Parameter, value: str) -> str:
-    if not value:  # an unset shell variable must not mean the current folder
+def _not_empty(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
+    if value == "":  # an unset shell variable must not mean the current folder
         raise click.BadParameter("it is empty")
     return value
 
 
-def output(metavar: str, about: str) -> Callable[[Command], Command]:
+def output(metavar: str, about: str, *, required: bool = True) -> Callable[[Command], Command]:
     return click.option(
-        "-o", "--output", required=True, type=click.Path(), callback=_not_empty, metavar=metavar, help=about
+        "-o", "--output", required=required, type=click.Path(), callback=_not_empty, metavar=metavar, help=about
     )
 
 
@@ -114,6 +114,10 @@ def force(command: Command) -> Command:
     return click.option("--force", is_flag=True, help="Redo finished work too.")(command)
 
 
+def quiet(command: Command) -> Command:
+    return click.option("-q", "--quiet", is_flag=True, help="Print only warnings and errors.")(command)
+
+
 def running(command: Command) -> Command:
     return _together(
         click.option(
@@ -124,7 +128,7 @@ def running(command: Command) -> Command:
             help="Cores to use.  [default: all available cores]",
         ),
         click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
-        click.option("-q", "--quiet", is_flag=True, help="Print only warnings and errors."),
+        quiet,
     )(command)
 
 

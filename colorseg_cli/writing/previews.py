@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Array, Bytes
 from ..reading.raster import Block, block_rows, spans
+from ..reading.thinning import thinned_block
 from ..segmentation import Segmentation
 from .class_colors import class_palette
 from .png import compressed_rows, picture_file, png_file
@@ -60,10 +61,9 @@ def reduced_image(result: Segmentation, step: int) -> Bytes:
     """Every `step`th pixel along both axes, in sRGB, with black where there is no data."""
 
     def reduce(rows: slice, block: Block) -> Bytes:
-        kept = slice(-rows.start % step, None, step), slice(None, None, step)
-        pixels = np.ascontiguousarray(block.pixels[kept])
+        pixels, valid = thinned_block(block, step, rows.start)
         rgb = result.space.srgb(pixels).reshape(*pixels.shape[:2], 3)
-        return rgb if block.valid is None else rgb * block.valid[kept][..., None]
+        return rgb if valid is None else rgb * valid[..., None]
 
     return np.concatenate(list(result.raster.map(reduce)))
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from ...arrays import Bytes
 from ...labelers.prototypes.shared import SharedPrototypes
-from ...reading.raster import Block, Raster, spans
+from ...reading.raster import Raster, spans
+from ...reading.thinning import thinned_block
 from .layout import Layout
 
 IMAGES_AT_ONCE, MOST_IMAGES = 6, 30
@@ -50,8 +51,7 @@ def best_crops(labeler: SharedPrototypes, side: int, raster: Raster, _: object) 
     strips = spans(raster.height, side * step)
     crops: dict[int, Crop] = {}
     for rows in strips[:: -(-len(strips) // MOST_STRIPS)]:
-        pixels, valid = raster.read(rows)
-        block = Block(pixels[::step, ::step].copy(), None if valid is None else valid[::step, ::step].copy())
+        block = thinned_block(raster.read(rows), step)
         labels = unmerged.label_block(block)[0]
         rgb = labeler.space.srgb(block.pixels).reshape(*labels.shape, 3)
         squares = spans(labels.shape[1], side)

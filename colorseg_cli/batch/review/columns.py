@@ -1,0 +1,120 @@
+"""The numbers that the page sorts and filters by: shares of classes, ratios and scores."""
+
+import csv
+import logging
+import math
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ...errors import UsageError
+from ...measuring.classes import Names, Ratio
+from ...scoring.metrics import DIRECTIONS
+from ...writing.class_colors import class_color
+from ...writing.tables import path_cell
+from ..jobs import some_of
+from .items import Result
+
+SHARES, RATIOS, SCORES, OTHERS = "Shares", "Ratios", "Scores", "Other"
+NOT_RATIOS = {"image", "zone", "suspect", "pixels", "area", "unit", "status"}
+NOT_SCORES = {"image", "match", "pixels", "status", "error", "turi"}
+IMAGE_COLUMNS = ("unexplained", "turi", "clusters")
+
+Pixels = Mapping[int, int]  # of each label in one image
+
+log = logging.getLogger(__name__)
+
+
+class Column(NamedTuple):
+    group: str
+    name: str
+    values: list[float | None]  # for each image
+    percent: bool = False
+    lowest_first: bool = False  # whether low values are the ones to look at
+    color: str = ""
+    zones: Sequence[Sequence[tuple[str, float | None]]] = ()  # for each image, the zones that its value is the most of
+
+
+def share_columns(names: Names, pixels: Sequence[Pixels]) -> list[Column]:
+    totals = [sum(counts.values()) for counts in pixels]
+    return [
+        Column(
+            SHARES,
+            name or f"label {label}",
+            [counts.get(label, 0) / total if total else None for counts, total in zip(pixels, totals, strict=True)],
+            percent=True,
+            color=f"#{class_color(label).hex()}",
+        )
+        for label, name in names.items()
+    ]
+
+
+def ratio_column(ratio: Ratio, names: Names, pixels: Sequence[Pixels]) -> Column:
+    return Column(RATIOS, ratio.name, list(map(ratio.resolve(names).of, pixels)), percent=True)
+
+
+def measured_columns(path: str, root: str, results: Sequence[Result]) -> list[Column]:
+    """Read `measure`'s ratios.csv. An image with zones goes by its highest."""
+    names, images = _rows_of(path, root, results)
+    columns = []
+    for name in (name for name in names if name not in NOT_RATIOS):
+        cells = [[(row.get("zone") or "", number(row[name])) for row in rows] for rows in images]
+        highest = [max((value for _, value in zones if value is not None), default=None) for zones in cells]
+        if any(zone for zones in cells for zone, _ in zones):
+            columns.append(Column(RATIOS, f"{name} (highest zone)", highest, percent=True, zones=cells))
+        else:
+            columns.append(Column(RATIOS, name, highest, percent=True))
+    return columns
+
+
+def score_columns(path: str, root: str, results: Sequence[Result]) -> list[Column]:
+    """Read `evaluate`'s metrics.csv."""
+    names, images = _rows_of(path, root, results)
+    return [
+        Column(
+            SCORES,
+            name,
+            [number(rows[0][name]) if rows else None for rows in images],
+            percent=name not in DIRECTIONS,
+            lowest_first=name == "scored" or DIRECTIONS.get(name, 0) > 0,
+        )
+        for name in names
+        if name not in NOT_SCORES
+    ]
+
+
+def image_columns(results: Sequence[Result]) -> list[Column]:
+    return [
+        Column(OTHERS, name, [number(each.record.image.get(name)) for each in results], percent=name == "unexplained")
+        for name in IMAGE_COLUMNS
+    ]
+
+
+def number(cell: Any) -> float | None:
+    try:
+        value = float(cell)
+    except (TypeError, ValueError):
+        return None
+    return value if math.isfinite(value) else None
+
+
+def _rows_of(path: str, root: str, results: Sequence[Result]) -> tuple[Iterable[str], list[list[dict[str, str]]]]:
+    """Return a table's columns, and each result's rows unless its label map has changed since they were written."""
+    by_image = defaultdict(list)
+    with open(path, encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
+        table = csv.DictReader(file)
+        if "image" not in (names := table.fieldnames or ()):
+            raise UsageError(f"{path} has no column named image, so it is not as colorseg wrote it")
+        for row in table:
+            by_image[row["image"]].append(row)
+    found = [by_image.get(path_cell(result.record.name), []) for result in results]
+    if results and not any(found):
+        log.warning("%s has none of this folder's images", path)
+
+    # In its own folder, `segment` removes such a table when it changes a label map.
+    elsewhere, date = os.path.dirname(os.path.realpath(path)) != root, os.stat(path).st_mtime_ns
+    newer = [(elsewhere or result.item.corrected) and result.written > date for result in results]
+    if left_out := [each.record.name for each, rows, new in zip(results, found, newer, strict=True) if rows and new]:
+        log.warning("%s is older than the label maps of %s, so its rows for them are left out", path, some_of(left_out))
+    return names, [[] if new else rows for rows, new in zip(found, newer, strict=True)]

@@ -1,0 +1,20 @@
+"""Reduce an image by keeping every `step`th pixel along both axes."""
+
+import numpy as np
+
+from .raster import Block, Raster
+
+
+def thinned(raster: Raster, step: int) -> Block:
+    if not raster.streamed:
+        return thinned_block(raster.whole(), step)
+    return Block.stacked(list(raster.map(lambda rows, block: thinned_block(block, step, rows.start))))
+
+
+def thinned_block(block: Block, step: int, top: int = 0) -> Block:
+    """`top` is the row of the image that the block starts at."""
+    if step == 1:
+        return block
+    pixels, valid = block.rows(slice(-top % step, None, step))
+    columns = np.arange(0, pixels.shape[1], step)  # `take` copies whole pixels several times as fast as a slice does
+    return Block(pixels.take(columns, axis=1), None if valid is None else valid.take(columns, axis=1))
