@@ -1,1 +1,1 @@
-"""Stages that look at where pixels lie: smoothing, patch sizes, and regions."""
+"""What looks at where pixels lie: smoothing, patch sizes and distances."""
