@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Array, Floats, Labels
+from ..arrays import Array, Counts, Floats, Labels
 from ..jit import kernel
 from ..labeling.store import LabelStore, as_raster, new_store
 from ..reading.raster import Block, inner
+
+FEW = 256  # up to this many labels, a vector pass along each row for each label beats following those in the square
 
 
 def smoothed(store: LabelStore, radius: int, weights: Sequence[float] = ()) -> LabelStore:
@@ -21,11 +23,15 @@ def smoothed(store: LabelStore, radius: int, weights: Sequence[float] = ()) -> L
     def smooth(rows: slice, block: Block) -> None:
         labels = block.pixels.reshape(-1, raster.width)
         count = int(labels.max()) + 1
-        columns = np.zeros((count, raster.width + 2 * radius), np.uint8)
         winners = np.empty((rows.stop - rows.start, raster.width), np.uint16)
-        line = np.empty(raster.width, np.uint16), np.empty(raster.width, np.float32)
         worth = np.array([0, *weights] if weights else [1] * count, np.float32)
-        _vote(labels, inner(rows, radius).start, worth, (columns, np.zeros(count, np.int64)), line, winners)
+        first, totals = inner(rows, radius).start, np.zeros(count, np.int64)
+        if count <= FEW:
+            columns = np.zeros((count, raster.width + 2 * radius), np.uint8)
+            line = np.empty(raster.width, np.uint16), np.empty(raster.width, np.float32)
+            _vote(labels, first, worth, (columns, totals), line, winners)
+        else:
+            _vote_among_many(labels, first, radius, worth, (totals, np.empty(count, np.uint16)), winners)
         result[rows] = winners
 
     for _ in raster.map(smooth, halo=radius):
@@ -71,3 +77,34 @@ def _vote(
                 score, leader, lead = weight * np.float32(count[x]), winner[x], most[x]
                 wins = (score > lead) & (own[x] != 0)
                 winner[x], most[x] = (candidate, score) if wins else (leader, lead)
+
+
+@kernel
+def _vote_among_many(
+    labels: Labels, first: int, radius: int, worth: Floats, window: tuple[Counts, Labels], winners: Labels
+) -> None:
+    """Slide along each row. `totals` counts each label in the square, and `present` lists those that are there."""
+    (totals, present), width = window, labels.shape[1]
+    for y in range(first, first + len(winners)):
+        band, listed = labels[max(y - radius, 0) : y + radius + 1], 0
+        for x in range(-radius, width + radius + 1):
+            if x + radius < width:
+                for label in band[:, x + radius]:
+                    if totals[label] == 0:
+                        present[listed] = label
+                        listed += 1
+                    totals[label] += 1
+            if x > radius:
+                for label in band[:, x - radius - 1]:
+                    totals[label] -= 1
+            own = labels[y, x] if 0 <= x < width else 0
+            candidates, listed, winner, most = present[:listed], 0, 0, np.float32(0)
+            for label in candidates:
+                if totals[label]:
+                    present[listed] = label
+                    listed += 1
+                    score = worth[label] * np.float32(2 * totals[label] + (label == own))
+                    if own and label and (score > most or (score == most and label < winner)):
+                        winner, most = label, score
+            if 0 <= x < width:
+                winners[y - first, x] = winner

@@ -1,5 +1,7 @@
 """Smoothing and patch sizes."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 import twins
@@ -19,11 +21,34 @@ def label_maps(draw):
     return labels.repeat(grain, axis=0).repeat(grain, axis=1)
 
 
-@given(label_maps(), st.integers(1, 4), st.sampled_from([1, 1 << 18]))
-def test_majority(labels, radius, block_pixels):
+def weighted_majority(labels, radius, weights):
+    result = labels.copy()
+    for y, x in np.argwhere(labels):
+        square = labels[max(y - radius, 0) : y + radius + 1, max(x - radius, 0) : x + radius + 1]
+        votes = [np.sum(square == label) + (label == labels[y, x]) / 2 for label in range(1, len(weights) + 1)]
+        result[y, x] = 1 + np.argmax(np.multiply(votes, weights))
+    return result
+
+
+@pytest.mark.parametrize("few", [0, majority.FEW])
+@given(label_maps(), st.integers(1, 4), st.sampled_from([1, 1 << 18]), st.permutations([0.25, 0.5, 1, 1, 3]))
+def test_majority(few, labels, radius, block_pixels, weights):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("colorseg_cli.reading.raster.BLOCK_PIXELS", block_pixels)
+        patch.setattr(majority, "FEW", few)
         assert_array_equal(majority.smoothed(labels, radius), twins.majority(labels, radius))
+        assert_array_equal(majority.smoothed(labels, radius, weights), weighted_majority(labels, radius, weights))
+
+
+def test_smoothing_needs_no_memory_for_each_label_in_each_column():
+    strip = np.arange(1, 60_001, dtype=np.uint16).repeat(5)[None]
+    majority.smoothed(strip[:, -10:].copy(), 2)  # compiles
+    tracemalloc.start()
+    smoothed = majority.smoothed(strip, 2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert_array_equal(smoothed, strip)
+    assert peak < 20 * strip.nbytes
 
 
 @given(label_maps(), st.integers(2, 12), st.sampled_from([1, 1 << 22]))
