@@ -1,12 +1,11 @@
 """One image to work on: its name, every file that it reads, and how to open it."""
 
 import functools
-import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..reading.options import ReadOptions
-from ..reading.sidecars import sidecars_of
+from ..reading.sidecars import possible_sidecars, sidecars_of
 from .discovery import Input
 from .pairing import Partners
 
@@ -51,7 +50,7 @@ def sources_of(
     inputs: Sequence[Input], masks: Sequence[Partners] = (), truths: Sequence[Partners] = ()
 ) -> list[Source]:
     """Join inputs with their masks and truths, if they have any, and find their sidecars."""
-    listing, nobody = functools.cache(_names_in), [Partners()] * len(inputs)
+    listing, nobody = functools.cache(possible_sidecars), [Partners()] * len(inputs)
     sources = []
     for file, mask, truth in zip(inputs, masks or nobody, truths or nobody, strict=True):
         sidecars: tuple[str, ...] = ()
@@ -59,10 +58,3 @@ def sources_of(
             sidecars += sidecars_of(path, listing(path.rpartition("/")[0]))
         sources.append(Source(file.name, file.path, sidecars, mask, truth))
     return sources
-
-
-def _names_in(folder: str) -> frozenset[str]:
-    try:
-        return frozenset(os.listdir(folder or "/"))
-    except OSError:
-        return frozenset()

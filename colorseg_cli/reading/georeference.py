@@ -1,37 +1,34 @@
-"""Where a GeoTIFF lies on the earth: the tags to pass on unchanged, and the area of a pixel."""
+"""Where an image lies on the earth."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from tifffile import TiffPage
+    from affine import Affine
+    from rasterio.control import GroundControlPoint
+    from rasterio.crs import CRS
+    from rasterio.rpc import RPC
 
-PIXEL_SCALE, TIE_POINTS, TRANSFORMATION, GEO_KEYS = 33550, 33922, 34264, 34735
-GEO_DOUBLES, GEO_TEXT, RPC_COEFFICIENTS = 34736, 34737, 50844
-GDAL_NODATA = 42113
-MODEL_TYPE, PROJECTED = 1024, 1  # a key in the GEO_KEYS directory, and its value
+    from ..arrays import Array
 
 
 class Georeference(NamedTuple):
-    tags: tuple[tuple[Any, ...], ...]  # as tifffile's `extratags`
-    pixel_area: float | None  # in squared map units; None unless the CRS is projected
+    crs: "CRS | None"
+    transform: "Affine"  # from (column, row), counted from the image's corner, to map coordinates
+    gcps: "tuple[GroundControlPoint, ...]" = ()  # if these place the image, `transform` is fitted to them
+    rpcs: "RPC | None" = None
+
+    @property
+    def mapped(self) -> bool:
+        """Whether `transform` says anything. It does not for a raw satellite image with only a sensor model."""
+        return not self.transform.is_identity
+
+    def to_map(self, columns: "Array", rows: "Array") -> "tuple[Array, Array]":
+        return _applied(self.transform, columns, rows)
+
+    def to_pixels(self, x: "Array", y: "Array") -> "tuple[Array, Array]":
+        return _applied(~self.transform, x, y)
 
 
-def georeference_of(page: "TiffPage") -> Georeference | None:
-    codes = PIXEL_SCALE, TIE_POINTS, TRANSFORMATION, GEO_KEYS, GEO_DOUBLES, GEO_TEXT, RPC_COEFFICIENTS
-    tags = {code: page.tags[code] for code in codes if code in page.tags}
-    if not tags.keys() & {TIE_POINTS, TRANSFORMATION, RPC_COEFFICIENTS}:
-        return None
-    keys = tags[GEO_KEYS].value if GEO_KEYS in tags else ()
-    area = None
-    if dict(zip(keys[4::4], keys[7::4], strict=False)).get(MODEL_TYPE) == PROJECTED:
-        if TRANSFORMATION in tags:
-            a, b, _, _, c, d, *_ = tags[TRANSFORMATION].value
-            area = abs(a * d - b * c)
-        elif PIXEL_SCALE in tags:
-            area = abs(tags[PIXEL_SCALE].value[0] * tags[PIXEL_SCALE].value[1])
-    # Text is copied as bytes, because the keys point into it by offset.
-    copies = [
-        tag.astuple() if code == GEO_TEXT else (code, tag.dtype, tag.count, tag.value, True)
-        for code, tag in tags.items()
-    ]
-    return Georeference(tuple(copies), area)
+def _applied(transform: "Affine", x: "Array", y: "Array") -> "tuple[Array, Array]":
+    a, b, c, d, e, f = transform[:6]
+    return a * x + b * y + c, d * x + e * y + f

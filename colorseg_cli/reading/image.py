@@ -6,39 +6,70 @@ import stat
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import BinaryIO
 
 from ..errors import InputError
-from ..workspace import workspace
+from .gdal.formats import GDAL_TAGS, HEAD_BYTES, SCENE_DRIVERS, driver_of, is_placed_jp2
+from .grid import Grid
 from .raster import Raster
-from .sidecars import GDAL_MASK
+from .sidecars import HEADER, files_beside
+from .stored import Reading, Stored
+from .tiff_header import outline_of
 
-TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+STREAM_ABOVE = 96 << 20  # bytes of pixels
 
 
 def read_image(
-    path: str, max_megapixels: float, *, raw: bool = False, sidecars: Collection[str] | None = None
+    path: str,
+    max_megapixels: float,
+    *,
+    raw: bool = False,
+    onto: Grid | None = None,
+    sidecars: Collection[str] | None = None,
 ) -> Raster:
-    """Read an image as it is displayed. With `raw`, keep palette indices and ignore color profiles.
+    """Read an image as it is displayed. A large one is streamed if its format allows, whatever `max_megapixels` says.
 
-    `sidecars` spares looking for them, if they are known; it may hold other files' too.
+    With `raw`, keep the stored values and palette indices, and ignore color profiles, scale and offset.
+    If the file and the grid `onto` are both georeferenced, the result lies on that grid.
+    `sidecars` spares looking for them, if it is known that there are none.
     """
+    stored = read_stored(path, Reading(max_megapixels, STREAM_ABOVE, raw, onto), sidecars)
+    if stored.is_partial:
+        raise InputError("some of its channels are missing, or lie in other files; --stack joins such files")
+    return Raster.of(stored, raw=raw)
+
+
+def read_stored(path: str, how: Reading, sidecars: Collection[str] | None = None) -> Stored:
+    """Hand a file to its reader."""
     with blaming_the_file():
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise InputError("not a regular file, or a folder that cannot be listed")
-        with open(path, "rb", buffering=0) as file:
-            signature = os.pread(file.fileno(), 4, 0)
-            if not signature:
-                raise InputError("the file is empty")
-            if signature not in TIFF_SIGNATURES:
-                from .photo import read_photo
+        with open(os.path.abspath(path), "rb") as file:
+            stored = _read(file, files_beside(file.name) if sidecars is None or sidecars else (), how)
+    return replace(stored, read=blaming_the_file()(stored.read)) if stored.stored_rows else stored
 
-                return read_photo(file.readall(), max_megapixels, raw=raw)
+
+def _read(file: BinaryIO, sidecars: tuple[str, ...], how: Reading) -> Stored:
+    head = os.pread(file.fileno(), HEAD_BYTES, 0)
+    if not head:
+        raise InputError("the file is empty")
+    if file.name.lower().endswith(HEADER):
+        raise InputError("this is a header; name the file of samples beside it")
+    driver = driver_of(head, sidecars)
+    outline = outline_of(file) if driver == "GTiff" else None
+    placed = outline.tags & GDAL_TAGS if outline else driver == "JP2OpenJPEG" and is_placed_jp2(file)
+    if driver and (placed or sidecars or driver in SCENE_DRIVERS):
+        from .gdal.scene import read_scene
+
+        if scene := read_scene(file.name, driver, how):
+            return scene
+    if outline:
         from .tiff import read_tiff
 
-        raster = read_tiff(path, max_megapixels, raw=raw, threads=workspace().threads)
-        if os.path.isfile(path + GDAL_MASK) if sidecars is None else path + GDAL_MASK in sidecars:
-            raster = raster.with_mask(exact(read_image(path + GDAL_MASK, max_megapixels)))
-        return replace(raster, read=blaming_the_file()(raster.read)) if raster.streamed else raster
+        return read_tiff(file, outline.pages, how)
+    from .photo import read_photo
+
+    return read_photo(file.read(), how.max_megapixels, raw=how.raw)
 
 
 def exact(raster: Raster) -> Raster:

@@ -1,57 +1,83 @@
 """Every format but TIFF. Pillow reads the header; the pixels come from the decoder that is fastest and exact."""
 
 import io
+import struct
 from collections.abc import Callable
-from dataclasses import replace
+from contextlib import suppress
 
 import imagecodecs
 import numpy as np
 import simplejpeg
-from PIL import Image, ImageFile, UnidentifiedImageError
+from PIL import Image, ImageFile
 
+from ..arrays import Bytes
 from ..errors import InputError
-from .color import ORIENTATION, Decoded, to_srgb
-from .raster import FIRST_FRAME, Raster, check_size
+from .codestreams import jpeg2000_is_lossy, webp_is_lossy
+from .color import profile_notes, to_srgb
+from .decoded import ORIENTATION, Decoded
+from .raster import FIRST_FRAME, check_size
+from .scale import SIZE_KEY, carried_size
+from .stored import Stored
 
-Image.MAX_IMAGE_PIXELS = None  # `check_size` takes its place
-
-FORMATS = ["JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "JPEG2000", "AVIF", "TIFF"]
+FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "JPEG2000", "AVIF", "TIFF")
 LOSSY_FORMATS = ("JPEG", "MPO", "AVIF", "HEIF")
+LOSSY_TESTS = {"WEBP": webp_is_lossy, "JPEG2000": jpeg2000_is_lossy}
 HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 JPEG_DAMAGE = ("premature end", "bad huffman", "bad arithmetic", "instead of rst")  # in libjpeg's warnings
+PNG_BITS = 24  # where the header has a sample's bits
 
 
-def read_photo(data: bytes, max_megapixels: float, *, raw: bool) -> Raster:
-    """Decode a file's first frame. With `raw`, keep palette indices and ignore color profiles."""
+def read_photo(data: bytes, max_megapixels: float, *, raw: bool) -> Stored:
+    """Decode a file's first frame. With `raw`, keep stored values and palette indices, and ignore color profiles."""
     image = _open(data)
     check_size(*image.size, max_megapixels)
-    if raw and image.mode in ("P", "PA"):
+    kind, notes = str(image.format), tuple[str, ...]()
+    indexed = raw and image.mode in ("P", "PA")
+    if indexed:
         decoded = _palette_indices(image)
-    elif raw and image.format == "PPM":
-        decoded = _ppm_values(image, data)
+    elif raw and kind in STORED_VALUES:
+        decoded = STORED_VALUES[kind](image, data)
     else:
-        decoded = DECODERS.get(str(image.format), _by_pillow)(image, data)
-        profile = None if raw else image.info.get("icc_profile")
-        decoded = Decoded(to_srgb(decoded.pixels, profile, cmyk=image.mode == "CMYK"), decoded.valid)
+        decoded = DECODERS.get(kind, _by_pillow)(image, data)
+        profile = None if raw else _profile(image)
+        notes = profile_notes(decoded.pixels, profile, cmyk=image.mode == "CMYK")
+        decoded = decoded._replace(pixels=to_srgb(decoded.pixels, profile, cmyk=image.mode == "CMYK"))
     # Pillow would decode a PNG again to look for its EXIF chunk.
-    if image.format != "PNG" or b"eXIf" in data:
+    if kind != "PNG" or b"eXIf" in data:
         decoded = decoded.upright(image.getexif().get(ORIENTATION))
-    raster = Raster.from_array(*decoded, raw=raw)
-    lossy = image.format in LOSSY_FORMATS or (image.format == "WEBP" and b"VP8L" not in data)
-    return replace(raster, notes=(FIRST_FRAME,) if getattr(image, "is_animated", False) else (), lossy=lossy)
+    return Stored.of(
+        decoded,
+        palette=_palette(image) if indexed else None,
+        notes=(FIRST_FRAME, *notes) if getattr(image, "is_animated", False) else notes,
+        lossy=kind in LOSSY_FORMATS or (kind in LOSSY_TESTS and LOSSY_TESTS[kind](data)),
+        pixel_size=carried_size(image.info[SIZE_KEY]) if SIZE_KEY in image.info else None,
+    )
 
 
 def _open(data: bytes) -> ImageFile.ImageFile:
-    try:
-        return Image.open(io.BytesIO(data), formats=FORMATS)
-    except UnidentifiedImageError:
-        if data[4:8] != b"ftyp" or data[8:12] not in HEIC_BRANDS:
-            raise InputError("not an image in a supported format, or its header is damaged") from None
+    """Call the format's own opener. `Image.open` would add Pillow's size limit, which only a global can lift."""
+    Image.preinit()
+    for name in FORMATS:
+        if name not in Image.OPEN:
+            Image.init()
+        opener, accepts = Image.OPEN[name]
+        if accepts and accepts(data[:16]) is True:
+            with suppress(SyntaxError, IndexError, TypeError, struct.error):  # how openers say "not mine after all"
+                return opener(io.BytesIO(data), "")
+    if data[4:8] != b"ftyp" or data[8:12] not in HEIC_BRANDS:
+        raise InputError("not an image in a supported format, or its header is damaged")
     try:
         from pillow_heif import HeifImageFile
     except ImportError:
         raise InputError("HEIC needs an extra: in colorseg's folder, run pip install '.[heic]'") from None
     return HeifImageFile(io.BytesIO(data))
+
+
+def _profile(image: Image.Image) -> bytes | None:
+    """Return the color profile, which is empty if a JPEG or PNG has one that Pillow could not unpack."""
+    if image.format in ("JPEG", "PNG") and "icc_profile" in image.info:
+        return image.info["icc_profile"] or b""
+    return image.info.get("icc_profile") or None
 
 
 def _by_pillow(image: Image.Image, _: bytes) -> Decoded:
@@ -63,8 +89,12 @@ def _by_pillow(image: Image.Image, _: bytes) -> Decoded:
 
 
 def _palette_indices(image: Image.Image) -> Decoded:
-    valid = _by_pillow(image, b"").valid if image.has_transparency_data else None
-    return Decoded(np.atleast_3d(np.asarray(image))[..., :1], valid)
+    indices = np.atleast_3d(np.asarray(image))[..., :1]
+    return _by_pillow(image, b"")._replace(pixels=indices) if image.has_transparency_data else Decoded(indices)
+
+
+def _palette(image: Image.Image) -> Bytes:
+    return np.array(image.getpalette("RGB"), np.uint8).reshape(-1, 3)
 
 
 def _jpeg(image: Image.Image, data: bytes) -> Decoded:
@@ -82,6 +112,12 @@ def _png(_: Image.Image, data: bytes) -> Decoded:
     """libpng keeps 16 bits, and turns palettes into colors and color keys into alpha."""
     decoded = Decoded(np.atleast_3d(imagecodecs.png_decode(data)))
     return decoded.without_alpha() if decoded.pixels.shape[2] in (2, 4) else decoded
+
+
+def _png_values(image: Image.Image, data: bytes) -> Decoded:
+    """Undo libpng's stretch of 1, 2 and 4 bits to 8."""
+    decoded, bits = _png(image, data), data[PNG_BITS]
+    return decoded._replace(pixels=decoded.pixels // np.uint8(255 // (2**bits - 1))) if bits < 8 else decoded
 
 
 def _jpeg2000(image: Image.Image, data: bytes) -> Decoded:
@@ -117,3 +153,4 @@ DECODERS: dict[str, Callable[[ImageFile.ImageFile, bytes], Decoded]] = {
     "JPEG2000": _jpeg2000,
     "PPM": _ppm,
 }
+STORED_VALUES: dict[str, Callable[[ImageFile.ImageFile, bytes], Decoded]] = {"PNG": _png_values, "PPM": _ppm_values}

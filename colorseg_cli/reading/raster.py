@@ -1,29 +1,35 @@
 """An image as the pipeline sees it: blocks of rows, whether they come from memory or from disk."""
 
 import functools
-import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Final, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from ..arrays import Array, Bools
+from ..arrays import Array, Bools, Bytes
 from ..errors import InputError
 from ..parallel import thread_map
 from ..workspace import workspace
+from .decoded import Decoded
+from .fills import ABSURD
 from .grid import Grid
+from .once import once
+from .stored import Band, Choice, Stored
 
 if TYPE_CHECKING:
     from .georeference import Georeference
+    from .scale import PixelSize
 
 Result = TypeVar("Result")
 
 BLOCK_PIXELS = 1 << 18  # a block's features then stay in the processor's cache
 MAX_BANDS = 1024
+MAX_STREAMED_SAMPLES = 10**12
 MAX_STREAM_THREADS = 8  # each holds a row of tiles
 BUFFERED_ROWS = 64  # at least this many are decoded together for blocks that need a halo
 KERNEL_READY: Final = ("C", "W", "A")  # contiguous, writable and aligned
+FEW_BANDS = 16  # an array that starts with so short an axis and ends with a longer one has its bands first
 FIRST_FRAME = "has several frames; used the first"
 
 
@@ -59,23 +65,68 @@ class Raster:
     height: int
     width: int
     bands: int
-    depth: str  # the stored sample type, such as "uint8"
+    depth: str  # the stored sample type, such as "uint8"; "float" once a scale is applied
     read: Callable[[slice], Block]
     stored_rows: int = 0  # if the image is streamed, how many rows are decoded together
     georeference: "Georeference | None" = None
     notes: tuple[str, ...] = ()  # what the user should hear about how the file was read
     lossy: bool = False  # whether it was stored as JPEG or the like
+    scaled: bool = False  # whether the file declares a scale or an offset, which have been applied
+    pixel_size: "PixelSize | None" = None
+    palette: Bytes | None = None  # (entries, 3), if the pixels are indices into it, as a raw read leaves them
+    alpha: "Raster | None" = None  # the alpha band, in a raw read of a file that has one
+    choose: Callable[[Choice], Callable[[slice], Block]] | None = None  # makes the `read` of other bands
 
     @classmethod
     def from_array(cls, pixels: Array, valid: Bools | None = None, *, raw: bool = False) -> Self:
         """Wrap an array of shape (height, width) or (height, width, bands). See `as_block` for `raw`."""
+        if pixels.ndim == 3 and 0 < 2 * len(pixels) <= min(2 * FEW_BANDS, *pixels.shape[1:]) >= FEW_BANDS:
+            raise InputError(
+                f"an image has the shape (height, width, bands), but {pixels.shape} has its bands first; "
+                "pass numpy.moveaxis(image, 0, -1)"
+            )
         if pixels.ndim not in (2, 3) or pixels.size == 0 or np.atleast_3d(pixels).shape[2] > MAX_BANDS:
             raise InputError(f"an image has the shape (height, width, up to {MAX_BANDS} bands), not {pixels.shape}")
         if valid is not None and valid.shape != pixels.shape[:2]:
             raise InputError(f"the mask has the shape {valid.shape} but the image has {pixels.shape[:2]}")
-        block = as_block(pixels, valid, raw=raw)
-        height, width, bands = block.pixels.shape
-        return cls(height, width, bands, depth_of(pixels.dtype), block.rows)
+        return cls.of(Stored.of(Decoded(np.atleast_3d(pixels), valid)), raw=raw)
+
+    @classmethod
+    def of(cls, stored: Stored, *, raw: bool = False) -> Self:
+        """Hand out what a reader found. With `raw`, the values stay as they are stored."""
+        scaled = not raw and any(band.scaled for band in stored.bands)
+        depth = "float" if scaled else depth_of(stored.dtype)
+
+        def choose(choice: Choice) -> Callable[[slice], Block]:
+            decode = stored.reader(choice, raw=raw)
+
+            def read(rows: slice) -> Block:
+                pixels, valid, _ = decode(rows)
+                return as_block(pixels.astype(np.float32, copy=False) if scaled else pixels, valid, raw=raw)
+
+            if stored.stored_rows:
+                return read
+            whole = once(functools.partial(read, slice(0, stored.shape[0])))
+            return lambda rows: whole().rows(rows)
+
+        def read_alpha(rows: slice) -> Block:
+            return Block(np.atleast_3d(np.asarray(stored.read(rows, (0,)).alpha)), None)
+
+        return cls(
+            *stored.shape,
+            len(stored.bands),
+            depth,
+            choose(Choice(tuple(range(len(stored.bands))))),
+            stored.stored_rows,
+            stored.georeference,
+            stored.notes,
+            stored.lossy,
+            scaled,
+            stored.pixel_size,
+            stored.palette,
+            cls(*stored.shape, 1, depth, read_alpha, stored.stored_rows) if raw and stored.has_alpha else None,
+            choose,
+        )
 
     @property
     def streamed(self) -> bool:
@@ -119,14 +170,14 @@ class Raster:
         """Replace the pixels by `function(block)`, which looks up to `halo` rows up and down."""
         if not self.streamed:
             parts = self.map(lambda rows, block: Block(function(block), block.valid).rows(inner(rows, halo)), halo=halo)
-            return replace(self, read=Block.stacked(list(parts)).rows)
+            return replace(self, read=Block.stacked(list(parts)).rows, choose=None)
         source = self.buffered()
 
         def read(rows: slice) -> Block:
             block = source.read(widened(rows, halo, self.height))
             return Block(function(block), block.valid).rows(inner(rows, halo))
 
-        return replace(source, read=read)
+        return replace(source, read=read, choose=None)
 
     def buffered(self) -> Self:
         """Keep the rows that were decoded last, since neighboring blocks need each other's edges."""
@@ -136,7 +187,7 @@ class Raster:
 
         @functools.lru_cache(maxsize=2 + min(workspace().threads, MAX_STREAM_THREADS))
         def stored(index: int) -> Callable[[], Block]:
-            return _once(functools.partial(self.read, slice(index * unit, min((index + 1) * unit, self.height))))
+            return once(functools.partial(self.read, slice(index * unit, min((index + 1) * unit, self.height))))
 
         def read(rows: slice) -> Block:
             # From the bottom up, so that a thread decodes its new rows before it waits for another's.
@@ -150,40 +201,40 @@ class Raster:
         return replace(self, read=read, stored_rows=unit)
 
     def selected(self, bands: tuple[int, ...] | Literal["all"], nodata: float | Literal["auto"]) -> Self:
-        """Apply the settings of these names."""
-        raster = self if nodata == "auto" else self.with_nodata(nodata)
-        return raster if bands == "all" else raster.with_bands(bands)
-
-    def with_bands(self, numbers: tuple[int, ...]) -> Self:
-        """Keep the given bands, counted from 1, in the given order."""
+        """Apply the settings of these names. Only the chosen bands decide which pixels hold data."""
+        if bands == "all" and nodata == "auto":
+            return self
+        numbers = range(1, self.bands + 1) if bands == "all" else bands
         if max(numbers) > self.bands:
             raise InputError(f"band {max(numbers)} was asked for, but the image has only {self.bands}")
+        choice = Choice(tuple(number - 1 for number in numbers), None if nodata == "auto" else nodata)
+        return replace(self, bands=len(numbers), read=(self.choose or self._choose_from_blocks)(choice), choose=None)
 
-        def read(rows: slice) -> Block:
-            pixels, valid = self.read(rows)
-            return Block(pixels.take([number - 1 for number in numbers], axis=2), valid)
-
-        return replace(self, bands=len(numbers), read=read)
-
-    def with_nodata(self, value: float) -> Self:
-        """Leave out the pixels that have this value in all bands."""
-
-        def read(rows: slice) -> Block:
-            block = self.read(rows)
-            return block.masked(differs(block.pixels, value))
-
-        return replace(self, read=read)
+    def _choose_from_blocks(self, choice: Choice) -> Callable[[slice], Block]:
+        stored = Stored(
+            shape=self.shape,
+            dtype=self.read(slice(0, 1)).pixels.dtype,
+            bands=(Band(),) * self.bands,
+            read=lambda rows, bands: Decoded(*self.read(rows)).part(slice(None), bands),
+            is_color=self.bands == 3,
+        )
+        decode = stored.reader(choice, raw=True)
+        return lambda rows: Block(*decode(rows)[:2])
 
     def with_mask(self, mask: "Raster") -> Self:
         """Keep only the pixels where `mask` holds data and is not black."""
         if mask.shape != self.shape:
             raise InputError(f"the mask is {mask.width}x{mask.height} but the image is {self.width}x{self.height}")
 
-        def read(rows: slice) -> Block:
-            pixels, valid = mask.read(rows)
-            return self.read(rows).masked(valid).masked(any_band(pixels != 0))
+        def masked(read: Callable[[slice], Block]) -> Callable[[slice], Block]:
+            def read_inside(rows: slice) -> Block:
+                pixels, valid = mask.read(rows)
+                return read(rows).masked(valid).masked(any_band(pixels != 0))
 
-        return replace(self, read=read)
+            return read_inside
+
+        choose = self.choose or self._choose_from_blocks
+        return replace(self, read=masked(self.read), choose=lambda choice: masked(choose(choice)))
 
 
 def block_rows(width: int) -> int:
@@ -210,29 +261,12 @@ def _shifted(rows: slice, offset: int) -> slice:
     return slice(rows.start + offset, rows.stop + offset)
 
 
-def _once(compute: Callable[[], Result]) -> Callable[[], Result]:
-    """Compute on the first call. Other threads wait for that, where `functools.cache` would have them all compute."""
-    lock, remembered = threading.Lock(), functools.cache(compute)
-
-    def get() -> Result:
-        with lock:
-            return remembered()
-
-    return get
-
-
 def any_band(flags: Bools) -> Bools:
     """Return `flags.any(axis=2)`, which NumPy computes far more slowly along so short an axis."""
     result = flags[..., 0].copy()
     for band in range(1, flags.shape[2]):
         result |= flags[..., band]
     return result
-
-
-def differs(pixels: Array, value: float) -> Bools:
-    """Flag the pixels that do not have `value` in all bands."""
-    with np.errstate(over="ignore"):
-        return any_band(pixels != value)
 
 
 def depth_of(dtype: np.dtype[Any]) -> str:
@@ -243,22 +277,22 @@ def depth_of(dtype: np.dtype[Any]) -> str:
 
 
 def as_block(pixels: Array, valid: Bools | None = None, *, raw: bool = False) -> Block:
-    """Bring pixels into one of the three types that kernels are compiled for, and mask NaN and infinity.
+    """Bring pixels into one of the three types that kernels are compiled for, and mask NaN and absurd values.
 
     With `raw` the type stays, since float32 would merge the large ids of a label map.
     """
     depth = depth_of(pixels.dtype)
     if raw:
-        return Block(np.atleast_3d(pixels), None).masked(valid)
-    pixels = np.atleast_3d(pixels * np.uint8(255) if pixels.dtype.kind == "b" else pixels)
+        return Block(pixels.astype(np.uint8) if pixels.dtype.kind == "b" else pixels, None).masked(valid)
+    pixels = pixels * np.uint8(255) if pixels.dtype.kind == "b" else pixels
     if depth in ("uint8", "uint16"):
         return Block(np.require(pixels, depth, KERNEL_READY), None).masked(valid)
     with np.errstate(over="ignore"):
         block = Block(np.require(pixels, np.float32, KERNEL_READY), None).masked(valid)
-    finite = np.isfinite(block.pixels)
-    if finite.all():
+    if block.pixels.min() > -ABSURD and block.pixels.max() < ABSURD:
         return block
-    return Block(np.where(finite, block.pixels, np.float32(0)), block.valid).masked(~any_band(~finite))
+    sane = np.abs(block.pixels) < ABSURD
+    return Block(np.where(sane, block.pixels, np.float32(0)), block.valid).masked(~any_band(~sane))
 
 
 def check_size(width: int, height: int, max_megapixels: float) -> None:
@@ -268,3 +302,13 @@ def check_size(width: int, height: int, max_megapixels: float) -> None:
             f"the image is {width}x{height}, past the limit of {max_megapixels:g} megapixels; "
             "raise it with --set max_megapixels=N"
         )
+
+
+def check_stored(stored: Stored, max_megapixels: float) -> None:
+    """Refuse an image that is too large to hold or, if it is to be streamed, too large to stream."""
+    (height, width), bands = stored.shape, len(stored.bands)
+    if bands > MAX_BANDS:
+        raise InputError(f"the image has {bands} bands, past the limit of {MAX_BANDS}")
+    held_rows = stored.stored_rows or height
+    if width * held_rows > max_megapixels * 1e6 or height * width * bands > MAX_STREAMED_SAMPLES:
+        check_size(width, height, max_megapixels)

@@ -1,10 +1,60 @@
 """The other files that reading an image opens. A rerun asks this of every input, so it imports nothing heavy."""
 
-from collections.abc import Container
+import os
+from collections.abc import Collection, Iterable
 
-GDAL_MASK = ".msk"  # marks the pixels with data
+MASK, METADATA, HEADER, VRT = ".msk", ".aux.xml", ".hdr", ".vrt"
+RAW_EXTENSIONS = frozenset(["", ".dat", ".img", ".bsq", ".bil", ".bip", ".raw", ".bin", ".flt", ".envi"])
+VECTOR_PARTS = {".shp": (".shx", ".dbf", ".prj", ".cpg"), ".gpkg": (".gpkg-wal",)}
+RAW_PARTS = (HEADER, ".prj", ".clr", ".ige")
+PLACING_PARTS = (".wld", ".aux", ".tab", ".rpb", "_rpc.txt")
+ENDINGS = (MASK, METADATA, "w", *RAW_PARTS, *PLACING_PARTS, *(part for row in VECTOR_PARTS.values() for part in row))
 
 
-def sidecars_of(path: str, siblings: Container[str]) -> tuple[str, ...]:
-    """List the files that bear on how `path` is read. `siblings` holds the names in its folder."""
-    return (path + GDAL_MASK,) if path.rpartition("/")[2] + GDAL_MASK in siblings else ()
+def sidecars_of(path: str, siblings: Collection[str] | None = None) -> tuple[str, ...]:
+    """List the files that bear on how `path` is read, a VRT's sources and their sidecars among them.
+
+    `siblings`, from `possible_sidecars`, spares asking the file system about each name.
+    """
+    found = files_beside(path, siblings)
+    if path[-len(VRT) :].lower() == VRT:
+        from .vrt import sources_of
+
+        found += tuple(file for source in sources_of(path) for file in (source, *files_beside(source)))
+    return found
+
+
+def files_beside(path: str, siblings: Collection[str] | None = None) -> tuple[str, ...]:
+    """List the sidecars that GDAL looks for: masks, metadata, world files and headers."""
+    if siblings is not None and not siblings:
+        return ()
+    stem, extension = os.path.splitext(path)
+    kind = extension.lower()
+    after_stem = VECTOR_PARTS.get(kind) or (*PLACING_PARTS, *(RAW_PARTS if kind in RAW_EXTENSIONS else ()))
+    world_files = (f".{kind[1]}{kind[-1]}w", f"{kind}w") if len(kind) > 2 else ()
+    names = (
+        *(path + ending for ending in _in_both_cases([MASK, METADATA, ".aux", HEADER])),
+        *(stem + ending for ending in _in_both_cases([*after_stem, *world_files])),
+    )
+    if siblings is None:
+        return tuple(name for name in dict.fromkeys(names) if os.access(name, os.F_OK))
+    return tuple(name for name in dict.fromkeys(names) if name.rpartition("/")[2] in siblings)
+
+
+def possible_sidecars(folder: str) -> frozenset[str]:
+    """List the names in a folder that could be sidecars. A folder of photos has none."""
+    try:
+        return frozenset(name for name in os.listdir(folder or "/") if name.lower().endswith(ENDINGS))
+    except OSError:
+        return frozenset()
+
+
+def is_raw_scene(name: str, siblings: Collection[str]) -> bool:
+    """Whether a file holds bare samples that a header beside it describes, as in ENVI's format."""
+    stem, extension = os.path.splitext(name)
+    headers = (base + ending for base in (stem, name) for ending in _in_both_cases([HEADER]))
+    return extension.lower() in RAW_EXTENSIONS and any(header in siblings for header in headers)
+
+
+def _in_both_cases(endings: Iterable[str]) -> list[str]:
+    return [spelled for ending in endings for spelled in (ending, ending.upper())]

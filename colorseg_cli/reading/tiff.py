@@ -1,28 +1,26 @@
-"""TIFF: find the picture among the pages, apply its tags, and stream it if it is large."""
+"""TIFF pictures: apply their tags, and stream them if they are large. Georeferenced ones go to `gdal`."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import cast
+from typing import BinaryIO
 
 import imagecodecs
 import numpy as np
 import tifffile
-from tifffile import EXTRASAMPLE, PHOTOMETRIC, TiffPage
+from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
-from ..arrays import Array
-from ..errors import InputError
-from .color import ORIENTATION, Decoded, to_srgb
-from .georeference import GDAL_NODATA, georeference_of
-from .raster import FIRST_FRAME, MAX_BANDS, Block, Raster, as_block, check_size, depth_of, differs
-from .tiff_rows import LERC, PageRows
+from ..arrays import Array, Bytes
+from ..workspace import workspace
+from .codestreams import jpeg2000_keeps_planes
+from .color import from_ycbcr, profile_notes, to_srgb
+from .decoded import ORIENTATION, Decoded
+from .raster import FIRST_FRAME, MAX_BANDS, check_size, check_stored
+from .scale import pixel_size_of
+from .stored import Reading, Stored
+from .tiff_pages import JPEG_COMPRESSIONS, LERC, Frame, Plane, first_frame
+from .tiff_rows import PageRows
 
-STREAM_ABOVE = 96 << 20  # bytes of pixels
-MAX_STREAMED_PIXELS = 10**12
-USUAL_FILLS = (-9999, -32768, float(np.finfo(np.float32).min))
-LZW = 5
-JPEG_COMPRESSIONS = (6, 7)  # tifffile returns these as RGB
+LZW, APERIO_YCBCR = 5, 33003
 UNDERSTOOD = (
     PHOTOMETRIC.MINISWHITE,
     PHOTOMETRIC.MINISBLACK,
@@ -34,150 +32,144 @@ UNDERSTOOD = (
 
 @dataclass(frozen=True)
 class _Meaning:
-    """What a page's tags say about its samples."""
+    """What a page's tags say about its samples. The defaults leave them as they are."""
 
-    photometric: int
-    bits: int
-    colormap: Array | None
     alpha: int | None  # which band
-    premultiplied: bool
-    nodata: float | None
-    fills: tuple[float, ...]  # what to take for nodata if none is declared
-    profile: bytes | None
+    cmyk: bool
+    ycbcr: bool
+    premultiplied: bool = False
+    bits: int = 8
+    inverted: bool = False
+    palette: Bytes | None = None
+    profile: bytes | None = None
 
     @staticmethod
-    def of(page: TiffPage, *, raw: bool) -> "_Meaning":
+    def of(frame: Frame, *, raw: bool) -> "_Meaning":
+        page = frame.channels[0].page
         extras = dict(enumerate(page.extrasamples, page.samplesperpixel - len(page.extrasamples)))
         alpha = next((band for band, kind in extras.items() if kind != EXTRASAMPLE.UNSPECIFIED), None)
-        nodata = page.tags.valueof(GDAL_NODATA)
-        return _Meaning(
-            photometric=page.photometric,
-            bits=8 if raw or not isinstance(page.bitspersample, int) else page.bitspersample,
-            colormap=page.colormap if page.photometric == PHOTOMETRIC.PALETTE and not raw else None,
-            alpha=alpha,
+        inks = page.samplesperpixel - (alpha is not None) if page.photometric == PHOTOMETRIC.SEPARATED else 0
+        stored = _Meaning(alpha, cmyk=inks == 4, ycbcr=_comes_as_ycbcr(frame.channels[0]))
+        if raw:
+            return stored
+        return replace(
+            stored,
             premultiplied=alpha is not None and extras[alpha] == EXTRASAMPLE.ASSOCALPHA,
-            nodata=float(nodata.replace(",", ".")) if nodata else None,
-            fills=() if raw else USUAL_FILLS,
-            profile=None if raw else page.iccprofile,
+            bits=page.bitspersample if isinstance(page.bitspersample, int) else 8,
+            inverted=page.photometric == PHOTOMETRIC.MINISWHITE,
+            palette=_palette(frame),
+            profile=page.iccprofile,
         )
 
-    def apply(self, samples: Array, mask: Array | None) -> Decoded:
+    def colors(self, samples: Array, mask: Array | None) -> Decoded:
+        """Apply everything but the color profile."""
         samples = samples.astype(samples.dtype.newbyteorder("="), copy=False)
         decoded = Decoded(samples, None if mask is None else mask[..., 0] != 0)
         if self.alpha is not None:
             decoded = decoded.without_alpha(self.alpha)
-        if self.nodata is not None:
-            decoded = decoded.only(differs(decoded.pixels, self.nodata))
-        elif self.fills and samples.dtype.kind in "if" and not samples.min() > max(self.fills):
-            for fill in self.fills:
-                decoded = decoded.only(differs(decoded.pixels, fill))
         pixels = decoded.pixels
         white = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "ui" else 1
         if self.alpha is not None and self.premultiplied:
             opacity = samples[..., [self.alpha]] / np.float32(white)
             pixels = np.minimum(pixels / np.where(opacity > 0, opacity, 1), white).astype(pixels.dtype)
-        if self.colormap is not None:
-            colors = self.colormap.T >> (8 if self.colormap.max() > 255 else 0)
-            pixels = colors.astype(np.uint8).take(pixels[..., 0], axis=0)
+        if self.palette is not None:
+            pixels = self.palette.take(pixels[..., 0], axis=0)
         elif 1 < self.bits < 8:
             pixels = pixels * np.uint8(255 // (2**self.bits - 1))
-        if self.photometric == PHOTOMETRIC.MINISWHITE:
+        if self.inverted:
             pixels = white - pixels if pixels.dtype.kind == "f" else ~pixels
-        cmyk = self.photometric == PHOTOMETRIC.SEPARATED and pixels.shape[2] == 4
-        return Decoded(to_srgb(pixels, self.profile, cmyk=cmyk), decoded.valid)
+        return decoded._replace(pixels=from_ycbcr(pixels) if self.ycbcr else pixels)
+
+    def apply(self, samples: Array, mask: Array | None) -> Decoded:
+        decoded = self.colors(samples, mask)
+        return decoded._replace(pixels=to_srgb(decoded.pixels, self.profile, cmyk=self.cmyk))
 
 
-def read_tiff(path: str, max_megapixels: float, *, raw: bool, threads: int) -> Raster:
-    """Open the first page that is neither reduced nor a mask. With `raw`, keep palette indices."""
-    with open(path, "rb") as file, tifffile.TiffFile(file) as tiff:
-        pages = [cast(TiffPage, page) for page in tiff.pages]
-        pictures = [page for page in pages if not page.is_reduced and not page.is_mask] or pages
-        if not pictures:
-            raise InputError("the TIFF file is cut short or holds no picture")
-        page = pictures[0]
-        if page.photometric not in UNDERSTOOD and page.compression not in JPEG_COMPRESSIONS:
+def read_tiff(file: BinaryIO, page_count: int, how: Reading) -> Stored:
+    """Open the first frame."""
+    max_megapixels, stream_above, raw, _ = how
+    with tifffile.TiffFile(file) as tiff:
+        if page_count > 1 and _is_bands_last_array(tiff):
+            check_size(tiff.pages.first.imagelength, page_count, max_megapixels)
+            return Stored.of(Decoded(tiff.asarray()))
+        frame = first_frame(tiff, page_count)
+        first = frame.channels[0]
+        page = first.page
+        if page.photometric not in UNDERSTOOD and page.compression not in (*JPEG_COMPRESSIONS, APERIO_YCBCR):
             from .photo import read_photo  # Pillow converts Lab and YCbCr
 
-            return read_photo(Path(path).read_bytes(), max_megapixels, raw=raw)
-        if tiff.is_imagej and tiff.series[0].is_truncated:
-            raise InputError("this ImageJ stack lists only its first page; save it as OME-TIFF")
-        if _is_bands_last_array(tiff, page):
-            check_size(page.imagelength, len(pictures), max_megapixels)
-            return Raster.from_array(tiff.asarray())
+            file.seek(0)
+            return read_photo(file.read(), max_megapixels, raw=raw)
+        for plane in filter(None, (*frame.channels, frame.mask)):
+            plane.check_whole()
 
-        channels = _channels(tiff, pictures)
-        masks = [other for other in pages if other.is_mask and other.shape[:2] == (page.imagelength, page.imagewidth)]
-        for part in (*channels, *masks[:1]):
-            _check_whole(part, tiff.filehandle.size)
-        meaning, georeference = _Meaning.of(page, raw=raw), georeference_of(page)
-        orientation = 1 if georeference else page.tags.valueof(ORIENTATION, 1)  # GIS software ignores that tag
-        too_large = page.nbytes * len(channels) > STREAM_ABOVE
-        if too_large and orientation == 1 and page.imagedepth == 1 and not raw:
-            raster = _streamed(path, channels, masks, meaning, max_megapixels)
+        meaning, orientation = _Meaning.of(frame, raw=raw), page.tags.valueof(ORIENTATION, 1)
+        samples = np.zeros((1, 1, len(frame.channels) * page.samplesperpixel), page.dtype)
+        notes = profile_notes(meaning.colors(samples, None).pixels, meaning.profile, cmyk=meaning.cmyk)
+        stored = replace(Stored.of(meaning.apply(samples, None)), shape=(page.imagelength, page.imagewidth))
+        if page.nbytes * len(frame.channels) > stream_above and orientation == 1 and page.imagedepth == 1:
+            stored = _streamed(stored, file.name, frame, meaning)
+            check_stored(stored, max_megapixels)
         else:
-            check_size(page.imagewidth, page.imagelength, max_megapixels)
-            samples = _side_by_side([_load(path, channel, meaning.nodata or 0, threads) for channel in channels])
-            decoded = meaning.apply(samples, _load(path, masks[0], 0, threads) if masks else None)
-            raster = Raster.from_array(*decoded.upright(orientation), raw=raw)
-        notes = (FIRST_FRAME,) if len(pictures) > len(channels) or page.imagedepth > 1 else ()
-        return replace(raster, georeference=georeference, notes=notes, lossy=page.compression in JPEG_COMPRESSIONS)
+            check_stored(stored, max_megapixels)
+            samples = _side_by_side([_load(file.name, channel) for channel in frame.channels])
+            mask = frame.mask and _load(file.name, frame.mask)
+            stored = Stored.of(meaning.apply(samples, mask).upright(orientation))
+        return replace(
+            stored,
+            is_color=stored.is_color or page.photometric == PHOTOMETRIC.RGB,
+            is_partial=frame.is_partial,
+            notes=(FIRST_FRAME, *notes) if frame.has_others else notes,
+            lossy=first.is_lossy(),
+            palette=_palette(frame) if raw else None,
+            pixel_size=pixel_size_of(tiff, page),
+        )
 
 
-def _is_bands_last_array(tiff: tifffile.TiffFile, page: TiffPage) -> bool:
+def _is_bands_last_array(tiff: tifffile.TiffFile) -> bool:
     """Unless told otherwise, tifffile stores an array of (height, width, bands) as one narrow page for each row."""
-    if not tiff.is_shaped or page.samplesperpixel > 1:
+    if not tiff.is_shaped or tiff.pages.first.samplesperpixel > 1:
         return False
     shape = tiff.series[0].shape
     return tiff.series[0].axes == "QYX" and shape[2] < min(shape[0], shape[1], MAX_BANDS)
 
 
-def _channels(tiff: tifffile.TiffFile, pictures: list[TiffPage]) -> list[TiffPage]:
-    """Return the pages of the first frame: several if ImageJ or OME metadata calls them channels."""
-    if len(pictures) > 1 and pictures[0].samplesperpixel == 1 and (tiff.is_imagej or tiff.is_ome or tiff.is_shaped):
-        axes, shape = tiff.series[0].axes, tiff.series[0].shape
-        if "C" in axes[:-2]:
-            axis = axes.index("C")
-            return pictures[:: math.prod(shape[axis + 1 : -2])][: shape[axis]]
-    return pictures[:1]
+def _palette(frame: Frame) -> Bytes | None:
+    """Return the colors that the samples stand for. Beside several channels, a table only tints the first."""
+    page = frame.channels[0].page
+    if page.photometric != PHOTOMETRIC.PALETTE or page.colormap is None or len(frame.channels) > 1:
+        return None
+    return (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)
 
 
-def _check_whole(page: TiffPage, file_size: int) -> None:
-    if page.samplesperpixel > MAX_BANDS:
-        raise InputError(f"the image has {page.samplesperpixel} bands, past the limit of {MAX_BANDS}")
-    ends = [offset + size for offset, size in zip(page.dataoffsets, page.databytecounts, strict=True)]
-    if len(ends) < math.prod(page.chunked) or max(ends) > file_size:
-        raise InputError("the file is cut short")
+def _comes_as_ycbcr(plane: Plane) -> bool:
+    """Aperio's slides call their tiles RGB, and leave it to the compression's number to say that they are not."""
+    if plane.page.compression != APERIO_YCBCR or plane.page.samplesperpixel != 3:
+        return False
+    plane.page.parent.filehandle.seek(max(plane.offsets))
+    return jpeg2000_keeps_planes(plane.page.parent.filehandle.read(4096))
 
 
-def _load(path: str, page: TiffPage, fill: float, threads: int) -> Array:
-    if page.compression == LERC or not all(page.databytecounts):  # tifffile would fill their gaps with zeros
-        return PageRows(path, page, fill).read(slice(0, page.imagelength))
+def _load(path: str, plane: Plane) -> Array:
+    page, threads = plane.page, workspace().threads
+    if page.compression == LERC or plane.offsets is not page.dataoffsets:
+        return PageRows(path, plane).read(slice(0, page.imagelength))
     plain_rgb = page.photometric == PHOTOMETRIC.RGB and page.axes == "YXS" and page.bitspersample in (8, 16)
-    if page.compression == LZW and plain_rgb and page.index == 0 and threads == 1:
+    if page.compression == LZW and plain_rgb and page.index == 0 and threads == 1 and all(plane.sizes):
         page.parent.filehandle.seek(0)
         return imagecodecs.tiff_decode(page.parent.filehandle.read())  # libtiff's LZW is twice as fast
-    planes = page.asarray(squeeze=False, maxworkers=threads)[:, 0]
-    return _side_by_side(list(planes))
+    return _side_by_side(list(page.asarray(squeeze=False, maxworkers=threads)[:, 0]))
 
 
 def _side_by_side(arrays: Sequence[Array]) -> Array:
     return arrays[0] if len(arrays) == 1 else np.dstack(arrays)
 
 
-def _streamed(
-    path: str, channels: list[TiffPage], masks: list[TiffPage], meaning: _Meaning, max_megapixels: float
-) -> Raster:
-    page = channels[0]
-    readers = [PageRows(path, channel, meaning.nodata or 0) for channel in channels]
-    mask = PageRows(path, masks[0], 0) if masks else None
-    stored_rows = readers[0].stored_rows
-    if page.imagewidth * stored_rows > max_megapixels * 1e6 or page.size > MAX_STREAMED_PIXELS:
-        check_size(page.imagewidth, page.imagelength, max_megapixels)
+def _streamed(stored: Stored, path: str, frame: Frame, meaning: _Meaning) -> Stored:
+    channels, mask = [PageRows(path, plane) for plane in frame.channels], frame.mask and PageRows(path, frame.mask)
 
-    def read(rows: slice) -> Block:
-        samples = _side_by_side([reader.read(rows) for reader in readers])
-        return as_block(*meaning.apply(samples, mask.read(rows) if mask else None))
+    def read(rows: slice, bands: Sequence[int]) -> Decoded:
+        samples = _side_by_side([channel.read(rows) for channel in channels])
+        return meaning.apply(samples, mask.read(rows) if mask else None).part(slice(None), bands)
 
-    bands = len(channels) * page.samplesperpixel
-    probe = meaning.apply(np.zeros((1, 1, bands), page.dtype), None).pixels
-    return Raster(page.imagelength, page.imagewidth, probe.shape[2], depth_of(probe.dtype), read, stored_rows)
+    return replace(stored, read=read, stored_rows=channels[0].stored_rows)

@@ -4,19 +4,19 @@ import math
 
 import imagecodecs
 import numpy as np
-from tifffile import TiffPage
 
 from ..arrays import Array
 from ..errors import InputError
-
-LERC = 34887  # this compression stores NaN as a mask beside the values
+from .tiff_header import CUT_SHORT
+from .tiff_pages import LERC, Plane
 
 
 class PageRows:
     """Decodes only the tiles or strips that it is asked for. Threads may share it."""
 
-    def __init__(self, path: str, page: TiffPage, fill: float) -> None:
-        self._path, self._page, self._fill = path, page, fill
+    def __init__(self, path: str, plane: Plane) -> None:
+        page, self._offsets, self._sizes = plane
+        self._path, self._page = path, page
         self._planes, _, self._height, self._width, self._samples = page.shaped
         self._stored = np.dtype(page.dtype).newbyteorder(page.parent.byteorder)
         self._plain = page.is_final  # stored as one uncompressed array, however it is divided into strips
@@ -30,13 +30,13 @@ class PageRows:
         with open(self._path, "rb") as file:
             for index, plane in enumerate(planes):
                 if self._plain:
-                    file.seek(self._page.dataoffsets[0] + (index * self._height + rows.start) * plane[0].nbytes)
+                    file.seek(self._offsets[0] + (index * self._height + rows.start) * plane[0].nbytes)
                     if file.readinto(plane.view(np.uint8)) != plane.nbytes:
-                        raise InputError("the file is cut short")
+                        raise InputError(CUT_SHORT)
                     continue
                 for segment in self._segments(index, rows):
-                    file.seek(self._page.dataoffsets[segment])
-                    self._paste(file.read(self._page.databytecounts[segment]) or None, segment, plane, rows)
+                    file.seek(self._offsets[segment])
+                    self._paste(file.read(self._sizes[segment]) or None, segment, plane, rows)
         return planes[0] if self._planes == 1 else np.dstack(list(planes))
 
     def _segments(self, plane: int, rows: slice) -> range:
@@ -48,9 +48,9 @@ class PageRows:
     def _paste(self, data: bytes | None, segment: int, plane: Array, rows: slice) -> None:
         pixels, (_, _, top, left, _), (_, height, width, _) = self._decode(data, segment, jpegtables=self._tables)
         if data and pixels is not None and self._page.compression == LERC and pixels.dtype.kind == "f":
-            _, present = imagecodecs.lerc_decode(data, masks=True)
+            _, present = imagecodecs.lerc_decode(data, masks=True)  # it stores NaN as a mask beside the values
             if present is not None:
                 pixels = np.where(np.moveaxis(present.reshape(-1, *pixels.shape[1:3]), 0, 2), pixels, np.nan)
         target = plane[max(top - rows.start, 0) : top + height - rows.start, left : left + width]
         skip = max(rows.start - top, 0)
-        target[:] = self._fill if pixels is None else pixels[0, skip : skip + len(target), : target.shape[1]]
+        target[:] = 0 if pixels is None else pixels[0, skip : skip + len(target), : target.shape[1]]

@@ -1,48 +1,151 @@
-"""Tiled, compressed TIFF files that lie where their input does."""
+"""Tiled, compressed TIFF files that lie where their input does.
 
+GDAL encodes the georeference. The tiles are compressed here, by ISA-L and on all threads, and the overviews are drawn
+in the same pass, so a large label map is read only once.
+"""
+
+import io
 import math
-from collections.abc import Callable
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from typing import Any, BinaryIO
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 import tifffile
 from isal import isal_zlib
 
-from ..arrays import Array
+from ..arrays import Array, Bytes
 from ..parallel import thread_map
-from ..reading.georeference import GDAL_NODATA
+from ..reading.georeference import Georeference
 from ..reading.raster import Raster, spans
+from ..reading.scale import SIZE_KEY
 from ..signature import SOFTWARE
 from ..workspace import workspace
 
 TILE = 256
+OVERVIEW_STEP = 4  # each overview is this many times smaller than the one before
 CLASSIC_LIMIT = 1 << 31  # bytes of pixels up to which 32-bit offsets are sure to do
+LAYOUT_TAGS = 32768  # tags below this describe the pixels; GDAL's and GeoTIFF's come after
+FIELDS = {"Value": (0, 5), "Class": (2, 2), "Red": (0, 6), "Green": (0, 7), "Blue": (0, 8)}  # GDAL's type and usage
+
+Rows = Callable[[slice], Array]
 
 
-def write_tiff(
-    file: BinaryIO, raster: Raster, read: Callable[[slice], Array], bands: int, dtype: np.dtype[Any], *, nodata: bool
+def write_labels(
+    file: BinaryIO, raster: Raster, read: Rows, dtype: np.dtype[Any], colors: Bytes, names: Sequence[str] = ()
 ) -> None:
-    """Write the rows that `read` gives, with the size and georeference of `raster`. `nodata` declares 0 as that."""
+    """Write the label map that `read` gives, with the size and georeference, or the pixel size, of `raster`.
 
+    `colors` (labels, 3) and `names` describe the labels from 1 up. A GeoTIFF gets them, nodata 0, and overviews.
+    """
+    with _writer(file, raster, dtype.itemsize) as tiff, ExitStack() as cleanup:
+        if raster.georeference is None:
+            description = raster.pixel_size and f"{SIZE_KEY}: {raster.pixel_size}"
+            tiff.write(_tiles(read, raster.shape), description=description, **_page(raster.shape, dtype))
+            return
+        table = np.zeros((3, 1 << 8 * dtype.itemsize), np.uint16)
+        table[:, 1 : len(colors) + 1] = colors.T * np.uint16(257)
+        shape, tags = raster.shape, _gdal_tags(raster.georeference, 0, names)
+        while True:
+            smaller = _Overview(shape, dtype, cleanup) if max(shape) > TILE else None
+            tiff.write(
+                _tiles(smaller.watching(read) if smaller else read, shape),
+                colormap=table,
+                extratags=tags,
+                subfiletype=None if shape == raster.shape else tifffile.FILETYPE.REDUCEDIMAGE,
+                **_page(shape, dtype, "palette"),
+            )
+            if smaller is None:
+                return
+            shape, read, tags = smaller.shape, smaller.read, []
+
+
+def write_bands(file: BinaryIO, raster: Raster, read: Rows, bands: int) -> None:
+    """Write the rows of float32 bands that `read` gives, with the size and georeference of `raster`."""
+    dtype = np.dtype(np.float32)
+    with _writer(file, raster, bands * dtype.itemsize) as tiff:
+        tiff.write(
+            _tiles(read, raster.shape),
+            planarconfig="contig" if bands > 1 else None,
+            extratags=_gdal_tags(raster.georeference) if raster.georeference else (),
+            **_page((*raster.shape, bands) if bands > 1 else raster.shape, dtype),
+        )
+
+
+def class_table(colors: Bytes, names: Sequence[str]) -> bytes:
+    """Return the `.aux.xml` file that goes beside a label map. A GIS takes its legend from there, not from the TIFF."""
+    root = Element("PAMDataset")
+    band = SubElement(root, "PAMRasterBand", band="1")
+    categories = SubElement(band, "CategoryNames")
+    for name in ("", *names):
+        SubElement(categories, "Category").text = name
+    table = SubElement(band, "GDALRasterAttributeTable", tableType="thematic")
+    for index, (heading, (kind, usage)) in enumerate(FIELDS.items()):
+        definition = SubElement(table, "FieldDefn", index=str(index))
+        for tag, value in (("Name", heading), ("Type", kind), ("Usage", usage)):
+            SubElement(definition, tag).text = str(value)
+    for index, (name, color) in enumerate(zip(names, colors.tolist(), strict=True)):
+        row = SubElement(table, "Row", index=str(index))
+        for cell in (index + 1, name, *color):
+            SubElement(row, "F").text = str(cell)
+    indent(root)
+    return tostring(root, encoding="unicode").encode(errors="replace") + b"\n"
+
+
+class _Overview:
+    """A reduced copy of the rows that pass by, kept in a temporary file."""
+
+    def __init__(self, shape: tuple[int, int], dtype: np.dtype[Any], cleanup: ExitStack) -> None:
+        self.shape = math.ceil(shape[0] / OVERVIEW_STEP), math.ceil(shape[1] / OVERVIEW_STEP)
+        self._file = cleanup.enter_context(tempfile.TemporaryFile(dir=workspace().scratch))  # noqa: SIM115
+        self._dtype, self._row_bytes = dtype, self.shape[1] * dtype.itemsize
+
+    def watching(self, read: Rows) -> Rows:
+        def read_and_keep(rows: slice) -> Array:
+            labels = read(rows)
+            data, at = labels[::OVERVIEW_STEP, ::OVERVIEW_STEP].tobytes(), rows.start // OVERVIEW_STEP * self._row_bytes
+            while data:
+                written = os.pwrite(self._file.fileno(), data, at)
+                data, at = data[written:], at + written
+            return labels
+
+        return read_and_keep
+
+    def read(self, rows: slice) -> Array:
+        data = os.pread(self._file.fileno(), (rows.stop - rows.start) * self._row_bytes, rows.start * self._row_bytes)
+        return np.frombuffer(data, self._dtype).reshape(-1, self.shape[1])
+
+
+def _writer(file: BinaryIO, raster: Raster, pixel_bytes: int) -> tifffile.TiffWriter:
+    return tifffile.TiffWriter(file, bigtiff=math.prod(raster.shape) * pixel_bytes > CLASSIC_LIMIT)
+
+
+def _page(shape: tuple[int, ...], dtype: np.dtype[Any], photometric: str = "minisblack") -> dict[str, Any]:
+    layout = {"shape": shape, "dtype": dtype, "tile": (TILE, TILE), "compression": "zlib"}
+    return layout | {"photometric": photometric, "software": SOFTWARE, "metadata": None}
+
+
+def _tiles(read: Rows, shape: tuple[int, int]) -> Iterator[bytes]:
     def compress(rows: slice) -> list[bytes]:
-        padded = np.zeros((TILE, TILE * math.ceil(raster.width / TILE), bands), dtype)
-        padded[: rows.stop - rows.start, : raster.width] = np.atleast_3d(read(rows))
+        block = np.atleast_3d(read(rows))
+        padded = np.zeros((TILE, TILE * math.ceil(shape[1] / TILE), block.shape[2]), block.dtype)
+        padded[: len(block), : shape[1]] = block
         return [isal_zlib.compress(padded[:, span].tobytes(), 1) for span in spans(padded.shape[1], TILE)]
 
-    tags = [*(raster.georeference.tags if raster.georeference else ())]
-    if nodata:
-        tags.append((GDAL_NODATA, "s", 0, "0", True))
-    tifffile.imwrite(
-        file,
-        (data for row in thread_map(compress, spans(raster.height, TILE), workspace().threads) for data in row),
-        shape=(*raster.shape, bands) if bands > 1 else raster.shape,
-        dtype=dtype,
-        bigtiff=math.prod(raster.shape) * bands * dtype.itemsize > CLASSIC_LIMIT,
-        photometric="minisblack",
-        planarconfig="contig" if bands > 1 else None,
-        tile=(TILE, TILE),
-        compression="zlib",
-        software=SOFTWARE,
-        metadata=None,
-        extratags=tags,
-    )
+    return (data for row in thread_map(compress, spans(shape[0], TILE), workspace().threads) for data in row)
+
+
+def _gdal_tags(place: Georeference, nodata: int | None = None, names: Sequence[str] = ()) -> list[Any]:
+    """Have GDAL write a single pixel with this georeference, and take its tags."""
+    from rasterio.io import MemoryFile
+
+    where = {"gcps": list(place.gcps)} if place.gcps else {"transform": place.transform} if place.mapped else {}
+    with MemoryFile() as memory:
+        profile = {"driver": "GTiff", "width": 1, "height": 1, "count": 1, "dtype": "uint8", "nodata": nodata}
+        with memory.open(**profile, crs=place.crs, rpcs=place.rpcs, **where) as dataset:
+            dataset.update_tags(1, **{f"CLASS_{label}": name for label, name in enumerate(names, 1) if name})
+        with tifffile.TiffFile(io.BytesIO(memory.read())) as tiff:
+            return [tag.astuple() for tag in tiff.pages.first.tags if tag.code >= LAYOUT_TAGS]

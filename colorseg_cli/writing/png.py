@@ -5,7 +5,7 @@ pixels under a palette.
 """
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 from isal import isal_zlib
@@ -33,13 +33,19 @@ def compressed_rows(blocks: Iterable[Array]) -> Iterator[bytes]:
 
 
 def png_file(
-    shape: tuple[int, ...], rows: Iterable[bytes], *, bits: int = 8, palette: Bytes | None = None
+    shape: tuple[int, ...],
+    rows: Iterable[bytes],
+    *,
+    bits: int = 8,
+    palette: Bytes | None = None,
+    texts: Mapping[str, str] | None = None,
 ) -> Iterator[bytes]:
     """Yield a whole file around `compressed_rows`."""
     color_type = RGB if len(shape) == 3 else GRAY if palette is None else PALETTE
     yield b"\x89PNG\r\n\x1a\n"
     yield _chunk(b"IHDR", struct.pack(">IIBBBBB", shape[1], shape[0], bits, color_type, 0, 0, 0))
-    yield _chunk(b"tEXt", b"Software\0" + SOFTWARE.encode())
+    for key, text in {"Software": SOFTWARE, **(texts or {})}.items():
+        yield _chunk(b"tEXt", f"{key}\0{text}".encode("latin-1"))
     if palette is not None:
         yield _chunk(b"PLTE", palette.tobytes())
     yield from rows

@@ -83,6 +83,7 @@ COLOR = {
     "infrared.tif": lambda p: save_tiff(p, np.dstack([RGB, GRAY - 70]), extrasamples=["unspecified"]),
     "planar.tif": lambda p: save_tiff(p, PLANES, planarconfig="separate"),
     "imagej.tif": lambda p: save_tiff(p, PLANES, None, imagej=True, metadata={"axes": "CYX"}),
+    "imagej one page.tif": lambda p: save_tiff(p, PLANES, None, imagej=True, truncate=True, metadata={"axes": "CYX"}),
     "ome frames.tif": lambda p: save_tiff(
         p, np.stack([PLANES, PLANES[::-1]], 1), "minisblack", ome=True, metadata={"axes": "CZYX"}
     ),
@@ -178,11 +179,6 @@ def test_black_and_white(run, ending):
 def test_a_declared_stack_is_not_taken_for_bands(tmp_path):
     path = save_tiff(tmp_path / "a.tif", np.stack([GRAY.T] * 70), "minisblack", metadata={"axes": "TYX"})
     assert colorseg.read(path).whole().pixels.shape == (96, 64, 1)
-
-
-def test_an_imagej_stack_that_hides_its_channels_is_refused(run):
-    save_tiff("a.tif", PLANES, None, imagej=True, truncate=True, metadata={"axes": "CYX"})
-    assert "only its first page" in run("segment", "a.tif", "-o", "out", code=1).stderr
 
 
 def test_band_choice(run):

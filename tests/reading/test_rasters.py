@@ -8,7 +8,8 @@ from numpy.testing import assert_array_equal
 from rasterio.transform import Affine
 
 import colorseg_cli as colorseg
-from colorseg_cli.reading import raster, tiff
+from colorseg_cli.reading import image as reader
+from colorseg_cli.reading import raster
 from colorseg_cli.signature import is_signed
 from colorseg_cli.writing import geotiff, previews
 
@@ -34,7 +35,7 @@ def write_scene(path, pixels, crs="EPSG:32633", transform=Affine(30, 0, 400000, 
     [
         ("EPSG:32633", Affine(30, 0, 400000, 0, -20, 5000000), 600),
         ("+proj=aea +lat_1=29 +lat_2=45 +lon_0=-96 +datum=WGS84", Affine(3, 4, 100, 4, -3, 200), 25),
-        ("EPSG:4326", Affine(0.01, 0, 10, 0, -0.01, 50), None),
+        ("EPSG:4326", Affine(0.01, 0, 10, 0, -0.01, 50), 802_400),
     ],
 )
 def test_georeferenced_in_georeferenced_out(run, crs, transform, area):
@@ -52,9 +53,8 @@ def test_georeferenced_in_georeferenced_out(run, crs, transform, area):
         assert_array_equal(labels.read(1) == 0, parts == 0)
         assert colorseg.evaluate(labels.read(1), parts)["kappa"] == 1
         assert (fuzzy.count, fuzzy.transform) == (3, source.transform)
-    assert column("out/clusters.csv", "area") == [
-        str(n * area) if area else "" for n in column("out/clusters.csv", "pixels", int)
-    ]
+    expected = [count * area for count in column("out/clusters.csv", "pixels", int)]
+    assert column("out/clusters.csv", "area", float) == pytest.approx(expected, rel=0.005 if "4326" in crs else 0)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_streamed_and_in_memory_results_are_equal(run, monkeypatch, layout, opti
     pixels[40:130, 20:200] = 0
     write_scene("a.tif", pixels, nodata=0, **LAYOUTS[layout])
     run("segment", "a.tif", *options, "-o", "memory")
-    monkeypatch.setattr(tiff, "STREAM_ABOVE", 0)
+    monkeypatch.setattr(reader, "STREAM_ABOVE", 0)
     monkeypatch.setattr(raster, "BLOCK_PIXELS", 20_000)
     assert colorseg.read("a.tif").streamed
     run("segment", "a.tif", *options, "-o", "streamed", "-j", 3)
@@ -90,7 +90,7 @@ def test_streamed_and_in_memory_results_are_equal(run, monkeypatch, layout, opti
     ],
 )
 def test_gdals_other_ways_to_say_no_data(run, monkeypatch, options, stream_above):
-    monkeypatch.setattr(tiff, "STREAM_ABOVE", stream_above)
+    monkeypatch.setattr(reader, "STREAM_ABOVE", stream_above)
     image, parts = scene()
     pixels = image / np.float32(255)
     pixels[:25], parts[:25] = options.get("nodata", 1), 0
@@ -103,7 +103,7 @@ def test_gdals_other_ways_to_say_no_data(run, monkeypatch, options, stream_above
 
 
 def test_a_streamed_image_has_no_pixel_limit_and_a_reduced_preview(run, monkeypatch):
-    monkeypatch.setattr(tiff, "STREAM_ABOVE", 0)
+    monkeypatch.setattr(reader, "STREAM_ABOVE", 0)
     monkeypatch.setattr(previews, "STREAMED_SIDE", 200)
     run("segment", save_tiff("a.tif", PHOTO, tile=(64, 64)), "--set", "max_megapixels=0.05", "-o", "out")
     result = colorseg.segment(PHOTO)

@@ -11,7 +11,8 @@ from PIL import Image, JpegImagePlugin
 
 from ...arrays import Bytes
 from ...inputs.source import Source
-from ...reading.color import ORIENTATION, Decoded, to_srgb
+from ...reading.color import to_srgb
+from ...reading.decoded import ORIENTATION, Decoded
 from ...reading.options import ReadOptions
 from ...reading.raster import Block, Raster, check_size
 from ...reading.thinning import thinned

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...reading.ground import label_areas
 from ...settings import Settings
 from .base import Output, Subject
 
@@ -34,8 +35,8 @@ class Summary(Output):
         }
         if result.names:
             values["class"] = list(result.names)
-        if (place := result.raster.georeference) and place.pixel_area is not None:
-            values["area"] = [f"{count * place.pixel_area:.15g}" for count in pixels]
+        if (areas := label_areas(result.raster.grid, result.rows, result.pixels)) is not None:
+            values["area"] = [f"{area:.15g}" for area in areas.tolist()]
         return values
 
 

@@ -1,5 +1,12 @@
 """The label map."""
 
+from typing import BinaryIO
+
+import numpy as np
+
+from ...reading.scale import SIZE_KEY
+from ...reading.sidecars import METADATA
+from ..class_colors import class_palette
 from ..png import png_file
 from .base import Output, Subject, Writer
 
@@ -10,12 +17,25 @@ class LabelMaps(Output):
 
 
 def png_files(subject: Subject) -> dict[str, Writer]:
-    shape, bits = subject.result.raster.shape, 8 * subject.result.dtype.itemsize
-    return {".png": lambda file: file.writelines(png_file(shape, subject.compressed_labels(), bits=bits))}
+    raster, bits = subject.result.raster, 8 * subject.result.dtype.itemsize
+    texts = {SIZE_KEY: str(raster.pixel_size)} if raster.pixel_size else {}
+
+    def write(file: BinaryIO) -> None:
+        file.writelines(png_file(raster.shape, subject.compressed_labels(), bits=bits, texts=texts))
+
+    return {".png": write}
 
 
 def tiff_files(subject: Subject) -> dict[str, Writer]:
-    from ..geotiff import write_tiff
+    from ..geotiff import class_table, write_labels
 
     result = subject.result
-    return {".tif": lambda file: write_tiff(file, result.raster, result.rows, 1, result.dtype, nodata=True)}
+    raster, names, colors = result.raster, result.names, result.colors
+    if result.classes:
+        colors = np.frombuffer(class_palette(len(colors)), np.uint8).reshape(-1, 3)[1:]
+    files: dict[str, Writer] = {
+        ".tif": lambda file: write_labels(file, raster, result.rows, result.dtype, colors, names)
+    }
+    if raster.georeference and any(names):
+        files[f".tif{METADATA}"] = lambda file: file.write(class_table(colors, names))
+    return files

@@ -1,7 +1,5 @@
 """The membership maps."""
 
-import numpy as np
-
 from ...settings import Settings
 from .base import Output, Subject, Writer
 
@@ -11,10 +9,9 @@ class Memberships(Output):
         return settings.memberships
 
     def files(self, subject: Subject) -> dict[str, Writer]:
-        from ..geotiff import write_tiff
+        from ..geotiff import write_bands
 
         result = subject.result
         if not result.clusters:
             return {}
-        bands, dtype = len(result.pixels), np.dtype(np.float32)
-        return {".tif": lambda file: write_tiff(file, result.raster, result.memberships, bands, dtype, nodata=False)}
+        return {".tif": lambda file: write_bands(file, result.raster, result.memberships, len(result.pixels))}

@@ -1,0 +1,1 @@
+"""Georeferenced files, which GDAL reads. Importing anything but `formats` loads rasterio."""

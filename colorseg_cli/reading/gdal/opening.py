@@ -1,0 +1,159 @@
+"""Open files with GDAL so that reading stays on local files.
+
+Left alone, GDAL opens masks, overviews and a VRT's sources with whichever driver accepts them, and follows names in
+metadata. So each file that it could reach is looked at first.
+"""
+
+import os
+import tempfile
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import numpy as np
+import rasterio
+import tifffile
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.io import DatasetReader
+
+from ...errors import InputError
+from ..codestreams import jpeg2000_is_lossy, webp_is_lossy
+from ..sidecars import MASK, files_beside
+from ..tiff_header import CUT_SHORT, outline_of
+from ..tiff_pages import Plane
+from ..vrt import defused
+from .formats import HEAD_BYTES, SIGNATURES, driver_of
+
+OPTIONS = {
+    "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",  # it then tries only the sidecars that `files_beside` knows
+    "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",
+    "GDAL_VRT_ENABLE_PYTHON": "NO",
+    "GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE",  # or a cut-off JPEG would end in gray
+    "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",  # that shortcut does not notice a cut-off file
+    "GDAL_PAM_ENABLED": "YES",
+}
+MAX_NESTING = 8
+MAX_XML = 256 << 20  # characters of a VRT, with the nested ones written out
+LOSSLESS_COMPRESSIONS = (None, "LZW", "DEFLATE", "ZSTD", "PACKBITS", "LZMA")
+_warnings_lock = threading.Lock()  # `catch_warnings` is not safe across threads
+
+
+@contextmanager
+def opened(name: str, driver: str) -> Iterator[DatasetReader]:
+    """Open a name that `Vetting` gave. Closing frees GDAL's cached blocks, so open it anew for each large read."""
+    try:
+        with rasterio.Env(**OPTIONS):
+            with _warnings_lock, warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+                dataset = rasterio.open(name, driver=driver)
+            with dataset:
+                yield dataset
+    except RasterioError as error:
+        cause: BaseException = error
+        while cause.__cause__:  # GDAL's first complaint is the one that names the fault
+            cause = cause.__cause__
+        raise InputError(f"the file is damaged or incomplete: {str(cause)[-300:].strip()}") from error
+
+
+@dataclass
+class Vetting:
+    """Checks a file and all that it leads to, and gathers what they have in common. Keep it while they are read."""
+
+    block_rows: int = 1  # the most rows that any of them decodes together
+    lossy: bool = False
+    _pinned: dict[str, str] = field(default_factory=dict)
+    _links: list[tempfile.TemporaryDirectory[str]] = field(default_factory=list)
+    _xml_size: int = 0
+
+    def name_of(self, path: str, driver: str, depth: int = 0) -> str:
+        """Return what to open the file by."""
+        if depth > MAX_NESTING:
+            raise InputError(f"its files refer to each other in a loop, or more than {MAX_NESTING} deep")
+        if driver == "VRT":
+            return defused(path, lambda source: self._source(source, depth + 1))
+        name = self._plainly_named(os.path.abspath(path))
+        self._check_sidecars(name, depth)
+        with opened(name, driver) as dataset:
+            if dataset.tags(ns="OVERVIEWS"):
+                raise InputError("its metadata names a file of overviews elsewhere; remove OVERVIEW_FILE from it")
+            if not dataset.count:
+                raise InputError("the file holds no bands")
+            if driver in ("ENVI", "EHdr"):
+                _check_length(dataset, path)
+            if dataset.block_shapes[0][0] < dataset.height:
+                self.block_rows = max(self.block_rows, dataset.block_shapes[0][0])
+            self.lossy |= _is_lossy(dataset, path)
+        return name
+
+    def _source(self, path: str, depth: int) -> str:
+        if path not in self._pinned:
+            try:
+                driver = _driver_of_source(path)
+                name = self.name_of(path, driver, depth)
+            except InputError as error:
+                raise InputError(f"its source {path}: {error}" if depth == 1 else str(error)) from None
+            self._pinned[path] = name if driver == "VRT" else f"vrt://{name}?if={driver}&oo=OVERVIEW_LEVEL=NONE"
+        self._xml_size += len(self._pinned[path])
+        if self._xml_size > MAX_XML:
+            raise InputError("the VRT has too many sources")
+        return self._pinned[path]
+
+    def _check_sidecars(self, path: str, depth: int) -> None:
+        """Masks, overviews and ERDAS's .aux files are opened by any driver, so they must be what they claim."""
+        overviews = [name for name in (path + ".ovr", path + ".OVR") if os.access(name, os.F_OK)]
+        for sidecar in (*files_beside(path), *overviews):
+            if not os.path.isfile(sidecar):
+                raise InputError(f"{sidecar} is not a regular file")
+            with open(sidecar, "rb") as file:
+                head = file.read(HEAD_BYTES)
+            if sidecar.lower().endswith((MASK, ".ovr")):
+                if not head.startswith(SIGNATURES["GTiff"]):
+                    raise InputError(f"{sidecar} is not a TIFF file")
+                Vetting().name_of(sidecar, "GTiff", depth + 1)
+            elif head.upper().startswith(b"EHFA_HEADER_TAG") and not head.startswith(SIGNATURES["HFA"]):
+                raise InputError(f"{sidecar} is damaged")
+
+    def _plainly_named(self, path: str) -> str:
+        """Go through links if GDAL would take part of the name for syntax, or rasterio could not encode it."""
+        if not path.startswith("/vsi") and not any(char in "<?" or "\ud800" <= char <= "\udfff" for char in path):
+            return path
+        self._links.append(tempfile.TemporaryDirectory(prefix="colorseg-"))
+        stem, extension = os.path.splitext(path)
+        if extension[1:] and not extension[1:].isalnum():
+            stem, extension = path, ""
+        for file in (path, *files_beside(path)):
+            if file.startswith(stem):
+                os.symlink(file, f"{self._links[-1].name}/image{file.removeprefix(stem)}")
+        return f"{self._links[-1].name}/image{extension}"
+
+
+def _driver_of_source(path: str) -> str:
+    if not os.path.isfile(path):
+        raise InputError("there is no such file")
+    with open(path, "rb") as file:
+        driver = driver_of(file.read(HEAD_BYTES), files_beside(path))
+        if driver == "GTiff":
+            outline_of(file)
+    if driver is None:
+        raise InputError("not an image in a supported format")
+    return driver
+
+
+def _check_length(dataset: DatasetReader, path: str) -> None:
+    """GDAL would read the missing end of a file of bare samples as zeros."""
+    header = dataset.tags(ns="ENVI")
+    samples = dataset.width * dataset.height * dataset.count
+    needed = int(header.get("header_offset", 0)) + samples * np.dtype(dataset.dtypes[0]).itemsize
+    if header.get("file_compression", "0") == "0" and os.path.getsize(path) < needed:
+        raise InputError(CUT_SHORT)
+
+
+def _is_lossy(dataset: DatasetReader, path: str) -> bool:
+    if dataset.driver == "GTiff" and dataset.tags(ns="IMAGE_STRUCTURE").get("COMPRESSION") not in LOSSLESS_COMPRESSIONS:
+        with tifffile.TiffFile(path) as tiff:
+            return Plane.of(tiff.pages.first).is_lossy()
+    if test := {"JP2OpenJPEG": jpeg2000_is_lossy, "WEBP": webp_is_lossy}.get(dataset.driver):
+        with open(path, "rb") as file:
+            return test(file.read(1 << 20))
+    return bool(dataset.driver == "JPEG")

@@ -1,0 +1,192 @@
+"""Read what GDAL makes of a file: its place, nodata, masks, scale and offset, and its pixels."""
+
+import base64
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.io import DatasetReader
+from rasterio.transform import from_gcps
+
+from ...arrays import Array, Bytes
+from ..color import profile_notes, to_srgb
+from ..decoded import Decoded
+from ..georeference import Georeference
+from ..grid import Grid
+from ..raster import FIRST_FRAME, check_stored, depth_of
+from ..stored import Band, Reading, Stored, probe
+from .formats import SCENE_DRIVERS
+from .opening import Vetting, opened
+from .placing import needs_warp, warped
+
+READ_PIXELS = 1 << 21  # at least so many are read at a time, which makes opening the file for each read cheap
+SEQUENTIAL = ("PNG", "JPEG", "GIF", "WEBP")  # these can only be decoded from the top
+RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
+FEW_OPAQUE = 0.25  # a band is no mask if a smaller share of its visible pixels is fully opaque
+
+
+@dataclass(frozen=True)
+class _File:
+    """Reads rows through a dataset of its own each time, so threads and forks can share it."""
+
+    name: str
+    driver: str
+    vetting: Vetting
+    dtype: np.dtype[Any]
+    numbers: tuple[int, ...]  # of the bands that hold data, as GDAL counts
+    masked: tuple[int, ...]  # those with a mask that says more than their nodata value
+    shared_mask: bool
+    alpha: int | None = None
+    warp: tuple[Georeference, Grid] | None = None  # from where, and onto what
+
+    def read(self, rows: slice, bands: Sequence[int]) -> Decoded:
+        numbers = [self.numbers[band] for band in bands]
+        with opened(self.name, self.driver) as dataset:
+            if self.warp is None:
+                masked = [number for number in numbers if number in self.masked]
+                decoded = self._samples(dataset, rows, numbers)
+                for number in masked[:1] if self.shared_mask else masked:
+                    decoded = decoded.only(dataset.read_masks(number, window=_window(dataset, rows)) != 0)
+                return decoded
+            with warped(dataset, *self.warp) as view:
+                return self._samples(view, rows, numbers).only(view.read(view.count, window=_window(view, rows)) != 0)
+
+    def _samples(self, dataset: DatasetReader, rows: slice, numbers: list[int]) -> Decoded:
+        numbers = [*numbers, self.alpha] if self.alpha else numbers
+        pixels = np.empty((rows.stop - rows.start, dataset.width, len(numbers)), self.dtype)
+        planes, window = np.moveaxis(pixels, 2, 0), _window(dataset, rows)
+        if len(set(dataset.dtypes)) == 1:
+            dataset.read(numbers, window=window, out=planes)
+        else:
+            planes[:] = [dataset.read(number, window=window) for number in numbers]
+        return Decoded(pixels).without_alpha() if self.alpha else Decoded(pixels)
+
+
+def _window(dataset: DatasetReader, rows: slice) -> tuple[tuple[int, int], ...]:
+    return (rows.start, rows.stop), (0, dataset.width)
+
+
+def read_scene(path: str, driver: str, how: Reading) -> Stored | None:
+    """Open a file by GDAL. Returns None for a picture about which it has nothing to add."""
+    vetting = Vetting()
+    name = vetting.name_of(path, driver)
+    with opened(name, driver) as dataset:
+        file = _file_of(dataset, name, vetting)
+        stored = Stored(
+            shape=dataset.shape,
+            dtype=file.dtype,
+            bands=tuple(map(_band, dataset.dtypes, dataset.nodatavals, dataset.scales, dataset.offsets)),
+            read=file.read,
+            is_color=dataset.count == 3 or dataset.colorinterp[:3] == RGB,
+            georeference=_georeference(dataset),
+            notes=(FIRST_FRAME,) if dataset.subdatasets else (),
+            lossy=vetting.lossy,
+        )
+        if not (stored.georeference or file.masked or set(stored.bands) != {Band()} or driver in SCENE_DRIVERS):
+            return None
+        roles, palette = dataset.colorinterp, _palette(dataset)
+        inverted = "MINISWHITE" in dataset.tags(ns="IMAGE_STRUCTURE")
+        profile = dataset.tags(ns="COLOR_PROFILE").get("SOURCE_ICC_PROFILE")
+
+    if driver in SEQUENTIAL:
+        check_stored(stored, how.max_megapixels)
+    if how.onto and stored.georeference and needs_warp(Grid(stored.shape, stored.georeference), how.onto):
+        file = replace(file, warp=(stored.georeference, how.onto))
+        stored = replace(stored, shape=how.onto.shape, georeference=how.onto.georeference, read=file.read)
+    height, width = stored.shape
+    if height * width * len(stored.bands) * stored.dtype.itemsize > how.stream_above and driver not in SEQUENTIAL:
+        stored = replace(stored, stored_rows=vetting.block_rows * max(1, READ_PIXELS // width // vetting.block_rows))
+    check_stored(stored, how.max_megapixels)
+    if ColorInterp.alpha in roles[1:]:
+        stored = _with_alpha(stored, file, roles.index(ColorInterp.alpha, 1))
+    if how.raw:
+        stored = replace(stored, palette=None if palette is None or inverted else palette[:, :3])
+    elif palette is not None and len(stored.bands) == 1:
+        stored = _in_colors(stored, palette)
+    elif profile:
+        stored = _in_srgb(stored, base64.b64decode(profile))
+    return stored if stored.stored_rows else stored.loaded()
+
+
+def _file_of(dataset: DatasetReader, name: str, vetting: Vetting) -> _File:
+    for dtype in set(dataset.dtypes):
+        depth_of(np.dtype("complex64" if dtype.startswith("complex") else dtype))
+    flags = dict(zip(dataset.indexes, map(set, dataset.mask_flag_enums), strict=True))
+    implied = ({MaskFlags.all_valid}, {MaskFlags.nodata}, {MaskFlags.per_dataset, MaskFlags.alpha})
+    masked = tuple(number for number in flags if flags[number] not in implied)
+    shared = all(MaskFlags.per_dataset in flags[number] for number in masked)
+    return _File(name, dataset.driver, vetting, np.result_type(*dataset.dtypes), dataset.indexes, masked, shared)
+
+
+def _band(dtype: str, nodata: float | None, scale: float, offset: float) -> Band:
+    if nodata is not None and dtype == "float32":
+        with np.errstate(over="ignore"):
+            nodata = float(np.float32(nodata))
+    return Band(nodata, scale or 1.0, offset)
+
+
+def _georeference(dataset: DatasetReader) -> Georeference | None:
+    gcps, gcp_crs = dataset.gcps
+    if dataset.transform.is_identity and gcps:
+        return Georeference(gcp_crs or None, from_gcps(gcps), tuple(gcps), dataset.rpcs)
+    place = Georeference(dataset.crs or None, dataset.transform, (), dataset.rpcs)
+    return place if place.mapped or place.rpcs else None
+
+
+def _palette(dataset: DatasetReader) -> Bytes | None:
+    """Return the first band's colors with their alpha, if it holds indices."""
+    if dataset.colorinterp[0] != ColorInterp.palette or dataset.dtypes[0] not in ("uint8", "uint16"):
+        return None
+    try:
+        return np.array(list(dataset.colormap(1).values()), np.uint8)
+    except ValueError:  # a VRT may say so and have no table
+        return None
+
+
+def _with_alpha(stored: Stored, file: _File, band: int) -> Stored:
+    """Set the alpha band apart, unless it is data: GDAL calls the last of any four 8-bit bands alpha, unasked."""
+    if len(stored.bands) == 4 and file.driver not in SEQUENTIAL:
+        values = probe(functools.partial(file.read, bands=[band]), stored.shape[0])
+        if not _looks_like_a_mask(values):
+            return stored
+    others = [index for index in range(len(stored.bands)) if index != band]
+    file = replace(file, numbers=tuple(file.numbers[index] for index in others), alpha=file.numbers[band])
+    return replace(stored, bands=tuple(stored.bands[index] for index in others), read=file.read, has_alpha=True)
+
+
+def _looks_like_a_mask(values: Array) -> bool:
+    visible = values[values != 0]
+    if visible.size == 0 or (visible == visible[0]).all():
+        return True
+    return bool(np.isin(visible, (255, 65535)).mean() >= FEW_OPAQUE)
+
+
+def _in_colors(stored: Stored, palette: Bytes) -> Stored:
+    colors, visible = np.ascontiguousarray(palette[:, :3]), palette[:, 3] != 0
+    if (nodata := stored.bands[0].nodata) is not None:
+        visible &= np.arange(len(palette)) != nodata
+
+    def read(rows: slice, bands: Sequence[int]) -> Decoded:
+        decoded = stored.read(rows, [0])
+        indices = decoded.pixels[..., 0]
+        decoded = decoded._replace(pixels=colors.take(indices, axis=0, mode="clip"))
+        return decoded.only(visible.take(indices, mode="clip")).part(slice(None), bands)
+
+    return replace(stored, dtype=colors.dtype, bands=(Band(),) * 3, read=read, is_color=True)
+
+
+def _in_srgb(stored: Stored, profile: bytes) -> Stored:
+    """Convert by the color profile. Pixels that are nodata in all bands keep that value."""
+
+    def read(rows: slice, bands: Sequence[int]) -> Decoded:
+        decoded = stored.read(rows, range(len(stored.bands)))
+        pixels = to_srgb(decoded.pixels, profile)
+        if (nodata := stored.bands[0].nodata) is not None:
+            pixels = np.where((decoded.pixels == nodata).all(axis=2, keepdims=True), decoded.pixels, pixels)
+        return decoded._replace(pixels=pixels).part(slice(None), bands)
+
+    notes = profile_notes(np.zeros((1, 1, len(stored.bands)), stored.dtype), profile)
+    return replace(stored, notes=stored.notes + notes) if notes else replace(stored, read=read)

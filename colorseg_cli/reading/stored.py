@@ -1,0 +1,144 @@
+"""An image as a reader finds it, and the rules that say which of its pixels hold data."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from ..arrays import Array, Bools, Bytes
+from .decoded import Decoded
+from .fills import Fills
+from .grid import Grid
+from .once import once
+
+if TYPE_CHECKING:
+    from .georeference import Georeference
+    from .scale import PixelSize
+
+PROBED_ROWS = 9
+
+
+class Reading(NamedTuple):
+    """How a file is to be read."""
+
+    max_megapixels: float
+    stream_above: int  # bytes of pixels
+    raw: bool = False  # keep stored values and palette indices, and ignore color profiles, scale and offset
+    onto: Grid | None = None  # where to place a georeferenced file
+
+
+class Band(NamedTuple):
+    """What a file declares about one band. A stored value stands for `value * scale + offset`."""
+
+    nodata: float | None = None
+    scale: float = 1.0
+    offset: float = 0.0
+
+    @property
+    def scaled(self) -> bool:
+        return (self.scale, self.offset) != (1, 0)
+
+
+class Choice(NamedTuple):
+    """What the user's settings ask of an image."""
+
+    bands: tuple[int, ...]  # counted from 0
+    nodata: float | None = None  # a stored value that means no data, beside those that the file declares
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stored:
+    """Bands that can be read by rows. The fields after `has_alpha` pass on to `Raster`, which explains them."""
+
+    shape: tuple[int, int]
+    dtype: np.dtype[Any]
+    bands: tuple[Band, ...]
+    read: Callable[[slice, Sequence[int]], Decoded]  # the given rows of the given bands
+    is_color: bool  # whether the first three bands are red, green and blue
+    is_partial: bool = False  # whether other files hold more of its channels
+    has_alpha: bool = False
+    stored_rows: int = 0
+    georeference: "Georeference | None" = None
+    notes: tuple[str, ...] = ()
+    lossy: bool = False
+    palette: Bytes | None = None
+    pixel_size: "PixelSize | None" = None
+
+    @classmethod
+    def of(cls, decoded: Decoded, **facts: Any) -> Self:
+        """Wrap pixels that are in memory."""
+        height, width, bands = decoded.pixels.shape
+        return cls(
+            shape=(height, width),
+            dtype=decoded.pixels.dtype,
+            bands=(Band(),) * bands,
+            read=decoded.part,
+            is_color=bands == 3,
+            has_alpha=decoded.alpha is not None,
+            **facts,
+        )
+
+    def loaded(self) -> Self:
+        """Read all of it into memory."""
+        return replace(self, read=self.read(slice(0, self.shape[0]), range(len(self.bands))).part, stored_rows=0)
+
+    def reader(self, choice: Choice, *, raw: bool) -> Callable[[slice], Decoded]:
+        """Read the chosen bands. Unless `raw`, look for undeclared fills too, and apply scale and offset.
+
+        A pixel has no data if any chosen band has none. But in an 8-bit color picture, 0 and 255 are levels of
+        saturated colors, so there all bands must have the value.
+        """
+        chosen = [self.bands[index] for index in choice.bands]
+        marked = choice.nodata is not None or any(band.nodata is not None for band in chosen)
+        picture = marked and self.is_color and self.dtype == np.uint8
+        needed = (*choice.bands, *(index for index in range(3) if picture and index not in choice.bands))
+        declared = [self.bands[index].nodata for index in needed]
+
+        def with_data(rows: slice) -> Decoded:
+            decoded = self.read(rows, needed)
+            for values in (declared, [choice.nodata] * len(needed)) if marked else ():
+                decoded = decoded.only(_holding_data(decoded.pixels, values, in_any_band=picture))
+            return decoded.part(slice(None), range(len(chosen)))
+
+        if raw:
+            return with_data
+        fills = Fills(self.dtype, self.georeference is not None, once(lambda: probe(with_data, self.shape[0])))
+
+        def read(rows: slice) -> Decoded:
+            decoded = with_data(rows)
+            for fill in fills.among(decoded.pixels):
+                decoded = decoded.only(_holding_data(decoded.pixels, [fill] * len(chosen), in_any_band=False))
+            return _scaled(decoded, chosen) if any(band.scaled for band in chosen) else decoded
+
+        return read
+
+
+def probe(read: Callable[[slice], Decoded], height: int) -> Array:
+    """List the pixels with data (count, bands) in a few rows that are spread over an image."""
+    rows = sorted({height * (2 * index + 1) // (2 * PROBED_ROWS) for index in range(PROBED_ROWS)})
+    parts = [read(slice(row, row + 1)) for row in rows]
+    return np.concatenate([part.pixels[0] if part.valid is None else part.pixels[part.valid] for part in parts])
+
+
+def _holding_data(pixels: Array, nodata: Sequence[float | None], *, in_any_band: bool) -> Bools | None:
+    """Flag the pixels that differ from the bands' `nodata` values in all bands, or in any."""
+    if all(value is None for value in nodata) or (in_any_band and None in nodata):
+        return None
+    result = np.full(pixels.shape[:2], not in_any_band)
+    combine = np.logical_or if in_any_band else np.logical_and
+    with np.errstate(over="ignore"):
+        for band, value in zip(np.moveaxis(pixels, 2, 0), nodata, strict=True):
+            if value is not None:
+                whole = pixels.dtype.kind != "f" and float(value).is_integer()  # spares a conversion to floats
+                combine(result, band != (int(value) if whole else value), out=result)
+    return result
+
+
+def _scaled(decoded: Decoded, bands: Sequence[Band]) -> Decoded:
+    height, width, _ = decoded.pixels.shape
+    scales, offsets = np.tile(np.array([(band.scale, band.offset) for band in bands], np.float32).T, width)
+    with np.errstate(over="ignore"):
+        values = np.multiply(decoded.pixels.reshape(height, -1), scales, dtype=np.float32)  # by rows, for speed
+    values += offsets
+    return decoded._replace(pixels=values.reshape(decoded.pixels.shape))

@@ -1,0 +1,106 @@
+"""Find the picture among a TIFF file's pages: the channels of its first frame, at full size."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+
+import numpy as np
+from tifffile import TiffFile, TiffPage, TiffPageSeries
+
+from ..arrays import Array
+from ..errors import InputError
+from .codestreams import jpeg2000_is_lossy, jpeg_xl_is_lossy, lerc_is_lossy, webp_is_lossy
+from .tiff_header import CUT_SHORT
+
+JPEG_COMPRESSIONS = (6, 7, 33007, 34892)  # tifffile returns these as RGB
+LERC = 34887
+LOSSY_TESTS = {
+    **dict.fromkeys((33003, 33004, 33005, 34712), jpeg2000_is_lossy),
+    **dict.fromkeys((34927, 50001), webp_is_lossy),
+    **dict.fromkeys((50002, 52546), jpeg_xl_is_lossy),
+    LERC: lerc_is_lossy,
+}
+SLIDES = frozenset(["svs", "ndpi", "scn", "bif", "philips", "qpi"])  # their other pages show the same slide
+PAGE_AXES = "YXS"
+
+
+class Plane(NamedTuple):
+    """Where the tiles or strips of one page lie. `page` describes them, and may be an earlier page of the stack."""
+
+    page: TiffPage
+    offsets: Sequence[int]
+    sizes: Sequence[int]
+
+    @staticmethod
+    def of(page: TiffPage) -> "Plane":
+        return Plane(page.keyframe, page.dataoffsets, page.databytecounts)
+
+    def check_whole(self) -> None:
+        ends = [offset + size for offset, size in zip(self.offsets, self.sizes, strict=True)]
+        if len(ends) < math.prod(self.page.chunked) or max(ends) > self.page.parent.filehandle.size:
+            raise InputError(CUT_SHORT)
+
+    def is_lossy(self) -> bool:
+        if (test := LOSSY_TESTS.get(self.page.compression)) is None or not any(self.sizes):
+            return self.page.compression in JPEG_COMPRESSIONS
+        largest, file = int(np.argmax(self.sizes)), self.page.parent.filehandle
+        file.seek(self.offsets[largest])
+        return test(file.read(self.sizes[largest]))
+
+
+class Frame(NamedTuple):
+    channels: list[Plane]
+    mask: Plane | None = None
+    has_others: bool = False  # whether the file holds more frames
+    is_partial: bool = False  # whether other files hold more channels
+
+
+def first_frame(tiff: TiffFile, page_count: int) -> Frame:
+    first = tiff.pages.first
+    if tiff.is_ome or (page_count > 1 and first.flags & SLIDES) or (tiff.is_imagej and _declared_pages(tiff) > 1):
+        if frame := _by_metadata(tiff):
+            return frame
+        if tiff.is_imagej and _declared_pages(tiff) > page_count:
+            raise InputError(CUT_SHORT)
+    elif tiff.is_shaped and page_count > 1 and "C" in tiff.series[0].axes and (frame := _by_metadata(tiff)):
+        return frame
+    pages = [page.aspage() for page in tiff.pages] if page_count > 1 else [first]
+    page, *others = [page for page in pages if not page.is_reduced and not page.is_mask] or pages
+    masks = (Plane.of(mask) for mask in pages if mask.is_mask and mask.shape == (page.imagelength, page.imagewidth))
+    return Frame([Plane.of(page)], next(masks, None), bool(others) or page.imagedepth > 1)
+
+
+def _declared_pages(tiff: TiffFile) -> int:
+    declared = tiff.imagej_metadata or {}
+    channels = declared.get("channels", 1) if tiff.pages.first.samplesperpixel == 1 else 1
+    return int(max(declared.get("images", 1), channels * declared.get("slices", 1) * declared.get("frames", 1)))
+
+
+def _by_metadata(tiff: TiffFile) -> Frame | None:
+    """Follow the map of planes that ImageJ, OME or a slide scanner wrote, if tifffile could make sense of it."""
+    described = [each for each in tiff.series if each.kind not in ("generic", "uniform")]
+    if not described:
+        return None
+    is_slide = described[0].kind in SLIDES
+    for series in [max(described, key=lambda each: each.size)] if is_slide else described:
+        planes = _planes(tiff, series)
+        axes = [axis for axis in series.axes if axis not in PAGE_AXES]
+        numbers: Array = np.arange(len(planes))
+        if "C" in axes and len(planes) == math.prod(shape := [series.shape[series.axes.index(axis)] for axis in axes]):
+            numbers = np.moveaxis(numbers.reshape(shape), axes.index("C"), -1).reshape(-1, shape[axes.index("C")])
+        frames = [[planes[number] for number in frame] for frame in numbers.reshape(len(numbers), -1)]
+        if here := [frame for frame in frames if any(frame)]:  # a set of OME files shares one map
+            channels = [plane for plane in here[0] if plane]
+            has_others = len(here) > 1 or (len(described) > 1 and not is_slide)
+            return Frame(channels, None, has_others, len(channels) < len(here[0]))
+    return None
+
+
+def _planes(tiff: TiffFile, series: TiffPageSeries) -> list[Plane | None]:
+    """List a series' planes, with None for those that are not in this file."""
+    if series.is_truncated:  # ImageJ lists only the first page of a large stack; the others follow it
+        page = series.keyframe
+        starts = range(page.dataoffsets[0], page.dataoffsets[0] + series.nbytes, page.nbytes)
+        moved = ([offset + start - starts[0] for offset in page.dataoffsets] for start in starts)
+        return [Plane(page, offsets, page.databytecounts) for offsets in moved]
+    return [None if page is None or page.parent is not tiff else Plane.of(cast(TiffPage, page)) for page in series]
