@@ -1,9 +1,11 @@
 """Read back the parts of a model file that all labelers have."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from ..arrays import Labels
 from ..errors import UsageError
 from ..features.levels import Levels
 from ..features.space import Space
@@ -31,3 +33,23 @@ def finite(values: list[Any]) -> tuple[float, ...]:
     if not np.isfinite(numbers).all():
         raise UsageError("it holds a number that is not finite")
     return numbers
+
+
+def class_labels(classes: list[dict[str, Any]], names: Sequence[str], numbers: list[int]) -> list[int]:
+    """Return the label of each of the clusters `numbers`, from the classes that list them."""
+    labels: dict[int, int] = {}
+    for entry in classes:
+        for number in entry["clusters"]:
+            if number not in numbers:
+                raise UsageError(f"the class {entry['name']!r} lists cluster {number!r}, which does not exist")
+            if number in labels:
+                raise UsageError(f"cluster {number} is listed twice; each belongs to one class")
+            labels[number] = names.index(str(entry["name"])) + 1
+    if missing := [str(number) for number in numbers if number not in labels]:
+        raise UsageError(f"no class lists cluster {', '.join(missing)}; each belongs to one class")
+    return [labels[number] for number in numbers]
+
+
+def class_members(labels: Labels, classes: int) -> list[dict[str, Any]]:
+    """Undo `class_labels`."""
+    return [{"clusters": (np.flatnonzero(labels == label) + 1).tolist()} for label in range(1, classes + 1)]

@@ -3,34 +3,49 @@
 import os
 import tempfile
 import weakref
+from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from ..arrays import Labels
+from ..arrays import Array, Labels
 from ..reading.raster import Block, Raster
 from ..workspace import workspace
 
+Window = slice | tuple[slice, slice]  # rows, or rows and columns
+
 
 class FileStore:
-    """Rows of labels on disk. A memory map would do the same, but its pages count against the process's memory."""
+    """A plane on disk, zero at first. A memory map would do the same, but its pages count as the process's memory."""
 
-    def __init__(self, shape: tuple[int, int], folder: str | None) -> None:
-        self.shape = shape
+    def __init__(self, shape: tuple[int, int], folder: str | None, dtype: DTypeLike = np.uint16) -> None:
+        self.shape, self._dtype = shape, np.dtype(dtype)
         self._descriptor, path = tempfile.mkstemp(dir=folder)
         os.unlink(path)
         weakref.finalize(self, os.close, self._descriptor)
 
-    def __getitem__(self, rows: slice) -> Labels:
-        start, stop, _ = rows.indices(self.shape[0])
-        labels = np.empty((stop - start, self.shape[1]), np.uint16)
-        os.preadv(self._descriptor, [labels.data], start * labels.strides[0])
-        return labels
+    def __getitem__(self, window: Window) -> Array:
+        rows, columns = self._ranges(window)
+        values = np.zeros((len(rows), len(columns)), self._dtype)
+        for run, offset in self._runs(values, rows, columns):
+            os.preadv(self._descriptor, [run], offset)
+        return values
 
-    def __setitem__(self, rows: slice, labels: Labels) -> None:
-        data, offset = np.ascontiguousarray(labels).data.cast("B"), rows.start * self.shape[1] * labels.itemsize
-        while data:
-            written = os.pwrite(self._descriptor, data, offset)
-            data, offset = data[written:], offset + written
+    def __setitem__(self, window: Window, values: Array) -> None:
+        for run, offset in self._runs(np.ascontiguousarray(values, self._dtype), *self._ranges(window)):
+            written = 0
+            while written < len(run):
+                written += os.pwrite(self._descriptor, run[written:], offset + written)
+
+    def _ranges(self, window: Window) -> tuple[range, range]:
+        rows, columns = window if isinstance(window, tuple) else (window, slice(None))
+        return range(self.shape[0])[rows], range(self.shape[1])[columns]
+
+    def _runs(self, values: Array, rows: range, columns: range) -> Iterator[tuple[memoryview, int]]:
+        """Give the bytes of each part of a window that is in one piece on disk, and their place there."""
+        width = self.shape[1]
+        for row, run in enumerate([values.reshape(-1)] if len(columns) == width else values, rows.start):
+            yield run.view(np.uint8).data, (row * width + columns.start) * self._dtype.itemsize
 
 
 LabelStore = Labels | FileStore
@@ -38,6 +53,11 @@ LabelStore = Labels | FileStore
 
 def new_store(raster: Raster) -> LabelStore:
     return FileStore(raster.shape, workspace().scratch) if raster.streamed else np.empty(raster.shape, np.uint16)
+
+
+def new_plane(shape: tuple[int, int], dtype: DTypeLike, *, on_disk: bool) -> Array | FileStore:
+    """Make room for any other values of an image, which are zero at first."""
+    return FileStore(shape, workspace().scratch, dtype) if on_disk else np.zeros(shape, dtype)
 
 
 def as_raster(store: LabelStore) -> Raster:

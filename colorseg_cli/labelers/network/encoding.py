@@ -1,0 +1,177 @@
+"""What the network sees of an image: the logarithms of its bands at the working size, whitened.
+
+In logarithms, brighter or warmer light adds the same to every pixel. Training can then imitate it with a shift, and
+an image less its own mean color does not depend on it at all.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...arrays import Array, Bools, Counts, Floats
+from ...features.levels import Levels
+from ...features.sample import Sample
+from ...jit import kernel
+from ...labeling.store import FileStore, new_plane
+from ...reading.raster import Block, Raster, inner
+from .planes import Planes, layout_of
+from .reduction import box_means
+from .unet import CELL
+
+Codes = NDArray[np.int16]
+
+UNIT = 1024  # codes to a standard deviation
+MISSING = -32768  # the code for no data
+TOE = 8  # levels added before the logarithm, which would otherwise magnify the noise in shadows
+MAX_COMPONENTS = 16
+NOISE = 1e-3  # added to each variance before whitening, as a share of the largest
+
+
+class Encoded(NamedTuple):
+    """An image at the working size. It is on disk if the image is streamed."""
+
+    planes: Sequence[Codes | FileStore]  # one for each component
+    mean: Floats  # (components,), in standard deviations
+    gaps: Bools | FileStore | None  # the pixels of the image itself that hold no data, if there are any
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.planes[0].shape
+
+    def window(self, rows: slice, columns: slice) -> Codes:
+        return np.stack([plane[rows, columns] for plane in self.planes])
+
+
+class View(NamedTuple):
+    """Part of an image as it is shown to the network, which sees `contrast` · codes + `shift`."""
+
+    codes: Codes  # (components, height, width)
+    mean: Floats  # of the whole image
+    contrast: float = 1.0
+    shift: Floats | float = 0.0
+
+
+@dataclass(frozen=True)
+class Encoder:
+    levels: Levels
+    center: Floats  # (bands,): the mean logarithm
+    whitening: Floats  # (components, bands)
+    relative: bool  # whether the network also sees each pixel less its image's mean
+
+    @classmethod
+    def fitted(cls, sample: Sample, levels: Levels, *, relative: bool) -> Self:
+        logarithms = _logarithms(sample.pixels.T.astype(np.float32), levels)
+        covariance = np.atleast_2d(np.cov(logarithms, aweights=sample.weights, bias=True))
+        variances, axes = (part[..., ::-1][..., :MAX_COMPONENTS] for part in np.linalg.eigh(covariance))
+        whitening = (axes / np.sqrt(variances + NOISE * max(variances[0], NOISE))).T
+        center = np.average(logarithms, axis=1, weights=sample.weights)
+        return cls(levels, center.astype(np.float32), np.ascontiguousarray(whitening, np.float32), relative)
+
+    @property
+    def channels(self) -> int:
+        """How many inputs the network has. The last plane of a cell says where data is missing."""
+        return CELL * ((1 + self.relative) * len(self.whitening) + 1)
+
+    def encode(self, raster: Raster, factor: int) -> Encoded:
+        shape = -(-raster.height // factor), -(-raster.width // factor)
+        planes = [new_plane(shape, np.int16, on_disk=raster.streamed) for _ in self.whitening]
+        gaps = new_plane(raster.shape, bool, on_disk=raster.streamed)
+
+        def visit(rows: slice, block: Block) -> tuple[Counts, bool]:
+            """Encode the boxes that begin in these rows. Returns each plane's sum and their count, and any gaps."""
+            if block.valid is not None:
+                gaps[rows] = ~block.valid[inner(rows, factor - 1)]
+            boxes, totals = (
+                slice(-(-rows.start // factor), -(-rows.stop // factor)),
+                np.zeros(len(planes) + 1, np.int64),
+            )
+            if boxes.stop > boxes.start:
+                skip = inner(rows, factor - 1).start - rows.start
+                means, present = box_means(
+                    block.rows(slice(boxes.start * factor + skip, boxes.stop * factor + skip)), factor
+                )
+                codes = self._codes(means, present, totals)
+                for plane, part in zip(planes, codes, strict=True):
+                    plane[boxes] = part
+            return totals, block.valid is not None
+
+        totals, has_gaps = zip(*raster.map(visit, halo=factor - 1), strict=True)
+        *sums, count = np.sum(totals, axis=0)
+        mean = np.array(sums) / (UNIT * max(count, 1))
+        return Encoded(planes, mean.astype(np.float32), gaps if any(has_gaps) else None)
+
+    def cells(self, views: Sequence[View]) -> Planes:
+        """Lay out views of one even size as a batch for the network."""
+        _, height, width = views[0].codes.shape
+        cells = layout_of(len(views), height // 2, width // 2).zeros(self.channels)
+        for (codes, mean, contrast, shift), starts in zip(
+            views, cells.layout.starts.reshape(len(views), -1), strict=True
+        ):
+            shifts = np.array([np.zeros_like(mean) + shift, -contrast * mean][: 1 + self.relative], np.float32)
+            _fill_cells(np.ascontiguousarray(codes), np.float32(contrast / UNIT), shifts, starts, cells.flat)
+        return cells
+
+    def _codes(self, means: Floats, present: Bools, totals: Counts) -> Codes:
+        logarithms = _logarithms(means.reshape(len(means), -1), self.levels)
+        logarithms -= self.center[:, None]
+        codes = np.empty((len(self.whitening), present.size), np.int16)
+        _whiten(logarithms, self.whitening, present.reshape(-1), np.empty(present.size, np.float32), codes, totals)
+        totals[-1] = np.count_nonzero(present)
+        return codes.reshape(-1, *present.shape)
+
+
+def _logarithms(planes: Floats, levels: Levels) -> Array:
+    """Turn stored values (bands, count) into ln(level + `TOE`), in place."""
+    with np.errstate(over="ignore"):
+        planes -= np.array(levels.black, np.float32)[:, None]
+        planes *= np.array(levels.gain, np.float32)[:, None]
+    planes += TOE
+    return np.log(np.fmin(np.fmax(planes, 1, out=planes), 10_000, out=planes), out=planes)
+
+
+@kernel
+def _whiten(planes: Floats, whitening: Floats, present: Bools, sums: Floats, codes: Codes, totals: Counts) -> None:
+    for component in range(len(codes)):
+        for i in range(len(sums)):
+            sums[i] = 0
+        for band in range(len(planes)):
+            weight = whitening[component, band] * np.float32(UNIT)
+            for i in range(len(sums)):
+                sums[i] += weight * planes[band, i]
+        total = 0
+        for i in range(len(sums)):
+            code = np.int32(np.rint(min(max(sums[i], np.float32(MISSING + 1)), np.float32(-MISSING - 1))))
+            codes[component, i] = code if present[i] else MISSING
+            total += int(code) if present[i] else 0
+        totals[component] = total
+
+
+@kernel
+def _fill_cells(codes: Codes, scale: np.float32, shifts: Floats, starts: Counts, cells: Floats) -> None:
+    """Write every component once for each row of `shifts`, and then the flags of missing data."""
+    components, height, width = codes.shape
+    zero = np.float32(0)
+    for plane in range(shifts.size + 1):
+        is_flag = plane == shifts.size
+        shift = zero if is_flag else shifts[plane // components, plane % components]
+        gain, missing = zero if is_flag else scale, np.float32(is_flag)
+        for y in range(height):
+            source, channel = codes[plane % components, y], 4 * plane + 2 * (y % 2)
+            left, right = cells[channel][starts[y // 2] :], cells[channel + 1][starts[y // 2] :]
+            for x in range(width // 2):
+                a, b = source[2 * x], source[2 * x + 1]
+                left[x] = missing if a == MISSING else gain * np.float32(a) + shift
+                right[x] = missing if b == MISSING else gain * np.float32(b) + shift
+
+
+def padded(array: Array, top: int, left: int, height: int, width: int, fill: int) -> Array:
+    """Cut a window from the last two axes. It must overlap them, and holds `fill` where it reaches beyond."""
+    part = array[..., max(top, 0) : top + height, max(left, 0) : left + width]
+    if part.shape[-2:] == (height, width):
+        return part
+    window = np.full((*array.shape[:-2], height, width), fill, array.dtype)
+    window[..., max(-top, 0) :, max(-left, 0) :][..., : part.shape[-2], : part.shape[-1]] = part
+    return window
