@@ -4,7 +4,6 @@ The photos are BSDS500's if it is given, and otherwise crops of the samples with
 """
 
 import itertools
-import os
 import shutil
 import sys
 from pathlib import Path
@@ -80,7 +79,7 @@ def main(work, name, bsds=None):
     for index, photo in zip(range(0 if kind in ("rgb", "bands") else int(number)), photos, strict=False):
         target = folder / (photo.stem if index < 300 else f"{photo.stem}_{index}")
         if kind == "jpeg":
-            os.link(photo, f"{target}.jpg")
+            shutil.copyfile(photo, f"{target}.jpg")
         elif kind == "png":
             cv2.imwrite(f"{target}.png", cv2.imread(str(photo)))
         elif kind == "tiff":
