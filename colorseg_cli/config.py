@@ -16,6 +16,7 @@ from .settings import ALLOWED, Settings
 MAX_CONFIG_BYTES = 1 << 18
 MAX_GRID = 10_000
 PATH_KEYS = ("model", "masks")
+TEXT_KEYS = ("mask_suffix", "mask_values", "class_field")
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Config:
 
     values: Mapping[str, Any] = field(default_factory=dict)
     grid: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
-    files: Mapping[str, str] = field(default_factory=dict)  # model, masks and mask_suffix
+    files: Mapping[str, str] = field(default_factory=dict)  # of `PATH_KEYS` and `TEXT_KEYS`
 
     def settings(self) -> Settings:
         return Settings().updated(self.values).checked()
@@ -76,8 +77,9 @@ def load_config(source: str | os.PathLike[str] | None) -> Config:
     if not isinstance(grid, dict):
         raise UsageError(f"{origin}: grid takes keys with their values, such as 'clusters: 2..8'")
     paths = {key: str(path.parent / str(value)) for key in PATH_KEYS if (value := values.pop(key, None))}
-    if suffix := values.pop("mask_suffix", None):
-        paths["mask_suffix"] = str(suffix)
+    for key in TEXT_KEYS:
+        if text := values.pop(key, None):
+            paths[key] = ",".join(map(str, text)) if isinstance(text, list) else str(text)
     return Config(files=paths).with_values(values, origin).with_grid(grid, origin)
 
 
@@ -93,12 +95,13 @@ def parse_assignments(assignments: Iterable[str], option: str, *, add_up: bool =
     return values
 
 
-def path_lines(model: str | None, masks: str | None, mask_suffix: str) -> list[str]:
+def path_lines(model: str | None, masks: str | None, mask_suffix: str, **texts: str | None) -> list[str]:
     """Write the keys that name files, for a config that is to repeat a run from anywhere."""
     values = {
         "model": model and os.path.abspath(model),
         "masks": masks and os.path.abspath(masks),
         "mask_suffix": mask_suffix,
+        **texts,
     }
     # Undecodable bytes stay in their escaped form, which YAML reads back.
     lines = (f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items() if value)

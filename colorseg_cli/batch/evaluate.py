@@ -11,9 +11,10 @@ from ..errors import InputError, UsageError
 from ..inputs.discovery import IMAGE_EXTENSIONS, LABEL_EXTENSIONS, Input, find_inputs
 from ..inputs.pairing import Partners, pair
 from ..inputs.source import Source, sources_of
-from ..reading.image import naming, read_image
+from ..reading.blame import naming
+from ..reading.image import read_image
 from ..reading.options import ReadOptions
-from ..reading.truth.files import read_labels
+from ..reading.truth.files import open_labels, whole_map
 from ..reading.truth.labelmap import LabelMap, class_name
 from ..scoring.confusion import Confusion
 from ..scoring.matching import UNMATCHED
@@ -62,6 +63,10 @@ class _Item(NamedTuple):
     def path(self) -> str:
         return self.source.path
 
+    @property
+    def files(self) -> tuple[str, ...]:
+        return self.source.files
+
 
 @dataclass(frozen=True)
 class _Task:
@@ -71,8 +76,9 @@ class _Task:
     def __call__(self, item: _Item) -> tuple[Row, list[Confusion]]:
         if item.problem:
             raise InputError(item.problem)
-        labels = read_labels(item.path, self.reading.max_megapixels)
-        truths = item.source.truths(labels.grid, self.reading)
+        raster = open_labels(item.path, self.reading.max_megapixels)
+        labels = whole_map(raster, self.reading.max_megapixels)
+        truths = item.source.truths(raster.grid, self.reading)
         row: Row = {"turi": self._turi(labels, item.image.get()[0]) if item.image != Partners() else item.turi}
         if not truths:
             return row, []

@@ -2,6 +2,7 @@
 
 import click
 
+from ..config import Config
 from ..scoring.metrics import DIRECTIONS
 from ..settings import Settings
 from . import options
@@ -13,6 +14,7 @@ MAX_PRINTED_CLASSES = 12
 @click.argument("labels", type=options.EXISTING)
 @options.output("OUT", "The folder for the scores.")
 @options.truth
+@options.class_field
 @click.option(
     "--images", type=options.EXISTING, metavar="DIR", help="The images, for Turi's index of another tool's labels."
 )
@@ -34,6 +36,8 @@ def evaluate(
     truth: str | None,
     truth_suffix: str,
     ignore: tuple[str, ...],
+    outside: str | None,
+    class_field: str | None,
     images: str | None,
     match: str,
     subset: bool,
@@ -51,15 +55,12 @@ def evaluate(
       colorseg evaluate out --truth masks --truth-suffix _mask --match none -o scores
       colorseg evaluate slic_labels --images photos -o scores
     """
-    ignored = options.ignored_values(ignore)
-
     from ..batch.evaluate import Request, evaluate_files
     from ..batch.jobs import Companions
-    from ..reading.options import ReadOptions
     from .console import Console
 
     console = Console(quiet=quiet)
-    reading = ReadOptions(max_megapixels=max_megapixels, ignore=ignored)
+    reading = options.reading(Config(), max_megapixels, class_field=class_field, ignore=ignore, outside=outside)
     request = Request(labels, output, Companions(truth, truth_suffix), images, match, reading, subset)
     totals, summary, classes = evaluate_files(request, console.executor(jobs, scheduler))
     columns = [column for column in ("images", *DIRECTIONS, "pooled_kappa", "match") if summary[column] is not None]

@@ -15,6 +15,7 @@ POOR_RECALL = 0.3
 @options.settings
 @options.masks
 @options.truth
+@options.class_field
 @click.option("--names", metavar="A,B,...", help="Class names, in the order of their truth values or as VALUE=NAME.")
 @click.option("--force", is_flag=True, help="Replace a model whose classes were edited by hand.")
 @options.running
@@ -28,9 +29,12 @@ def fit(
     assignments: tuple[str, ...],
     masks: str | None,
     mask_suffix: str | None,
+    mask_values: str | None,
     truth: str | None,
     truth_suffix: str,
     ignore: tuple[str, ...],
+    outside: str | None,
+    class_field: str | None,
     names: str | None,
     force: bool,
     jobs: int | None,
@@ -49,11 +53,10 @@ def fit(
     """
     chosen, _ = options.read_config(config, clusters, assignments)
     settings = chosen.settings().for_fitting()
-    inputs, ignored = options.input_paths(paths, files_from), options.ignored_values(ignore)
+    inputs = options.input_paths(paths, files_from)
 
     from ..batch.fit import Request, fit_files
     from ..batch.jobs import Companions
-    from ..reading.options import ReadOptions
     from .console import Console, log
 
     console = Console(quiet=quiet)
@@ -63,7 +66,15 @@ def fit(
         settings=settings,
         masks=options.mask_files(chosen, masks, mask_suffix),
         truth=Companions(truth, truth_suffix),
-        reading=ReadOptions(max_megapixels=settings.max_megapixels, ignore=ignored),
+        reading=options.reading(
+            chosen,
+            settings.max_megapixels,
+            masks=masks,
+            mask_values=mask_values,
+            class_field=class_field,
+            ignore=ignore,
+            outside=outside,
+        ),
         names=[name.strip() for name in names.split(",")] if names else [],
         force=force,
     )

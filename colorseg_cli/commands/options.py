@@ -9,6 +9,8 @@ import click
 from ..config import Config, load_config, parse_assignments, presets
 from ..errors import UsageError
 from ..measuring.classes import parse_ratios
+from ..reading.options import OUTSIDE, ReadOptions
+from ..reading.truth.values import values_or_names
 from ..scoring.metrics import MATCH_RULES
 
 if TYPE_CHECKING:
@@ -73,19 +75,40 @@ def settings(command: Command) -> Command:
 
 def masks(command: Command) -> Command:
     return _together(
-        click.option("--masks", type=EXISTING, metavar="DIR", help="Work only where each image's mask is not black."),
+        click.option(
+            "--masks", type=EXISTING, metavar="PATH", help="Work only where a mask is not black, or inside polygons."
+        ),
         click.option("--mask-suffix", metavar="TEXT", help="What follows the stem in masks' names, such as _roi."),
+        click.option("--mask-values", metavar="V,V", help="Work only where the mask has these values or classes."),
     )(command)
 
 
 def truth(command: Command) -> Command:
     return _together(
-        click.option("--truth", type=EXISTING, metavar="DIR", help="Ground truth, named like the images."),
+        click.option(
+            "--truth",
+            type=EXISTING,
+            metavar="PATH",
+            help="Masks or polygons named like the images, or one file for all.",
+        ),
         click.option(
             "--truth-suffix", default="", metavar="TEXT", help="What follows the stem in its names, such as _mask."
         ),
-        click.option("--ignore", multiple=True, metavar="VALUE", help="A truth value or #rrggbb that means unlabeled."),
+        click.option(
+            "--ignore", multiple=True, metavar="VALUE", help="A truth value, #rrggbb or class that means unlabeled."
+        ),
+        click.option(
+            "--outside",
+            type=click.Choice(OUTSIDE),
+            help="What the truth's undrawn parts are.  [default: background for labelme and COCO, else ignore]",
+        ),
     )(command)
+
+
+def class_field(command: Command) -> Command:
+    return click.option("--class-field", metavar="NAME", help="The polygons' attribute that holds their class.")(
+        command
+    )
 
 
 def match(command: Command) -> Command:
@@ -159,12 +182,23 @@ def mask_files(config: Config, folder: str | None, suffix: str | None) -> "Compa
     return Companions(folder, suffix or config.files.get("mask_suffix", ""))
 
 
-def ignored_values(names: Sequence[str]) -> tuple[int, ...]:
-    if not names:
-        return ()
-    from ..reading.truth.labelmap import class_values
-
-    try:
-        return tuple(value for name in names for part in name.split(",") for value in class_values(part.strip()))
-    except ValueError:
-        raise UsageError(f"--ignore takes whole numbers or colors like #ff0000, not {', '.join(names)}") from None
+def reading(
+    config: Config,
+    max_megapixels: float,
+    *,
+    masks: str | None = None,
+    mask_values: str | None = None,
+    class_field: str | None = None,
+    ignore: Sequence[str] = (),
+    outside: str | None = None,
+) -> ReadOptions:
+    """Gather what the options and the config say about reading masks and truth."""
+    if mask_values is not None and not (values_or_names([mask_values]) and (masks or config.files.get("masks"))):
+        raise UsageError("--mask-values needs --masks, and at least one value")
+    return ReadOptions(
+        max_megapixels=max_megapixels,
+        ignore=values_or_names(ignore),
+        mask_values=values_or_names([mask_values or config.files.get("mask_values", "")]),
+        class_field=class_field or config.files.get("class_field"),
+        outside=outside,
+    )

@@ -15,6 +15,7 @@ SINGLE_FILE_EXTENSIONS = (".png", ".tif", ".tiff")
 @options.settings
 @click.option("--model", type=options.EXISTING, metavar="FILE", help="Label by this model from 'colorseg fit'.")
 @options.masks
+@options.class_field
 @click.option("--no-preview", is_flag=True, help="Write no previews.")
 @options.force
 @click.option(
@@ -34,6 +35,8 @@ def segment(
     model: str | None,
     masks: str | None,
     mask_suffix: str | None,
+    mask_values: str | None,
+    class_field: str | None,
     no_preview: bool,
     force: bool,
     keep_missing: bool | None,
@@ -56,7 +59,6 @@ def segment(
     from ..batch.segment.run import segment_folder
     from ..batch.segment.single import segment_file
     from ..models.document import read_document
-    from ..reading.options import ReadOptions
     from ..settings import Settings
     from .console import Console
 
@@ -75,7 +77,9 @@ def segment(
         settings=settings,
         model_path=model,
         masks=options.mask_files(chosen, masks, mask_suffix),
-        reading=ReadOptions(max_megapixels=settings.max_megapixels),
+        reading=options.reading(
+            chosen, settings.max_megapixels, masks=masks, mask_values=mask_values, class_field=class_field
+        ),
         force=force,
         keep_missing=keep_missing,
     )

@@ -20,6 +20,7 @@ MAX_PRINTED_SETTINGS = 5
 @click.option("--grid", multiple=True, metavar="KEY=VALUES", help="Values to try, as a,b,c or 2..8.")
 @options.masks
 @options.truth
+@options.class_field
 @options.match
 @options.subset
 @click.option(
@@ -41,9 +42,12 @@ def sweep(
     grid: tuple[str, ...],
     masks: str | None,
     mask_suffix: str | None,
+    mask_values: str | None,
     truth: str | None,
     truth_suffix: str,
     ignore: tuple[str, ...],
+    outside: str | None,
+    class_field: str | None,
     match: str,
     subset: bool,
     rank: str | None,
@@ -63,7 +67,6 @@ def sweep(
     """
     from ..batch.jobs import Companions
     from ..batch.sweep.run import Request, sweep_files
-    from ..reading.options import ReadOptions
     from .console import Console
 
     console = Console(quiet=quiet)
@@ -83,7 +86,9 @@ def sweep(
         masks=options.mask_files(chosen, masks, mask_suffix),
         truth=Companions(truth, truth_suffix),
         match=match,
-        reading=ReadOptions(max_megapixels=limit, ignore=options.ignored_values(ignore)),
+        reading=options.reading(
+            chosen, limit, masks=masks, mask_values=mask_values, class_field=class_field, ignore=ignore, outside=outside
+        ),
         rank=rank or ("pri" if truth else "turi"),
         subset=subset,
         force=force,

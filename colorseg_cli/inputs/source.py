@@ -4,6 +4,7 @@ import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..reading.annotations.survey import survey
 from ..reading.options import ReadOptions
 from ..reading.sidecars import possible_sidecars, sidecars_of
 from .discovery import Input
@@ -32,18 +33,23 @@ class Source(NamedTuple):
         """Open the image, with no data outside its mask."""
         from ..reading.image import read_image
 
-        masks = self.mask.get()
+        masked = self.mask.get()
         raster = read_image(self.path, options.max_megapixels, sidecars=self.sidecars)
-        if not masks:
+        if not masked:
             return raster
         from ..reading.truth.masks import read_mask
 
-        return raster.with_mask(read_mask(masks, self.name, raster.grid, options))
+        return raster.with_mask(read_mask(self.mask, raster.grid, options))
 
     def truths(self, grid: "Grid", options: ReadOptions) -> "list[LabelMap]":
         from ..reading.truth.files import read_truths
 
-        return read_truths(self.truth.get(), self.name, grid, options)
+        return read_truths(self.truth, grid, options)
+
+
+def surveyed(sources: Sequence[Source], options: ReadOptions) -> ReadOptions:
+    """Number the class names in the sources' truth files, so that a name has one value in all of them."""
+    return survey([source.truth for source in sources], options)
 
 
 def sources_of(

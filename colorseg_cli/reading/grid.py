@@ -2,8 +2,14 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from ..errors import InputError
+
 if TYPE_CHECKING:
     from .georeference import Georeference
+
+
+class Elsewhere(InputError):
+    """A mask or a truth is sound, but no part of it lies on the image."""
 
 
 class Grid(NamedTuple):

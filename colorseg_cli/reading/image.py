@@ -1,14 +1,13 @@
 """Open any image file. The content decides the reader, not the name."""
 
-import errno
 import os
 import stat
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from dataclasses import replace
 from typing import BinaryIO
 
 from ..errors import InputError
+from .blame import blaming_the_file
 from .gdal.formats import GDAL_TAGS, HEAD_BYTES, SCENE_DRIVERS, driver_of, is_placed_jp2
 from .grid import Grid
 from .raster import Raster
@@ -77,25 +76,3 @@ def exact(raster: Raster) -> Raster:
     if raster.lossy:
         raise InputError("its lossy compression, such as JPEG's, invents values along edges; export it again as PNG")
     return raster
-
-
-@contextmanager
-def naming(role: str) -> Iterator[None]:
-    """Say which of an image's companion files an error is about."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{role}: {error}") from None
-
-
-@contextmanager
-def blaming_the_file() -> Iterator[None]:
-    """Turn a decoder's failure into an `InputError`. On damaged files they raise nearly every kind of exception."""
-    try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:
-        if isinstance(error, OSError) and error.errno in errno.errorcode:
-            raise InputError(f"cannot read the file: {error.strerror}") from error
-        raise InputError(f"the file is damaged or incomplete: {error or type(error).__name__}") from error

@@ -4,8 +4,14 @@ from dataclasses import dataclass
 
 from ..settings import Settings
 
+OUTSIDE = ("background", "ignore")
+
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     max_megapixels: float = Settings.max_megapixels
-    ignore: tuple[int, ...] = ()  # truth values that mean unlabeled
+    ignore: tuple[int | str, ...] = ()  # truth values or class names that mean unlabeled
+    mask_values: tuple[int | str, ...] = ()  # where to work; by default wherever the mask is not black
+    class_field: str | None = None  # the attribute of a polygon that holds its class
+    outside: str | None = None  # what undrawn parts of the truth are; by default its format decides
+    classes: tuple[str, ...] = ()  # the names in all truth files, by value; see `inputs.source.surveyed`

@@ -29,7 +29,7 @@ def reduced_labels(item: Item, side: int, max_megapixels: float) -> ReducedLabel
         return ReducedLabels(raster.shape, thinned(raster, step).pixels[..., 0], None)
 
     def visit(rows: slice, block: Block) -> tuple[Array, dict[int, int]]:
-        ids, values, _ = LabelMap.from_array(*block)
+        ids, values, *_ = LabelMap.from_array(*block)
         counts = np.bincount(ids.reshape(-1), minlength=len(values) + 1)[1:]
         pixels = {value: count for value, count in zip(values.tolist(), counts.tolist(), strict=True) if count}
         if odd := [value for value in pixels if not 0 <= value <= HIGHEST_LABEL]:

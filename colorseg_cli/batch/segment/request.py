@@ -10,6 +10,7 @@ from ...config import path_lines
 from ...inputs.discovery import Input
 from ...models.document import read_raw_document
 from ...reading.options import ReadOptions
+from ...reading.truth.values import listed
 from ...settings import Settings
 from ..jobs import Companions, find_images
 from .records import Recipe, recipe_of
@@ -44,14 +45,23 @@ class Request:
         return Model.load(self.model_path)
 
     def recipe(self) -> Recipe:
-        recipe = recipe_of(self.settings, model=self._model_digest(), masked=bool(self.masks.folder))
+        recipe = recipe_of(
+            self.settings, model=self._model_digest(), masked=bool(self.masks.folder), **self._mask_keys()
+        )
         if recipe["preview"] == "auto":
             recipe["preview"] = "classes" if self.model_path else "mean"
         return recipe
 
     def config_lines(self) -> list[str]:
         """A config that repeats the run."""
-        return [self.settings.to_yaml(), *path_lines(self.model_path, *self.masks)]
+        return [
+            self.settings.to_yaml(),
+            *path_lines(self.model_path, self.masks.folder, self.masks.suffix, **self._mask_keys()),
+        ]
+
+    def _mask_keys(self) -> dict[str, str | None]:
+        values = listed(self.reading.mask_values)
+        return {"mask_values": values, "class_field": self.reading.class_field} if values else {"mask_values": None}
 
     def _model_digest(self) -> str | None:
         if self.model_path is None:

@@ -26,6 +26,10 @@ class Trial(NamedTuple):
     def path(self) -> str:
         return self.source.path
 
+    @property
+    def files(self) -> tuple[str, ...]:
+        return self.source.files
+
 
 class Tried(NamedTuple):
     scores: list[dict[str, Any]]  # for each setting: its metrics, or its "error"

@@ -7,9 +7,8 @@ from rasterio.io import DatasetReader
 from rasterio.vrt import WarpedVRT
 
 from ...arrays import Doubles
-from ...errors import InputError
 from ..georeference import Georeference
-from ..grid import Grid
+from ..grid import Elsewhere, Grid
 from ..ground import transformed
 
 SAME_PLACE = 0.01  # pixels; programs round coordinates differently
@@ -29,7 +28,7 @@ def needs_warp(own: Grid, target: Grid) -> bool:
         return False
     low, high = np.fmin.reduce(found, axis=1), np.fmax.reduce(found, axis=1)
     if not ((high > SAME_PLACE) & (low < np.array(own.shape[::-1]) - SAME_PLACE)).all():
-        raise InputError(f"it does not overlap the image: it starts at {_corner(here)}, the image at {_corner(there)}")
+        raise Elsewhere(f"it does not overlap the image: it starts at {_corner(here)}, the image at {_corner(there)}")
     return True
 
 

@@ -1,7 +1,7 @@
 """Read label maps and ground truth in the forms that people have them."""
 
 import os
-from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,55 +9,108 @@ import numpy as np
 from ...arrays import Array
 from ...errors import InputError
 from ...signature import is_signed
-from ..grid import Grid
-from ..image import blaming_the_file, exact, naming, read_image
+from ..annotations.files import is_annotation
+from ..blame import blaming_the_file, naming
+from ..grid import Elsewhere, Grid
+from ..image import exact, read_image
 from ..options import ReadOptions
-from ..raster import check_size
-from .labelmap import LabelMap
+from ..raster import Block, Raster, check_size
+from .labelmap import LabelMap, one_band
 from .matlab import read_segmentations
+from .partners import Partners
+from .seg import read_seg
+from .values import COLOR
+
+ARRAY_EXTENSIONS = (".mat", ".seg", ".npy")
 
 
-def read_truths(paths: Iterable[str], name: str, grid: Grid, options: ReadOptions) -> list[LabelMap]:
-    """Read the ground truths of the image `name` onto its grid."""
+def read_truths(partners: Partners, grid: Grid, options: ReadOptions) -> list[LabelMap]:
+    """Read an image's ground truths onto its grid."""
     truths: list[LabelMap] = []
-    for path in paths:
+    for path in partners.get():
         with naming(f"truth {path}"):
-            truths += (truth.without(options.ignore) for truth in _read_maps(path, options.max_megapixels))
+            try:
+                truths += _truths_in(path, partners, grid, options)
+            except Elsewhere:
+                if not partners.optional:
+                    raise
     for truth in truths:
         truth.check_shape(grid.shape, "image")
     return truths
 
 
-def read_labels(path: str, max_megapixels: float) -> LabelMap:
-    """Read a result. Label 0 means no data if colorseg wrote the file; other tools use it for a segment."""
-    labels, *others = _read_maps(path, max_megapixels)
+def open_labels(path: str, max_megapixels: float) -> Raster:
+    """Open a result. Label 0 means no data if colorseg wrote the file; other tools use it for a segment."""
+    raster = _open(path, max_megapixels)
+    if not is_signed(path):
+        return raster
+
+    def read(rows: slice) -> Block:
+        block = raster.read(rows)
+        return block.masked(block.pixels[..., 0] != 0)
+
+    return replace(raster, read=read)
+
+
+def open_values(path: str, partners: Partners, grid: Grid, options: ReadOptions) -> Raster:
+    """Open a file of classes on an image's grid, with the values as they are stored."""
+    raster = _open(path, options.max_megapixels, grid)
+    if partners.by_place and not (raster.georeference and grid.georeference):
+        raise InputError("it is not named like the image, and only a georeferenced raster can serve many images")
+    if raster.shape != grid.shape:
+        raise InputError(f"it is {raster.width}x{raster.height} but the image is {grid.shape[1]}x{grid.shape[0]}")
+    return raster
+
+
+def whole_map(raster: Raster, max_megapixels: float) -> LabelMap:
+    check_size(raster.width, raster.height, max_megapixels)
+    return LabelMap.from_array(*raster.whole())._replace(palette=raster.palette)
+
+
+def _truths_in(path: str, partners: Partners, grid: Grid, options: ReadOptions) -> list[LabelMap]:
+    if is_annotation(path):
+        from .polygons import drawn_truth, layer_for
+
+        return [drawn_truth(layer_for(path, partners, grid), grid, options)]
+    if path.lower().endswith(ARRAY_EXTENSIONS) and not partners.by_place:
+        return [LabelMap.from_array(array).without(options.ignore) for array in _arrays(path, options.max_megapixels)]
+    from .soft import hardened
+
+    raster = open_values(path, partners, grid, options)
+    truth = hardened(whole_map(raster, options.max_megapixels))
+    if not truth.complete and options.outside == "background":
+        truth = _on_background(truth)
+    elif not truth.complete and not options.outside and not raster.georeference:
+        truth = truth._replace(see_through=True)
+    return [truth.without(options.ignore)]
+
+
+def _on_background(truth: LabelMap) -> LabelMap:
+    """Make the pixels without data class 0. If they are all that sets black paint apart, that becomes #000000."""
+    values, palette = truth.values, truth.palette
+    if truth.occurring().tolist() == [0]:
+        values, palette = np.where(values == 0, COLOR, values), None
+    merged, ids = np.unique(np.append(0, values), return_inverse=True)
+    return LabelMap((ids + 1).astype(np.int32).take(truth.ids), merged, True, palette=palette)
+
+
+def _open(path: str, max_megapixels: float, grid: Grid | None = None) -> Raster:
+    if not path.lower().endswith(ARRAY_EXTENSIONS):
+        return exact(read_image(path, max_megapixels, raw=True, onto=grid))
+    array, *others = _arrays(path, max_megapixels)
     if others:
         raise InputError(f"the file holds {1 + len(others)} label maps, not one")
-    return labels.without((0,)) if is_signed(path) else labels
+    return Raster.from_array(array, raw=True)
 
 
-def _read_maps(path: str, max_megapixels: float) -> list[LabelMap]:
+def _arrays(path: str, max_megapixels: float) -> list[Array]:
     extension = os.path.splitext(path)[1].lower()
     with blaming_the_file():
         if extension == ".mat":
-            return [LabelMap.from_array(array) for array in read_segmentations(Path(path).read_bytes())]
+            return read_segmentations(Path(path).read_bytes())
         if extension == ".seg":
-            return [LabelMap.from_array(_read_seg(path, max_megapixels))]
-        if extension == ".npy":
-            array = np.asarray(np.load(path, mmap_mode="r"))
-            height, width = np.atleast_2d(array).shape[:2]
-            check_size(width, height, max_megapixels)
-            return [LabelMap.from_array(array)]
-    return [LabelMap.from_array(*exact(read_image(path, max_megapixels, raw=True)).whole())]
-
-
-def _read_seg(path: str, max_megapixels: float) -> Array:
-    """BSDS300's text format: a header, the word `data`, then lines of segment, row, first and last column."""
-    words = Path(path).read_text(encoding="utf-8-sig").split()
-    width, height = (int(words[words.index(key) + 1]) for key in ("width", "height"))
-    check_size(width, height, max_megapixels)
-    runs = np.array(words[len(words) - words[::-1].index("data") :], np.int64).reshape(-1, 4)
-    segments, _, first, last = runs[np.lexsort((runs[:, 2], runs[:, 1]))].T
-    if (last - first + 1).sum() != width * height:
-        raise InputError("its runs do not cover the image")
-    return np.repeat(segments, last - first + 1).reshape(height, width)
+            return [read_seg(Path(path).read_text(encoding="utf-8-sig"), max_megapixels)]
+        array = np.asarray(np.load(path, mmap_mode="r"))
+        height, width, *_ = *(side for side in array.shape if side > 1), 1, 1
+        check_size(width, height, max_megapixels)
+        return [one_band(array)]

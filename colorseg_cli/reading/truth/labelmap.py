@@ -1,5 +1,6 @@
 """A label map or a ground truth, with whatever ids it came with turned into small indices."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,11 @@ import numpy as np
 from ...arrays import Array, Bools, Counts, Indices
 from ...errors import InputError
 from ..grid import Grid
+from ..raster import BLOCK_PIXELS
+from .values import COLOR
+from .values import class_name as class_name
+from .values import class_values as class_values
 
-COLOR = 1 << 56  # set in the value of a class that a color stands for
 DIRECT_RANGE = 256  # values below this serve as indices; larger ones are numbered
 TABLE_RANGE = 1 << 22
 
@@ -19,11 +23,14 @@ class LabelMap(NamedTuple):
     ids: Indices  # (height, width)
     values: Counts  # ascending
     complete: bool  # whether every pixel has data
+    names: tuple[str, ...] = ()  # by value, if the classes are named
+    palette: Array | None = None  # (values, 3): by value, if the file has one
+    see_through: bool = False  # whether transparent pixels were taken as unlabeled, though they may be background
 
     @staticmethod
     def from_array(array: Array, valid: Bools | None = None) -> "LabelMap":
         """Index a map of whole numbers (height, width), or of 8-bit colors (height, width, 3)."""
-        array = _one_band(array)
+        array = one_band(array)
         if array.dtype.kind == "f":
             valid = np.isfinite(array) & (True if valid is None else valid)
             array = np.where(valid, array, 0)
@@ -49,14 +56,23 @@ class LabelMap(NamedTuple):
         return Grid((height, width))
 
     def only(self, keep: Bools | None) -> "LabelMap":
-        return self if keep is None or keep.all() else LabelMap(self.ids * keep, self.values, False)
+        return self if keep is None or keep.all() else self._replace(ids=self.ids * keep, complete=False)
 
-    def without(self, values: tuple[int, ...]) -> "LabelMap":
+    def without(self, values: Iterable[int | str]) -> "LabelMap":
         """Treat the pixels with these values as holding no data."""
-        keep = None
-        for index in np.flatnonzero(np.isin(self.values, values)) if values else ():
+        keep, numbers = None, [value for value in values if not isinstance(value, str)]
+        for index in np.flatnonzero(np.isin(self.values, numbers)) if numbers else ():
             keep = (self.ids != index + 1) & (True if keep is None else keep)
         return self.only(keep)
+
+    def occurring(self) -> Counts:
+        """Return the values that some pixel has. Only the first pixel of each run is looked at, which is faster."""
+        ids = self.ids.reshape(-1)
+        present = np.zeros(len(self.values) + 1, bool)
+        for start in range(0, len(ids), BLOCK_PIXELS):
+            part = ids[start : start + BLOCK_PIXELS]
+            present[part[0]] = present[part[1:][part[1:] != part[:-1]]] = True
+        return self.values[present[1:]]
 
     def check_shape(self, shape: tuple[int, ...], partner: str) -> None:
         if self.ids.shape != shape:
@@ -64,22 +80,9 @@ class LabelMap(NamedTuple):
             raise InputError(f"the truth is {width}x{height} but the {partner} is {shape[1]}x{shape[0]}")
 
 
-def class_name(value: int) -> str:
-    """Write a truth value as a number or, if it came from a color mask, as #rrggbb."""
-    return f"#{value - COLOR:06x}" if value >> 24 == COLOR >> 24 else str(value)
-
-
-def class_values(name: str) -> tuple[int, ...]:
-    """Return the values that a number or #rrggbb stands for: a gray level is the same class written either way."""
-    if name.startswith("#") and len(name) == 7:
-        color = int(name[1:], 16)
-        return (COLOR + color, color & 255) if color % 0x010101 == 0 else (COLOR + color,)
-    return (int(name),)
-
-
-def _one_band(array: Array) -> Array:
-    if array.ndim == 3 and array.shape[2] == 1:
-        array = array[..., 0]
+def one_band(array: Array) -> Array:
+    while array.ndim > 2 and 1 in array.shape and not (array.ndim == 3 and array.shape[2] == 3):
+        array = array.squeeze(array.ndim - 1 if array.shape[-1] == 1 else array.shape.index(1))
     if array.ndim == 3 and array.shape[2] == 3:
         red, green, blue = np.moveaxis(array, 2, 0)
         gray = (red == green) & (green == blue)

@@ -1,0 +1,101 @@
+"""Find each feature's class among its properties, and number the classes."""
+
+import math
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+from ...errors import InputError
+from ..truth.values import class_values, is_value
+from .layer import Layer
+
+BACKGROUND, IGNORED = "background", "__ignore__"
+UNCLASSIFIED = "object"  # the class of all features in a file that has no classes
+SYNONYMS = {"background": BACKGROUND, "_background_": BACKGROUND, "__background__": BACKGROUND, "ignore*": IGNORED}
+# Without case and underscores. Text is preferred, so these serve as well for the names as for the codes.
+CLASS_FIELDS = ("class", "classname", "classification", "label", "category", "landcover", "cover", "landuse")
+CODE_FIELDS = ("classid", "classvalue", "classcode", "code", "value", "dn", "gridcode")
+NAME_FIELDS = ("name", "zone", "id", "fid")
+
+
+def classes_in(layer: Layer, field: str | None) -> list[str | None]:
+    """Return each feature's class as text, or None if it has none."""
+    field = field or layer.class_field or _guess_class_field(layer)
+    if field is None:
+        return [UNCLASSIFIED] * len(layer.features)
+    return [text and SYNONYMS.get(text.lower(), text) for text in _column(layer, field)]
+
+
+def names_in(layer: Layer, field: str | None) -> list[str]:
+    """Name each feature: by `field`, or by a property that tells all apart, or else by its number from 1."""
+    if field:
+        names = _column(layer, field)
+    else:
+        fields = {_plain(name): name for name in _fields(layer)}
+        likely = [fields[name] for name in NAME_FIELDS if name in fields]
+        likely += [name for plain, name in fields.items() if plain.endswith(NAME_FIELDS) or _is_text(layer, name)]
+        columns = (_column(layer, name) for name in likely)
+        names = next((each for each in columns if len(set(each) - {None}) == len(each)), [None] * len(layer.features))
+    return [name or (f"feature {number}" if field else str(number)) for number, name in enumerate(names, 1)]
+
+
+def numbered(classes: Iterable[str | None]) -> tuple[str, ...]:
+    """List class names by value: the background, then the rest sorted. Empty if the classes are values themselves."""
+    names = sorted({name for name in classes if name} - {BACKGROUND, IGNORED})
+    return () if all(map(is_value, names)) else (BACKGROUND, *names)
+
+
+def is_among(name: str, choices: tuple[int | str, ...]) -> bool:
+    """Whether a class is chosen, by its name or its value."""
+    value = 0 if name == BACKGROUND else class_values(name)[0] if is_value(name) else None
+    return name in choices or value in choices
+
+
+def _guess_class_field(layer: Layer) -> str | None:
+    fields = [] if layer.in_pixels else [name for name in _fields(layer) if any(_column(layer, name))]
+    if not fields:
+        return None
+    texts = [name for name in fields if _is_text(layer, name)]
+    by_name = [name for name in fields if _plain(name) in CLASS_FIELDS]
+    codes = [name for name in fields if _plain(name) in CODE_FIELDS]
+    # A code's names are in the text that goes with it one to one, not in a remark.
+    named = [name for name in texts if all(_alike(layer, name, code) for code in by_name or codes)]
+    choices = [name for name in by_name if name in texts] or named or by_name or codes or fields
+    if not all(_alike(layer, choices[0], other) for other in choices[1:]):
+        raise InputError(f"its classes could be in any of the fields {', '.join(choices)}; choose with --class-field")
+    return choices[0]
+
+
+def _alike(layer: Layer, first: str, second: str) -> bool:
+    """Whether two fields group the features in the same way."""
+    one, other = _column(layer, first), _column(layer, second)
+    return len(set(one)) == len(set(other)) == len(set(zip(one, other, strict=True)))
+
+
+def _fields(layer: Layer) -> list[str]:
+    return list(dict.fromkeys(name for feature in layer.features for name in feature.properties))
+
+
+def _column(layer: Layer, field: str) -> list[str | None]:
+    fields = _fields(layer)
+    found = field if field in fields else next((name for name in fields if name.lower() == field.lower()), None)
+    if found is None and layer.features:
+        raise InputError(f"it has no field {field!r}; its fields are {', '.join(fields) or 'none'}")
+    return [_text(feature.properties.get(found or field)) for feature in layer.features]
+
+
+def _is_text(layer: Layer, field: str) -> bool:
+    values = (feature.properties.get(field) for feature in layer.features)
+    return any(isinstance(value, str) and value.strip() and not is_value(value) for value in values)
+
+
+def _text(value: Any) -> str | None:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return None
+    if isinstance(value, float) and value.is_integer():  # a column of whole numbers with gaps comes as floats
+        value = int(value)
+    return unicodedata.normalize("NFC", str(value)).strip() or None
+
+
+def _plain(field: str) -> str:
+    return field.lower().replace("_", "").replace(" ", "")

@@ -1,0 +1,57 @@
+"""What all annotation formats are parsed into."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from .outlines import Outlines
+
+AREA, LINE, POINTS = "area", "line", "points"
+
+
+class Figure(NamedTuple):
+    """An area with its holes, a line, or loose points."""
+
+    kind: str
+    paths: Sequence[Any]  # each is a sequence of (x, y)
+
+
+class Runs(NamedTuple):
+    """A mask as the lengths of runs down its columns, which are off and on in turn."""
+
+    lengths: Sequence[int] | str  # as numbers, or in COCO's compressed text
+
+
+class Stroke(NamedTuple):
+    """A shape that is painted as labelme paints it."""
+
+    kind: str
+    points: list[tuple[float, float]]
+    mask: str | None  # a PNG file in base64
+
+
+class Feature(NamedTuple):
+    properties: Mapping[str, Any]
+    shapes: Sequence[Figure | Runs | Stroke]
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """The features that were drawn on one image, or on a map."""
+
+    features: Sequence[Feature]
+    class_field: str | None = None  # the property that holds the class, if the format fixes one
+    exhaustive: bool = False  # whether all that is not drawn is background
+    in_pixels: bool = False  # whether the coordinates are known to be pixels
+    crs: str | None = None  # as AUTHORITY:CODE or WKT, if the file declares one
+    shape: tuple[int, int] | None = None  # of the image that it was drawn on, if the file says
+    image: str = ""  # the name of that image
+    listed: bool = False  # whether its file lists images, so that only this name says which one it is
+
+    @cached_property
+    def outlines(self) -> "Outlines":
+        from .outlines import Outlines
+
+        return Outlines.of(self.features)

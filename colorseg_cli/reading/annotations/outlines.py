@@ -1,0 +1,104 @@
+"""Polygons, lines and points as flat arrays, and the pixels that they cover."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array, Counts, Doubles, Indices
+from ...errors import InputError
+from .layer import AREA, LINE, POINTS, Feature, Figure
+
+KINDS = (AREA, LINE, POINTS)
+Box = tuple[float, float, float, float]  # least x and y, greatest x and y
+
+
+class Outlines(NamedTuple):
+    """Points make paths, and paths make figures."""
+
+    points: Doubles  # (points, 2)
+    lengths: Counts  # (paths,): how many points each has
+    figures: Counts  # (paths,): which figure each belongs to
+    kinds: Counts  # (figures,): indices into `KINDS`
+    features: Counts  # (figures,)
+    boxes: Doubles  # (paths, 4)
+
+    @staticmethod
+    def of(features: Sequence[Feature]) -> "Outlines":
+        figures = [
+            (number, shape)
+            for number, feature in enumerate(features)
+            for shape in feature.shapes
+            if isinstance(shape, Figure)
+        ]
+        paths = [(index, path) for index, (_, figure) in enumerate(figures) for path in figure.paths if len(path)]
+        points = np.concatenate([np.empty((0, 2)), *(np.asarray(path, float)[:, :2] for _, path in paths)])
+        if not (np.abs(points) < 1e12).all():
+            raise InputError("some of its coordinates are no finite numbers")
+        lengths = np.array([len(path) for _, path in paths], np.int64)
+        starts = lengths.cumsum() - lengths
+        return Outlines(
+            points,
+            lengths,
+            np.array([index for index, _ in paths], np.int64),
+            np.array([KINDS.index(figure.kind) for _, figure in figures], np.int64),
+            np.array([number for number, _ in figures], np.int64),
+            np.hstack([np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)]),
+        )
+
+    def within(self, box: Box) -> "Outlines":
+        """Keep the paths that may touch a box. One that goes around it does."""
+        keep = (self.boxes[:, :2] <= box[2:]).all(axis=1) & (self.boxes[:, 2:] >= box[:2]).all(axis=1)
+        return self._replace(
+            points=self.points[keep.repeat(self.lengths)],
+            lengths=self.lengths[keep],
+            figures=self.figures[keep],
+            boxes=self.boxes[keep],
+        )
+
+    def spans(self, shape: tuple[int, int]) -> Indices:
+        """Return the covered pixels as (row, first column, end column, feature). The points must be in pixels.
+
+        An area covers the pixels whose centers it holds, a line is one pixel wide, and a point covers its pixel.
+        """
+        figures = self.figures.repeat(self.lengths)
+        kinds, ends = self.kinds[figures], self.lengths.cumsum()
+        following = np.arange(1, len(self.points) + 1)
+        following[ends - 1] = np.where(kinds[ends - 1] == KINDS.index(AREA), ends - self.lengths, ends - 1)
+        edges = np.hstack([self.points, self.points[following]])
+        area = kinds == KINDS.index(AREA)
+        spans = np.vstack([_filled(edges[area], figures[area], shape), _traced(edges[~area], figures[~area], shape)])
+        spans[:, 3] = self.features[spans[:, 3]]
+        return spans[spans[:, 1] < spans[:, 2]].astype(np.int32)
+
+
+def _filled(edges: Doubles, figures: Counts, shape: tuple[int, int]) -> Counts:
+    """Find where the edges cross the middle of each row. In order, a figure's crossings lead in and out in turn."""
+    height, width = shape
+    first, last = np.sort(np.ceil(edges[:, 1::2] - 0.5).clip(0, height).astype(np.int64)).T
+    edge, step = _counted(last - first)
+    rows = first[edge] + step
+    x0, y0, x1, y1 = edges.T
+    x = x0[edge] + (rows + 0.5 - y0[edge]) * (x1 - x0)[edge] / (y1 - y0)[edge]
+    columns = np.ceil(x - 0.5).clip(0, width).astype(np.int64)
+    lines, columns = np.divmod(np.sort((figures[edge] * height + rows) * (width + 1) + columns), width + 1)
+    return np.column_stack([lines[::2] % height, columns[::2], columns[1::2], lines[::2] // height])
+
+
+def _traced(edges: Doubles, figures: Counts, shape: tuple[int, int]) -> Counts:
+    """Walk the edges a pixel at a time. Only the part that is level with the image along its longer axis is walked."""
+    start, way = edges[:, :2], edges[:, 2:] - edges[:, :2]
+    axis, index = np.abs(way).argmax(axis=1), np.arange(len(edges))
+    origin, length = start[index, axis], way[index, axis]
+    first, last = np.sort(np.floor([origin, origin + length]).clip(-1, max(shape)).astype(np.int64), axis=0)
+    edge, step = _counted(last - first + 1)
+    share = ((first[edge] + step + 0.5 - origin[edge]) / np.where(length, length, 1)[edge]).clip(0, 1)
+    columns, rows = np.floor(start[edge] + share[:, None] * way[edge]).astype(np.int64).T
+    inside = (rows >= 0) & (rows < shape[0]) & (columns >= 0) & (columns < shape[1])
+    return np.column_stack([rows, columns, columns + 1, figures[edge]])[inside]
+
+
+def _counted(counts: Counts) -> tuple[Array, Array]:
+    """Repeat each index so many times, and number its copies from 0."""
+    indices = np.arange(len(counts)).repeat(counts)
+    return indices, np.arange(len(indices)) - (counts.cumsum() - counts)[indices]

@@ -1,0 +1,36 @@
+"""Collect the class names of all truth files, before any of them is drawn."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ...errors import InputError, UsageError
+from ..options import ReadOptions
+from ..truth.partners import Partners
+from .classes import BACKGROUND, IGNORED, classes_in, is_among, numbered
+from .files import is_annotation, read_layers
+
+log = logging.getLogger(__name__)
+
+
+def survey(truths: Iterable[Partners], options: ReadOptions) -> ReadOptions:
+    """Return `options` with its `classes` filled in. A file that cannot be read is left to fail with its image."""
+    files = {path: each.shared for each in truths for path in each.paths if is_annotation(path)}
+    found, exhaustive = set[str](), False
+    for path, shared in files.items():
+        try:
+            for layer in read_layers(path, shared=shared):
+                found.update(filter(None, classes_in(layer, options.class_field)))
+                exhaustive |= layer.exhaustive
+        except InputError as error:
+            if shared:
+                raise UsageError(f"truth {path}: {error}") from None
+
+    known = found | {BACKGROUND, IGNORED} if files else found
+    if unknown := [name for name in options.ignore if isinstance(name, str) and name not in known]:
+        choices = f"the truth's classes ({', '.join(sorted(found))}), " if found else ""
+        raise UsageError(f"--ignore takes {choices}whole numbers or colors like #ff0000, not {', '.join(unknown)}")
+    kept = {name for name in found if not is_among(name, options.ignore)} - {IGNORED}
+    if len(kept) == 1 and not exhaustive and not options.outside:
+        log.warning("the truth has only one class; if all outside its shapes is another, pass --outside background")
+    return replace(options, classes=numbered(kept))

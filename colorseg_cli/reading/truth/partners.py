@@ -1,0 +1,27 @@
+"""The files that hold one image's truth, mask or zones. Imports nothing heavy."""
+
+from typing import NamedTuple
+
+from ...errors import InputError
+
+
+class Partners(NamedTuple):
+    """The files that belong to one input, or why it has none."""
+
+    paths: tuple[str, ...] = ()
+    problem: str = ""
+    shared: bool = False  # whether the file may serve other inputs too
+    layer: int = 0  # which of a COCO file's images it is
+    by_place: bool = False  # whether only a georeference can show that the file belongs to this input
+    optional: bool = False  # whether it may well lie elsewhere, as when polygons were drawn on a few of many tiles
+
+    def get(self) -> tuple[str, ...]:
+        if self.problem:
+            raise InputError(self.problem)
+        return self.paths
+
+    def only(self, role: str) -> str:
+        path, *others = self.get()
+        if others:
+            raise InputError(f"ambiguous pairing: its {role} could be any of {', '.join(self.paths)}")
+        return path

@@ -1,0 +1,72 @@
+"""Annotation files as truth, as masks and as zones."""
+
+import numpy as np
+
+from ...errors import InputError
+from ..annotations.classes import BACKGROUND, IGNORED, classes_in, is_among, names_in, numbered
+from ..annotations.drawing import Drawing
+from ..annotations.files import read_layers
+from ..annotations.layer import Layer
+from ..grid import Grid
+from ..options import ReadOptions
+from ..raster import Block, Raster, check_size
+from .labelmap import LabelMap
+from .partners import Partners
+from .values import class_values
+
+LEFT_OUT = -1  # see `Drawing`
+
+
+def layer_for(path: str, partners: Partners, grid: Grid) -> Layer:
+    layers = read_layers(path, shared=partners.shared)
+    if not partners.shared and len(layers) != 1:
+        raise InputError(f"it is named like one image, but lists {len(layers)}; give the file itself")
+    layer = layers[partners.layer]
+    if partners.by_place and (layer.in_pixels or grid.georeference is None):
+        raise InputError("it is not named like the image; to use it for all images, give the file and not its folder")
+    return layer
+
+
+def drawn_truth(layer: Layer, grid: Grid, options: ReadOptions) -> LabelMap:
+    """Classes that are numbers keep them as their values. The background is 0."""
+    check_size(*grid.shape[::-1], options.max_megapixels)
+    classes = classes_in(layer, options.class_field)
+    ignored = {IGNORED, *(name for name in {BACKGROUND, *classes} if name and is_among(name, options.ignore))}
+    kept = {name for name in classes if name and name not in ignored}
+    names = options.classes or numbered(kept)
+    if names and not kept <= set(names):
+        raise InputError("the file changed while it was being read")
+    value_of = {name: index for index, name in enumerate(names)} or {
+        name: 0 if name == BACKGROUND else class_values(name)[-1] for name in {BACKGROUND, *kept}
+    }
+    values = np.unique(list(value_of.values()))
+    ids = {name: 0 if name in ignored else int(values.searchsorted(value)) + 1 for name, value in value_of.items()}
+    paints = [LEFT_OUT if name is None else ids.get(name, 0) for name in classes]
+    filled = options.outside == "background" if options.outside else layer.exhaustive
+    blank = ids[BACKGROUND] if filled else 0
+    canvas = Drawing(layer, grid, np.array(paints)).rows(slice(0, grid.shape[0]), blank)
+    return LabelMap(canvas, values, blank > 0 and 0 not in paints, names)
+
+
+def drawn_mask(layer: Layer, grid: Grid, options: ReadOptions) -> Raster:
+    """Select the chosen classes or, by default, all shapes but those that are called background."""
+    chosen, blank = options.mask_values, False
+    if chosen:
+        classes, blank = classes_in(layer, options.class_field), is_among(BACKGROUND, chosen)
+        paints = [LEFT_OUT if name is None else is_among(name, chosen) for name in classes]
+    elif layer.class_field:
+        paints = [name not in (BACKGROUND, IGNORED) for name in classes_in(layer, None)]
+    else:
+        paints = [True] * len(layer.features)
+    drawing = Drawing(layer, grid, np.array(paints, np.int32))
+    return Raster(*grid.shape, 1, "uint8", lambda rows: Block(drawing.rows(rows, int(blank))[..., None], None))
+
+
+def drawn_zones(layer: Layer, grid: Grid, options: ReadOptions) -> tuple[Drawing, tuple[str, ...]]:
+    """Make each feature a zone, and those of the same name one. Zones that do not touch the image are left out."""
+    names = names_in(layer, options.class_field)
+    drawing = Drawing(layer, grid, np.arange(len(names)))
+    zones = tuple(dict.fromkeys(names[feature] for feature in drawing.features))
+    ids = {name: number for number, name in enumerate(zones, 1)}
+    drawing.values[:] = [ids.get(name, 0) for name in names]
+    return drawing, zones

@@ -1,0 +1,76 @@
+"""Soft edges: the values that a soft brush or smooth resizing puts between two classes."""
+
+import numpy as np
+
+from ...arrays import Counts, Indices
+from ...errors import InputError
+from ...jit import kernel
+from .labelmap import LabelMap
+from .values import COLOR, GRAY
+
+LEAST_CONTRAST = 32  # values that are closer cannot be told from class numbers
+NEARLY = 1 / 8  # of the contrast: a shade this close to a class is the faint end of a wide edge
+
+
+def hardened(labels: LabelMap) -> LabelMap:
+    """Give each blended pixel to the nearer of two classes. Raises `InputError` if there are not just two.
+
+    A value is a blend if most of its pixels lie on a slope, between a darker and a lighter neighbor. The pixels of
+    true classes do not, however small or thin these are.
+    """
+    colors = _colors(labels)
+    if len(colors) < 4 or np.ptp(colors, axis=0).max() < LEAST_CONTRAST:
+        return labels
+    counts = np.zeros((3, len(colors) + 1), np.int64)
+    _survey(labels.ids, np.append(0, colors @ (1 << 16, 1 << 8, 1)), counts)
+    pixels, sloped, flat = counts[:, 1:]
+    blends, solid = 2 * sloped > pixels, np.flatnonzero((4 * flat > pixels) & (flat > 1))
+    if blends.sum() < max(2, np.count_nonzero(pixels) / 3) or 2 * pixels[solid].sum() < pixels.sum():
+        return labels
+
+    first = solid[pixels[solid].argmax()]
+    away = np.abs(colors - colors[first]).max(axis=1)
+    if away[pixels > 0].max() < LEAST_CONTRAST:
+        return labels
+    far = solid[away[solid] > NEARLY * away[pixels > 0].max()]
+    second = far[pixels[far].argmax()] if len(far) else np.where(pixels, away, 0).argmax()
+    way = (colors[second] - colors[first]).astype(float)
+    share = (colors - colors[first]) @ way / (way @ way)
+    astray = np.abs(colors - colors[first] - share[:, None] * way).max(axis=1) > NEARLY * away[second]
+    if astray[pixels > 0].any() or (np.abs(share[far] - 1) > NEARLY).any():
+        raise InputError(
+            f"it has soft edges, with {blends.sum()} values that are blends of its classes; "
+            "draw with a hard brush, and resize by nearest neighbor"
+        )
+    ids = np.append(0, np.where(share > 0.5, second, first) + 1).astype(np.int32)
+    return labels._replace(ids=ids.take(labels.ids))
+
+
+def _colors(labels: LabelMap) -> Counts:
+    """How each value looks: (values, 3), or none if the values are no shades."""
+    values = labels.values
+    if labels.palette is not None and len(values) <= len(labels.palette):
+        return labels.palette[values].astype(np.int64)
+    if values[-1] >= COLOR:
+        return np.where(values < COLOR, values * GRAY, values)[:, None] >> np.array([16, 8, 0]) & 255
+    return values[:, None].repeat(3, axis=1) if values[0] >= 0 and values[-1] < 1 << 16 else np.empty((0, 3), np.int64)
+
+
+@kernel
+def _survey(ids: Indices, shades: Counts, counts: Counts) -> None:
+    """Count for each id its pixels, those on a slope, and those with only their own kind around them."""
+    height, width = ids.shape
+    for y in range(height):
+        row, above, below = ids[y], ids[max(y - 1, 0)], ids[min(y + 1, height - 1)]
+        level = 0  # flat pixels in a row, which are added at once
+        for x in range(width):
+            own, left, right = row[x], row[max(x - 1, 0)], row[min(x + 1, width - 1)]
+            if (own == left) & (own == right) & (own == above[x]) & (own == below[x]) & (x < width - 1):
+                level += 1
+                continue
+            counts[0, own] += level + 1
+            counts[2, own] += level
+            level, shade = 0, shades[own]
+            across = np.sign(shades[left] - shade) * np.sign(shades[right] - shade)
+            down = np.sign(shades[above[x]] - shade) * np.sign(shades[below[x]] - shade)
+            counts[1, own] += across < 0 or down < 0
