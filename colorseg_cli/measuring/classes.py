@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from ..errors import UsageError
+from ..reading.truth.values import class_name, class_values
 
 Names = Mapping[int, str]  # every class by its label, with "" for no name; empty if the classes are not known
 
@@ -68,25 +69,20 @@ def labels_of(classes: str, names: Names) -> frozenset[int]:
     return frozenset(labels)
 
 
-def unknown_class(term: str, known: Iterable[str]) -> UsageError:
-    listed = list(known)
-    more = ", ..." * (len(listed) > MAX_LISTED)
-    return UsageError(f"there is no class {term!r}; the classes are {', '.join(listed[:MAX_LISTED])}{more}")
+def listed(labels: Collection[int], names: Names | None = None) -> str:
+    """Write the first few classes out for a message."""
+    named = [(class_name(label), (names or {}).get(label)) for label in sorted(labels)[:MAX_LISTED]]
+    more = ", ..." * (len(labels) > MAX_LISTED)
+    return ", ".join(f"{name} ({label})" if name else label for label, name in named) + more
 
 
 def _by_value(term: str, names: Names) -> set[int]:
-    labels: set[int] = set()
-    if LABEL.fullmatch(term) and term.startswith("#"):
-        from ..reading.truth.labelmap import class_values
-
-        labels = set(class_values(term))
-    elif LABEL.fullmatch(term):
-        labels = {int(term)}
+    labels = set(class_values(term)) if LABEL.fullmatch(term) else set()
     if labels and (not names or labels & names.keys()):
         return labels
-    if not names:
-        raise UsageError(f"there is no class {term!r}; these label maps have no names, so give values such as 2+3")
-    raise unknown_class(term, (f"{name} ({label})" if name else str(label) for label, name in sorted(names.items())))
+    if names:
+        raise UsageError(f"there is no class {term!r}; the classes are {listed(names, names)}")
+    raise UsageError(f"there is no class {term!r}; these label maps have no names, so give values such as 2+3")
 
 
 def _plain(name: str) -> str:

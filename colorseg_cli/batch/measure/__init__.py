@@ -1,0 +1,1 @@
+"""`colorseg measure`: `finding` lists the label maps, `task` does one, `store` keeps the rows, and `run` joins them."""

@@ -1,0 +1,117 @@
+"""List the label maps to measure, with their classes, zones and images."""
+
+import os
+import zlib
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from ...errors import InputError, UsageError
+from ...inputs.discovery import IMAGE_EXTENSIONS, LABEL_EXTENSIONS, Input, find_inputs, stem_of
+from ...inputs.pairing import pair
+from ...inputs.source import Source, sources_of
+from ...measuring.classes import Names, listed
+from ...settings import Settings
+from ..results import Row, is_segment_folder, read_results
+from .request import Request, tables_of
+from .task import Item
+
+
+class Found(NamedTuple):
+    items: list[Item]
+    settings: Settings | None  # if `segment` made the label maps
+    options: int  # a checksum of what was asked
+
+    def recipe(self, item: Item) -> int:
+        """Sum up all that an item's rows depend on, but for the files that it reads."""
+        return zlib.crc32(ascii((item.stem, item.names, item.suspect)).encode(), self.options)
+
+
+def find_label_maps(request: Request) -> Found:
+    """Also refuses classes that the label maps are known not to have."""
+    items, settings = _of_segment(request) if is_segment_folder(request.labels) else (_of_any_tool(request), None)
+    if not items and not request.remove_missing:
+        raise UsageError(f"found no label maps in {request.labels}")
+    sources = _with_zones(request, items)
+    items = [item._replace(source=source) for item, source in zip(items, sources, strict=True)]
+    if request.images:
+        items = _with_images(request.images, items)
+    usable = sorted((item for item in items if not item.problem), key=lambda item: bool(item.stale))
+    if usable:
+        _check_classes(request, usable[0])
+    zones = bool(request.zones.folder), request.reading.class_field
+    asked = request.question, tables_of(request.question), zones, bool(request.images)
+    return Found(items, settings, zlib.crc32(ascii(asked).encode()))
+
+
+def _of_segment(request: Request) -> tuple[list[Item], Settings]:
+    from ..segment.stored import stored_run
+
+    results = read_results(request.labels)
+    (settings, images), clusters = stored_run(results.root), results.clusters()
+    current = _names([row for image in results.images if not image.problem for row in clusters.get(image.name, ())])
+    items = [
+        Item(
+            Source(image.name, image.labels),
+            stem_of(image.row["labels"].removeprefix("labels/")),
+            _names(clusters.get(image.name, ())) if image.problem else current,  # an earlier model may have made it
+            images.get(image.name),
+            suspect=image.suspect,
+            stale=image.problem if image.labels else "",
+            problem="" if image.labels else image.problem,
+        )
+        for image in results.images
+    ]
+    return items, settings
+
+
+def _names(rows: Collection[Row]) -> Names:
+    return {int(row["label"]): row["class"] for row in rows}
+
+
+def _of_any_tool(request: Request) -> list[Item]:
+    skip = [request.output, request.images, None if request.zones.suffix else request.zones.folder]
+    zones = os.path.realpath(request.zones.folder) if request.zones.folder else None
+    files = find_inputs([request.labels], extensions=LABEL_EXTENSIONS, skip=skip)
+    files = [file for file in files if not request.zones.includes(file) and (file.path != zones or len(files) == 1)]
+    stems = Counter(stem_of(file.name).casefold() for file in files)
+    return [
+        Item(Source(*file[:2]), stem_of(file.name) if stems[stem_of(file.name).casefold()] == 1 else file.name, {})
+        for file in files
+    ]
+
+
+def _with_zones(request: Request, items: Sequence[Item]) -> list[Source]:
+    files = [Input(item.name, item.path) for item in items]
+    return sources_of(files, truths=request.zones.pair(files, "zones").partners)
+
+
+def _with_images(folder: str, items: Sequence[Item]) -> list[Item]:
+    files = [Input(item.name, item.path) for item in items]
+    partners = pair(files, folder, "", "image", extensions=IMAGE_EXTENSIONS).partners
+    images = sources_of([Input(item.name, (*each.paths, "")[0]) for item, each in zip(items, partners, strict=True)])
+    return [
+        item._replace(image=image, needs_image=True, problem=item.problem or each.problem)
+        for item, each, image in zip(items, partners, images, strict=True)
+    ]
+
+
+def _check_classes(request: Request, item: Item) -> None:
+    try:
+        request.question.look_up(item.names)
+    except UsageError as error:
+        if item.names:
+            raise
+        raise UsageError(f"{error}{_values_in(item, request)}") from None
+
+
+def _values_in(item: Item, request: Request) -> str:
+    from ...measuring.labels import Labels
+    from ...reading.truth.files import open_labels
+
+    try:
+        labels = Labels(open_labels(item.path, request.reading.max_megapixels), {})
+        values = set[int]().union(*labels.map(lambda _, runs: set(runs.values.tolist())))
+        return f"; {item.name} has {listed(values)}"
+    except InputError:
+        return ""

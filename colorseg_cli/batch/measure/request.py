@@ -1,0 +1,28 @@
+"""What a `measure` run was asked to do."""
+
+from dataclasses import dataclass
+
+from ...measuring.columns import AREA_COLUMNS, COUNT_COLUMNS, OBJECT_COLUMNS, ratio_columns
+from ...measuring.question import Question
+from ...reading.options import ReadOptions
+from ..jobs import Companions
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    labels: str
+    output: str
+    question: Question
+    zones: Companions  # label maps or polygons
+    images: str | None
+    reading: ReadOptions
+    force: bool
+    remove_missing: bool
+
+
+def tables_of(question: Question) -> dict[str, tuple[str, ...]]:
+    """The columns of each table that a question leads to, by its name in a `Measurement`."""
+    tables = {"areas": AREA_COLUMNS, "ratios": ratio_columns(ratio.name for ratio in question.ratios)}
+    if question.wanted_objects:
+        tables |= {"counts": COUNT_COLUMNS, "objects": OBJECT_COLUMNS}
+    return {name: ("image", *columns, "status") for name, columns in tables.items()}

@@ -1,0 +1,134 @@
+"""Measure one label map, and write its rows and outlines into the run's staging folder."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from ...errors import InputError, UsageError
+from ...inputs.source import Source
+from ...measuring.classes import MAX_LISTED, Names
+from ...measuring.question import Question
+from ...reading.options import ReadOptions
+from ...settings import Settings
+from ...writing.tables import csv_text, path_cell
+from .request import tables_of
+
+if TYPE_CHECKING:
+    from ...measuring.labels import Labels
+    from ...measuring.measurement import Measurement
+    from ...measuring.zones import Zones
+    from ...reading.raster import Raster
+
+PHOTOS = (".jpg", ".jpeg", ".png", ".heic", ".webp")
+
+
+class Item(NamedTuple):
+    source: Source  # of the label map, with its zones as the truth
+    stem: str  # of its outlines
+    names: Names
+    image: Source | None = None
+    needs_image: bool = False  # whether the user named it, so that it is a failure to go without
+    suspect: str = ""
+    stale: str = ""  # why the label map is out of date
+    problem: str = ""  # why there is nothing to measure
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    @property
+    def path(self) -> str:
+        return self.source.path
+
+    @property
+    def image_files(self) -> tuple[str, ...]:
+        return self.image.files if self.image else ()
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return *self.source.files, *self.image_files
+
+
+class Finished(NamedTuple):
+    key: str
+    tables: dict[str, str]  # their paths in the staging folder
+    sizes: dict[str, int]
+    outlines: str  # its path there, if any
+    labels: list[int]  # the first few that occur
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Measurer:
+    question: Question
+    settings: Settings | None  # of the run that made the label maps, if `segment` did
+    reading: ReadOptions
+    staging: str
+
+    def __call__(self, item: Item) -> Finished:
+        from ...measuring.labels import Labels
+        from ...measuring.measurement import Picture, measure_labels
+        from ...reading.truth.files import open_labels
+
+        labels = Labels(open_labels(item.path, self.reading.max_megapixels), item.names, self.settings is None)
+        image, notes = self._image(item, labels)
+        labels = labels.placed_as(image) if image else labels
+        picture = Picture(image, self.settings or Settings()) if image else None
+        try:
+            result = measure_labels(labels, self.question, zones=self._zones(item, labels), picture=picture)
+        except UsageError as error:
+            raise InputError(str(error)) from None
+
+        key, tables, outlines = os.urandom(8).hex(), {}, ""
+        for table, columns in tables_of(self.question).items():
+            tables[table] = _write(f"{self.staging}/{key}.{table}", _rows(item, result, table, columns))
+        if self.question.outlines:
+            from ...measuring.geojson import collection_text
+
+            outlines = _write(f"{self.staging}/{key}", collection_text(labels.raster.georeference, result.features()))
+        present = sorted(set(result.areas["label"][result.areas["pixels"] > 0].tolist()))
+        sizes = {table: os.path.getsize(path) for table, path in tables.items()}
+        return Finished(key, tables, sizes, outlines, present[: MAX_LISTED + 1], [*notes, *result.notes])
+
+    def _image(self, item: Item, labels: "Labels") -> "tuple[Raster | None, list[str]]":
+        """Open the image if objects need its colors, or if it may have a scale that the label map lacks."""
+        from ...reading.image import naming
+
+        scaled = self.question.pixel_size or labels.raster.georeference or labels.raster.pixel_size
+        colored = bool(self.question.wanted_objects)
+        if not item.image or (not colored and (scaled or item.image.path.lower().endswith(PHOTOS))):
+            return None, []
+        try:
+            with naming(f"image {item.image.path}"):
+                image = item.image.open(self.reading)
+                if image.shape != labels.raster.shape:
+                    raise InputError(f"it is {image.width}x{image.height}, which its label map is not")
+        except InputError as error:
+            if item.needs_image:
+                raise
+            return None, [f"its objects have no colors: {error}"] * colored
+        return image, []
+
+    def _zones(self, item: Item, labels: "Labels") -> "Zones | None":
+        if not item.source.truth.get():
+            return None
+        from ...measuring.zones import Zones
+        from ...reading.truth.zones import read_zones
+
+        zones = read_zones(item.source.truth, labels.raster.grid, self.reading)
+        return Zones.of_map(zones.rows, zones.names, labels.raster.shape)
+
+
+def _rows(item: Item, result: "Measurement", table: str, columns: tuple[str, ...]) -> Iterator[str]:
+    from ...writing.columns import column_text
+
+    cells = {"image": path_cell(item.name), "suspect": item.suspect, "status": "ok", **getattr(result, table)}
+    yield csv_text([columns])
+    yield from column_text([cells[column] for column in columns])
+
+
+def _write(path: str, chunks: Iterable[str]) -> str:
+    with open(path, "w", encoding="utf-8", errors="surrogateescape", newline="") as file:
+        file.writelines(chunks)
+    return path

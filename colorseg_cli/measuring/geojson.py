@@ -1,0 +1,72 @@
+"""Objects as GeoJSON: in pixels for QuPath or, if the label map is georeferenced, in its CRS for a GIS."""
+
+import functools
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..arrays import Array, Counts
+from ..reading.raster import spans
+from ..signature import SOFTWARE
+from .objects import Objects
+from .outlines import trace
+from .tables import Table
+
+if TYPE_CHECKING:
+    from ..reading.georeference import Georeference
+
+Json = dict[str, Any]
+
+MEASURES = ("pixels", "area", "perimeter", "length", "width", "circularity")
+ROWS_AT_ONCE = 4096
+LONGITUDE_LATITUDE = 4326  # the EPSG code of what GeoJSON means by default
+
+
+def features(found: Sequence[Objects], table: Table, place: "Georeference | None") -> Iterator[Json]:
+    transform = place.transform if place and place.mapped else None
+    reverse = transform is not None and transform.determinant < 0
+    shapes = chain.from_iterable(trace(each, functools.partial(_placed, transform), reverse=reverse) for each in found)
+    for polygons, properties in zip(shapes, _rows(table), strict=True):
+        properties["mean_color"] = properties.pop("color")  # QuPath fails on a `color` that is text
+        if transform is None:
+            properties["objectType"] = "detection"
+            properties["classification"] = {"name": properties["class"]}
+            properties["measurements"] = {name: properties[name] for name in MEASURES}
+        kind, coordinates = ("Polygon", polygons[0]) if len(polygons) == 1 else ("MultiPolygon", polygons)
+        yield {"type": "Feature", "properties": properties, "geometry": {"type": kind, "coordinates": coordinates}}
+
+
+def collection(place: "Georeference | None", members: list[Json]) -> Json:
+    """Coordinates stay in the map's CRS, which is named as QGIS does it: in another, the pixels' edges would bend."""
+    document: Json = {"type": "FeatureCollection", "generator": SOFTWARE}
+    if place and place.mapped and place.crs:
+        code = place.crs.to_epsg(confidence_threshold=90)
+        if code != LONGITUDE_LATITUDE:
+            name = f"urn:ogc:def:crs:EPSG::{code}" if code else place.crs.to_wkt()
+            document["crs"] = {"type": "name", "properties": {"name": name}}
+    return {**document, "features": members}
+
+
+def collection_text(place: "Georeference | None", members: Iterable[Json]) -> Iterator[str]:
+    """Write a collection with one feature on each line, without holding them all."""
+    encode = json.JSONEncoder(separators=(",", ":"), check_circular=False, allow_nan=False).encode
+    yield encode(collection(place, [])).removesuffix("]}")
+    for index, feature in enumerate(members):
+        yield (",\n" if index else "\n") + encode(feature)
+    yield "\n]}\n"
+
+
+def _placed(transform: Any, x: Counts, y: Counts) -> Array:
+    if transform is None:
+        return np.column_stack([x, y])
+    a, b, c, d, e, f = transform[:6]
+    return np.column_stack([a * x + b * y + c, d * x + e * y + f])
+
+
+def _rows(table: Table) -> Iterator[Json]:
+    for span in spans(len(table["object"]), ROWS_AT_ONCE):
+        for row in zip(*(column[span].tolist() for column in table.values()), strict=True):
+            yield dict(zip(table, row, strict=True))

@@ -1,0 +1,46 @@
+"""A label map as it is measured: in blocks of runs, whether it comes from memory or from disk."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+from ..reading.raster import Block, Raster, block_rows
+from ..reading.truth.labelmap import LabelMap
+from .classes import Names
+from .runs import Runs
+
+Result = TypeVar("Result")
+
+BLOCKS_AT_ONCE = 4  # a label takes far less room than a pixel's features
+
+
+class Labels(NamedTuple):
+    raster: Raster  # of values as they are stored
+    names: Names
+    zero_is_class: bool = True  # otherwise it means no data
+
+    def placed_as(self, image: Raster) -> "Labels":
+        """Take the image's georeference and pixel size where the label map has none, as after an editor saved it."""
+        raster = replace(
+            self.raster,
+            georeference=self.raster.georeference or image.georeference,
+            pixel_size=self.raster.pixel_size or image.pixel_size,
+        )
+        return self._replace(raster=raster)
+
+    def map(self, function: Callable[[slice, Runs], Result]) -> Iterator[Result]:
+        """Yield `function(rows, runs)` for each block. The runs' values are labels, and cover the pixels with data."""
+
+        def visit(rows: slice, block: Block) -> Result:
+            runs = _encoded(block, rows.start)
+            return function(rows, runs if self.zero_is_class else runs.without(0))
+
+        return self.raster.map(visit, step=BLOCKS_AT_ONCE * block_rows(self.raster.width))
+
+
+def _encoded(block: Block, top: int) -> Runs:
+    if block.pixels.shape[2] == 1 and block.pixels.dtype.kind in "biu":
+        return Runs.of(block.pixels[..., 0], block.valid, top)
+    indexed = LabelMap.from_array(*block)
+    runs = Runs.of(indexed.ids, top=top).without(0)
+    return runs.with_values(indexed.values[runs.values - 1])

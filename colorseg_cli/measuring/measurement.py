@@ -1,0 +1,153 @@
+"""Measure one label map. The command and the Python function both come here."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..reading.grid import Grid
+from ..reading.raster import Raster
+from ..settings import Settings
+from .labels import Labels
+from .objects import Objects
+from .question import Cells, Group, Lookup, Question
+from .runs import Runs, is_among
+from .scale import Scale
+from .shapes import Shapes
+from .tables import Table, Tables
+from .totals import Totals
+from .zones import Zones
+
+SPECK = 1000  # a zone this many times smaller than the largest is pointed out
+
+
+class Picture(NamedTuple):
+    """The image that a label map was made of, and the settings that choose its bands."""
+
+    raster: Raster
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The tables of `colorseg measure` for one label map. Each maps a column's name to an array."""
+
+    areas: Table
+    ratios: Table
+    counts: Table
+    objects: Table
+    notes: tuple[str, ...]
+    _found: Sequence[Objects]
+    _grid: Grid
+
+    def features(self) -> Iterator[dict[str, Any]]:
+        """Trace each object into a GeoJSON feature."""
+        from .geojson import features
+
+        return features(self._found, self.objects, self._grid.georeference)
+
+    def outlines(self) -> dict[str, Any]:
+        """Trace all objects into a GeoJSON feature collection."""
+        from .geojson import collection
+
+        return collection(self._grid.georeference, list(self.features()))
+
+
+def measure_labels(
+    labels: Labels, question: Question, *, zones: Zones | None = None, picture: Picture | None = None
+) -> Measurement:
+    """`zones` come from a file or an array, where the question names none."""
+    shape, lookup, notes = labels.raster.shape, question.look_up(labels.names), []
+    if picture and picture.raster.shape != shape:
+        sizes = (f"{width}x{height}" for height, width in (picture.raster.shape, shape))
+        raise InputError("the image is {} but the label map is {}".format(*sizes))
+    scale = Scale.of(labels.raster, question.pixel_size)
+    if isinstance(question.zones, Cells):
+        zones = Zones.of_cells(question.zones, shape)
+    elif lookup.zones:
+        zones, notes = _object_zones(labels, question, lookup, lookup.zones)
+    zones = zones or Zones.whole(shape)
+
+    totals, members = _scan(labels, zones, scale, lookup)
+    found = [Objects.of(runs, split=question.split, min_size=question.min_size) for runs in members]
+    measured = [_measure_objects(objects, zones, scale, shape) for objects in found]
+    if picture and found:
+        from .colors import mean_colors
+
+        for table, colors in zip(measured, mean_colors(*picture, found), strict=True):
+            table["color"] = np.array(colors, object)
+    tables = Tables(labels.names, lookup, zones, scale.unit)
+    return Measurement(
+        areas=tables.areas(totals),
+        ratios=tables.ratios(totals),
+        counts=tables.counts(measured),
+        objects=tables.objects(found, measured),
+        notes=tuple(notes),
+        _found=found,
+        _grid=labels.raster.grid,
+    )
+
+
+def _measure_objects(objects: Objects, zones: Zones, scale: Scale, shape: tuple[int, int]) -> Table:
+    shapes = Shapes.of(objects)
+    (x, y), (left, top, right, bottom) = shapes.centroids, shapes.boxes
+    metric = scale.metric(x, y)
+    perimeter, (length, width) = shapes.perimeters(metric), shapes.axes(metric)
+    area = np.zeros(objects.size)
+    for runs in objects.runs.chunks():
+        np.add.at(area, runs.values, scale.areas(runs))
+    return {
+        "zone": zones.holding(objects, shapes.pixels),
+        "pixels": shapes.pixels,
+        "area": area,
+        "perimeter": perimeter,
+        "length": length,
+        "width": width,
+        "circularity": np.minimum(4 * np.pi * area / perimeter**2, 1),  # a few pixels can come out rounder than a disk
+        "x": x,
+        "y": y,
+        "left": left,
+        "top": top,
+        "right": right,
+        "bottom": bottom,
+        "touches_edge": (left == 0) | (top == 0) | (right == shape[1] - 1) | (bottom == shape[0] - 1),
+        "color": np.full(objects.size, None),
+    }
+
+
+def _scan(labels: Labels, zones: Zones, scale: Scale, lookup: Lookup) -> tuple[Totals, list[Runs]]:
+    """Sum the pixels and the area of each zone and label, and keep the runs of each group."""
+
+    def visit(rows: slice, runs: Runs) -> tuple[Totals, list[Runs]]:
+        pieces, indices = runs.cut_by(zones.runs.in_rows(rows))
+        totals = Totals.of(indices, pieces.values, [pieces.lengths, scale.areas(pieces)])
+        return totals, [_members(runs, group) for group in lookup.groups]
+
+    totals, members = zip(*labels.map(visit), strict=True)
+    return Totals.pooled(totals), [Runs.joined(parts) for parts in zip(*members, strict=True)]
+
+
+def _members(runs: Runs, group: Group) -> Runs:
+    """Pick a group's runs, with one value for all that may join."""
+    if group.labels is None:
+        return runs.without(0)
+    runs = runs.take(is_among(runs.values, group.labels))
+    return runs.with_values(np.zeros_like(runs.values))
+
+
+def _object_zones(labels: Labels, question: Question, lookup: Lookup, group: Group) -> tuple[Zones, list[str]]:
+    """Other classes that are being measured count as part of an object that encloses them."""
+    guests = Group("", lookup.labels - group.labels if group.labels else frozenset())
+    blocks = labels.map(lambda _, runs: (_members(runs, group), _members(runs, guests)))
+    own, enclosed = map(Runs.joined, zip(*blocks, strict=True))
+    objects = Objects.of(
+        own,
+        split=question.split and (not lookup.groups or any(group.labels == each.labels for each in lookup.groups)),
+        min_size=question.min_zone_size or question.min_size,
+    )
+    sizes = np.bincount(objects.runs.values, objects.runs.lengths)
+    specks = 0 if question.min_zone_size else np.count_nonzero(sizes * SPECK < sizes.max(initial=0))
+    notes = [f"{specks} of its {objects.size} zones are specks; --min-zone-size leaves them out"] if specks else []
+    return Zones.of_objects(objects, enclosed, labels.raster.shape[0]), notes

@@ -1,0 +1,85 @@
+"""Trace objects along the edges of their pixels, into polygons that are valid and that cover just those pixels."""
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from ..arrays import Array, Counts
+from . import runs as encoding
+from .objects import Objects
+from .runs import Runs, ranges
+
+Ring = list[list[float]]  # closed
+Polygon = list[Ring]  # its shell, then its holes
+Placing = Callable[[Counts, Counts], Array]  # from corners' x and y to coordinates (corners, 2)
+
+
+def trace(objects: Objects, place: Placing, *, reverse: bool = False) -> Iterator[list[Polygon]]:
+    """Yield each object's polygons. It has several where it hangs together only by corners, which a polygon may not.
+
+    In (x, y), shells turn counterclockwise and holes clockwise, unless `reverse` is set.
+    """
+    order = np.argsort(objects.runs.values, kind="stable")
+    firsts = np.append(0, np.cumsum(np.bincount(objects.runs.values)))
+    cuts = np.unique(np.append(firsts[firsts.searchsorted(range(0, len(order), encoding.CHUNK))], len(order)))
+    for start, stop in pairwise(cuts.tolist()):
+        yield from _trace_batch(objects.runs.take(np.sort(order[start:stop])), place, -1 if reverse else 1)
+
+
+def _trace_batch(runs: Runs, place: Placing, direction: int) -> list[list[Polygon]]:
+    parts = runs.components(diagonal=False)
+    order = np.lexsort((parts, runs.values))
+    runs, parts = runs.take(order), parts[order]
+
+    # Each run has two edges: its left side, which leads up, and its right side, which leads down.
+    begins = np.concatenate([runs.starts + runs.stride, runs.stops])
+    ends = np.concatenate([runs.starts, runs.stops + runs.stride])
+    edges, firsts = _cycles(_successors(begins, ends, np.tile(parts, 2)), runs.size)
+
+    # Where an edge does not end at the next one's beginning, both points are corners.
+    following = np.append(edges[1:], 0)
+    following[firsts[1:] - 1] = edges[firsts[:-1]]
+    turns = ends[edges] != begins[following]
+    corners = np.column_stack([ends[edges], begins[following]])[turns].reshape(-1)
+    counts = 2 * np.add.reduceat(turns, firsts[:-1], dtype=np.int64)
+    offsets = np.cumsum(counts) - counts
+    closed = ranges(offsets, counts + 1)
+    closed[np.cumsum(counts + 1) - 1] = offsets
+    y, x = np.divmod(corners[closed], runs.stride)
+    points = place(x, y).tolist()
+
+    traced: list[list[Polygon]] = []
+    heads, start, last_object, last_part = edges[firsts[:-1]], 0, -1, -1
+    for number, part, count in zip(runs.values[heads].tolist(), parts[heads].tolist(), counts.tolist(), strict=True):
+        if number != last_object:
+            traced.append([])
+        if part != last_part:  # a part's first ring starts at its first pixel, and so is its shell
+            traced[-1].append([])
+        traced[-1][-1].append(points[start : start + count + 1][::direction])
+        start, last_object, last_part = start + count + 1, number, part
+    return traced
+
+
+def _successors(begins: Counts, ends: Counts, parts: Counts) -> Counts:
+    """Find each edge's next. Along a grid line, a part's nth edge to end is followed by its nth to begin.
+
+    Where a part touches itself at a corner, left sides go first. That keeps each ring to one side of the corner.
+    """
+    successors = np.empty(len(begins), np.int64)
+    successors[np.lexsort((ends, parts))] = np.lexsort((begins, parts))
+    return successors
+
+
+def _cycles(successors: Counts, seeds: int) -> tuple[Counts, Counts]:
+    """List the cycles through the first `seeds` nodes one after another, and where each starts and the last ends."""
+    unvisited = successors.tolist()
+    nodes: list[int] = []
+    firsts = [0]
+    for node in range(seeds):
+        if unvisited[node] >= 0:
+            while (following := unvisited[node]) >= 0:
+                nodes.append(node)
+                unvisited[node], node = -1, following
+            firsts.append(len(nodes))
+    return np.array(nodes), np.array(firsts)

@@ -1,0 +1,140 @@
+"""Sets of pixels as runs along the rows, so that work and memory follow the boundaries and not the area.
+
+All of it is plain NumPy: for a folder of masks, loading Numba would take longer than the measuring.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Bools, Counts
+from ..reading.raster import spans
+
+CHUNK = 1 << 16  # runs that are worked on together, which bounds the temporary arrays
+
+
+class Runs(NamedTuple):
+    """Runs in reading order, each with a value.
+
+    The pixel (x, y), and its top left corner, are at the position y · stride + x. The stride is the width plus one,
+    so the end of a row never touches the start of the next.
+    """
+
+    starts: Counts
+    stops: Counts  # exclusive
+    values: Counts
+    stride: int
+
+    @staticmethod
+    def of(values: Array, valid: Bools | None = None, top: int = 0) -> "Runs":
+        """Encode the `valid` pixels of rows of integers, the first of which is the row `top`."""
+        width, changes = values.shape[1], np.ones(values.shape, bool)
+        np.not_equal(values[:, 1:], values[:, :-1], out=changes[:, 1:])
+        if valid is not None:
+            changes[:, 1:] |= valid[:, 1:] != valid[:, :-1]
+        at = np.flatnonzero(changes)
+        starts = at + at // width + top * (width + 1)
+        runs = Runs(starts, starts + np.diff(at, append=values.size), values.take(at).astype(np.int64), width + 1)
+        return runs if valid is None else runs.take(valid.take(at))
+
+    @staticmethod
+    def joined(parts: "Sequence[Runs]") -> "Runs":
+        starts, stops, values, strides = zip(*parts, strict=True)
+        return Runs(np.concatenate(starts), np.concatenate(stops), np.concatenate(values), strides[0])
+
+    @property
+    def size(self) -> int:
+        return len(self.starts)
+
+    @property
+    def lengths(self) -> Counts:
+        return self.stops - self.starts
+
+    def take(self, which: Array | slice) -> "Runs":
+        if isinstance(which, np.ndarray) and which.dtype == bool:
+            which = np.flatnonzero(which)  # a ragged mask is slow to apply
+        return Runs(self.starts[which], self.stops[which], self.values[which], self.stride)
+
+    def with_values(self, values: Counts) -> "Runs":
+        return self._replace(values=values)
+
+    def without(self, value: int) -> "Runs":
+        return self.take(self.values != value)
+
+    def in_rows(self, rows: slice) -> "Runs":
+        return self.take(slice(*self.starts.searchsorted([rows.start * self.stride, rows.stop * self.stride])))
+
+    def in_order(self) -> "Runs":
+        return self.take(np.argsort(self.starts, kind="stable"))
+
+    def chunks(self) -> "Iterator[Runs]":
+        return map(self.take, spans(self.size, CHUNK))
+
+    def merged(self) -> "Runs":
+        """Join the runs of one value that abut."""
+        apart = np.ones(self.size + 1, bool)
+        apart[1:-1] = (self.starts[1:] != self.stops[:-1]) | (self.values[1:] != self.values[:-1])
+        return Runs(self.starts[apart[:-1]], self.stops[apart[1:]], self.values[apart[:-1]], self.stride)
+
+    def meeting(self, starts: Counts, stops: Counts) -> tuple[Counts, Counts]:
+        """Pair each of these spans with the runs that overlap it. Returns the indices of the spans and of the runs."""
+        first = self.stops.searchsorted(starts, "right")
+        counts = self.starts.searchsorted(stops, "left") - first
+        return np.arange(len(starts)).repeat(counts), ranges(first, counts)
+
+    def cut_by(self, other: "Runs") -> "tuple[Runs, Counts]":
+        """Return the pieces of these runs that lie in the others, and the others' value for each."""
+        own, theirs = other.meeting(self.starts, self.stops)
+        starts = np.maximum(self.starts[own], other.starts[theirs])
+        stops = np.minimum(self.stops[own], other.stops[theirs])
+        return Runs(starts, stops, self.values[own], self.stride), other.values[theirs]
+
+    def above(self, part: "Runs", reach: int) -> tuple[Counts, Counts]:
+        """Pair the runs of `part` with those of their value in the row above, up to `reach` pixels to the side."""
+        lower, upper = self.meeting(part.starts - (self.stride + reach), part.stops - (self.stride - reach))
+        alike = np.flatnonzero(part.values[lower] == self.values[upper])
+        return lower[alike], upper[alike]
+
+    def components(self, *, diagonal: bool = True) -> Counts:
+        """Number the connected areas of one value from 0, in the reading order of their first pixels.
+
+        Returns each run's number. Runs of one value must not abut.
+        """
+        roots = np.arange(self.size)
+        for span in spans(self.size, CHUNK):
+            lower, upper = self.above(self.take(span), int(diagonal))
+            _unite(roots, lower + span.start, upper)
+        for span in spans(self.size, CHUNK):
+            _shorten(roots, span)
+        return (np.cumsum(roots == np.arange(self.size)) - 1)[roots]
+
+
+def ranges(starts: Counts, lengths: Counts) -> Counts:
+    """Join `arange(start, start + length)` for all of them."""
+    return np.arange(lengths.sum()) + (starts - (np.cumsum(lengths) - lengths)).repeat(lengths)
+
+
+def is_among(values: Counts, labels: Iterable[int]) -> Bools:
+    """Like `np.isin`, which is slower for so few labels."""
+    found = np.zeros(len(values), bool)
+    for label in labels:
+        found |= values == label
+    return found
+
+
+def _unite(roots: Counts, first: Counts, second: Counts) -> None:
+    """Join the trees of each pair. In each round every root hangs itself under the lowest root that it is paired to."""
+    while len(first):
+        first, second = _shorten(roots, first), _shorten(roots, second)
+        apart = np.flatnonzero(first != second)
+        first, second = np.maximum(first, second)[apart], np.minimum(first, second)[apart]
+        np.minimum.at(roots, first, second)
+
+
+def _shorten(roots: Counts, nodes: Counts | slice) -> Counts:
+    """Point the nodes straight at their roots, and return those. Paths among the nodes halve in each round."""
+    parents = roots[nodes]
+    while not np.array_equal(higher := roots[parents], parents):
+        roots[nodes] = parents = higher
+    return parents

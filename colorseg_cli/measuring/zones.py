@@ -1,0 +1,85 @@
+"""Zones: the parts of an image that are reported apart."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Counts
+from ..errors import InputError
+from ..reading.raster import block_rows, spans
+from .objects import Objects
+from .question import Cells
+from .runs import Runs
+from .totals import Totals
+
+OUTSIDE = -1  # in place of a zone's index
+
+
+class Zones(NamedTuple):
+    runs: Runs  # whose values are indices into `names`
+    names: Array  # of objects
+
+    @staticmethod
+    def whole(shape: tuple[int, int]) -> "Zones":
+        """One zone without a name."""
+        return Zones(Zones.of_cells(Cells(1, 1), shape).runs, np.array([None]))
+
+    @staticmethod
+    def of_cells(cells: Cells, shape: tuple[int, int]) -> "Zones":
+        """Each pixel belongs to the cell that its center is in."""
+        height, width = shape
+        if cells.rows > height or cells.columns > width:
+            raise InputError(f"{width}x{height} pixels are too few for {cells.rows} rows and {cells.columns} columns")
+        y = np.arange(height)[:, None]
+        edges = y * (width + 1) + (2 * width * np.arange(cells.columns + 1) + cells.columns - 1) // (2 * cells.columns)
+        numbers = (2 * y + 1) * cells.rows // (2 * height) * cells.columns + np.arange(cells.columns)
+        runs = Runs(edges[:, :-1].ravel(), edges[:, 1:].ravel(), numbers.ravel(), width + 1)
+        return Zones(runs, _numbered(cells.rows * cells.columns))
+
+    @staticmethod
+    def of_map(ids: Callable[[slice], Array], names: Sequence[str | int], shape: tuple[int, int]) -> "Zones":
+        """Take rows in which 0 is no zone and 1 is the first name. Zones that do not occur are left out."""
+        blocks = spans(shape[0], block_rows(shape[1]))
+        runs = Runs.joined([Runs.of(ids(rows), top=rows.start).without(0) for rows in blocks])
+        used = np.bincount(runs.values - 1, minlength=len(names)) > 0
+        return Zones(runs.with_values((np.cumsum(used) - 1)[runs.values - 1]), np.array(names, object)[used])
+
+    @staticmethod
+    def of_objects(objects: Objects, guests: Runs, height: int) -> "Zones":
+        """Make each object a zone, together with those of the `guests` that lie in its holes."""
+        runs = objects.runs
+        if guests.size and objects.size:
+            pieces, hosts = guests.cut_by(_holes(runs, height))
+            runs = Runs.joined([runs, pieces.with_values(hosts)]).in_order()
+        return Zones(runs, _numbered(objects.size))
+
+    def holding(self, objects: Objects, pixels: Counts) -> Counts:
+        """Find the zone that holds most of each object, or `OUTSIDE` if more of it lies in none."""
+        found = np.full(objects.size, OUTSIDE)
+        if objects.size:
+            cuts = (runs.cut_by(self.runs) for runs in objects.runs.chunks())
+            numbers, zones, (shared,) = Totals.pooled([Totals.of(cut.values, at, [cut.lengths]) for cut, at in cuts])
+            order = np.lexsort((-shared, numbers))
+            best = order[np.diff(numbers, prepend=-1) > 0]
+            best = best[shared[best] >= (pixels - np.bincount(numbers, shared, objects.size))[numbers[best]]]
+            found[numbers[best]] = zones[best]
+        return found
+
+
+def _numbered(count: int) -> Array:
+    return np.arange(1, count + 1).astype(object)
+
+
+def _holes(runs: Runs, height: int) -> Runs:
+    """Find what the objects enclose, with the number of the object around it."""
+    stride, rows = runs.stride, np.arange(height) * runs.stride
+    starts, stops = np.sort(np.append(runs.stops, rows)), np.sort(np.append(runs.starts, rows + stride - 1))
+    gaps = Runs(starts, stops, np.zeros_like(starts), stride).take(starts < stops)
+    numbers = gaps.components(diagonal=False)
+    y, x = np.divmod(gaps.starts, stride)
+    at_edge = (y == 0) | (y == height - 1) | (x == 0) | (x + gaps.lengths == stride - 1)
+    closed = (np.bincount(numbers, at_edge) == 0)[numbers]
+    firsts = np.unique(numbers, return_index=True)[1]
+    to_the_left = runs.stops.searchsorted(gaps.starts[firsts][numbers[closed]])  # of a hole's first pixel
+    return gaps.take(closed).with_values(runs.values[to_the_left])
