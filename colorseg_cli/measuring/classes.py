@@ -77,8 +77,8 @@ def listed(labels: Collection[int], names: Names | None = None) -> str:
 
 
 def _by_value(term: str, names: Names) -> set[int]:
-    labels = set(class_values(term)) if LABEL.fullmatch(term) else set()
-    if labels and (not names or labels & names.keys()):
+    values = class_values(term) if LABEL.fullmatch(term) else ()
+    if labels := names.keys() & values if names else set(values[-1:]):  # a gray's last value is its level
         return labels
     if names:
         raise UsageError(f"there is no class {term!r}; the classes are {listed(names, names)}")

@@ -1,14 +1,10 @@
 """Objects as GeoJSON: in pixels for QuPath or, if the label map is georeferenced, in its CRS for a GIS."""
 
-import functools
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from ..arrays import Array, Counts
 from ..reading.raster import spans
 from ..signature import SOFTWARE
 from .objects import Objects
@@ -26,12 +22,12 @@ LONGITUDE_LATITUDE = 4326  # the EPSG code of what GeoJSON means by default
 
 
 def features(found: Sequence[Objects], table: Table, place: "Georeference | None") -> Iterator[Json]:
-    transform = place.transform if place and place.mapped else None
-    reverse = transform is not None and transform.determinant < 0
-    shapes = chain.from_iterable(trace(each, functools.partial(_placed, transform), reverse=reverse) for each in found)
+    place = place if place and place.mapped else None
+    reverse = place is not None and place.transform.determinant < 0
+    shapes = chain.from_iterable(trace(each, place.to_map if place else None, reverse=reverse) for each in found)
     for polygons, properties in zip(shapes, _rows(table), strict=True):
         properties["mean_color"] = properties.pop("color")  # QuPath fails on a `color` that is text
-        if transform is None:
+        if place is None:
             properties["objectType"] = "detection"
             properties["classification"] = {"name": properties["class"]}
             properties["measurements"] = {name: properties[name] for name in MEASURES}
@@ -57,13 +53,6 @@ def collection_text(place: "Georeference | None", members: Iterable[Json]) -> It
     for index, feature in enumerate(members):
         yield (",\n" if index else "\n") + encode(feature)
     yield "\n]}\n"
-
-
-def _placed(transform: Any, x: Counts, y: Counts) -> Array:
-    if transform is None:
-        return np.column_stack([x, y])
-    a, b, c, d, e, f = transform[:6]
-    return np.column_stack([a * x + b * y + c, d * x + e * y + f])
 
 
 def _rows(table: Table) -> Iterator[Json]:

@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..reading.grid import Grid
 from ..reading.raster import Raster
 from ..settings import Settings
+from .classes import Names, listed
 from .labels import Labels
 from .objects import Objects
 from .question import Cells, Group, Lookup, Question
@@ -78,7 +79,8 @@ def measure_labels(
 
         for table, colors in zip(measured, mean_colors(*picture, found), strict=True):
             table["color"] = np.array(colors, object)
-    tables = Tables(labels.names, lookup, zones, scale.unit)
+    notes += _strangers(totals, labels.names)
+    tables = Tables(labels.names, lookup, zones, scale.size.unit)
     return Measurement(
         areas=tables.areas(totals),
         ratios=tables.ratios(totals),
@@ -127,6 +129,12 @@ def _scan(labels: Labels, zones: Zones, scale: Scale, lookup: Lookup) -> tuple[T
 
     totals, members = zip(*labels.map(visit), strict=True)
     return Totals.pooled(totals), [Runs.joined(parts) for parts in zip(*members, strict=True)]
+
+
+def _strangers(totals: Totals, names: Names) -> list[str]:
+    """Point out values that a correction brought in, as a soft brush or a wrong color does."""
+    strange = set(totals.second.tolist()) - names.keys() if names else ()
+    return [f"some pixels have values that are no class: {listed(strange)}"] if strange else []
 
 
 def _members(runs: Runs, group: Group) -> Runs:

@@ -12,7 +12,7 @@ from .runs import Runs, ranges
 
 Ring = list[list[float]]  # closed
 Polygon = list[Ring]  # its shell, then its holes
-Placing = Callable[[Counts, Counts], Array]  # from corners' x and y to coordinates (corners, 2)
+Placing = Callable[[Array, Array], tuple[Array, Array]] | None  # from pixels' corners to other coordinates
 
 
 def trace(objects: Objects, place: Placing, *, reverse: bool = False) -> Iterator[list[Polygon]]:
@@ -47,7 +47,7 @@ def _trace_batch(runs: Runs, place: Placing, direction: int) -> list[list[Polygo
     closed = ranges(offsets, counts + 1)
     closed[np.cumsum(counts + 1) - 1] = offsets
     y, x = np.divmod(corners[closed], runs.stride)
-    points = place(x, y).tolist()
+    points = np.column_stack(place(x, y) if place else (x, y)).tolist()
 
     traced: list[list[Polygon]] = []
     heads, start, last_object, last_part = edges[firsts[:-1]], 0, -1, -1

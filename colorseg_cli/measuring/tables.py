@@ -40,7 +40,7 @@ class Tables:
             "label": labels,
             "class": self._classes(labels),
             "pixels": pixels.astype(np.int64),
-            "fraction": _divided(area, self._by_zone(zones, area)[zones]),
+            "fraction": _divided(pixels, self._by_zone(zones, pixels)[zones]),
             "area": area,
             "unit": self._units(len(zones)),
             "hectares": area * HECTARES.get(self.unit, np.nan),

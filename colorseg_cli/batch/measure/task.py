@@ -9,7 +9,9 @@ from ...errors import InputError, UsageError
 from ...inputs.source import Source
 from ...measuring.classes import MAX_LISTED, Names
 from ...measuring.question import Question
+from ...reading.blame import naming
 from ...reading.options import ReadOptions
+from ...reading.truth.values import class_name
 from ...settings import Settings
 from ...writing.tables import csv_text, path_cell
 from .request import tables_of
@@ -93,8 +95,6 @@ class Measurer:
 
     def _image(self, item: Item, labels: "Labels") -> "tuple[Raster | None, list[str]]":
         """Open the image if objects need its colors, or if it may have a scale that the label map lacks."""
-        from ...reading.image import naming
-
         scaled = self.question.pixel_size or labels.raster.georeference or labels.raster.pixel_size
         colored = bool(self.question.wanted_objects)
         if not item.image or (not colored and (scaled or item.image.path.lower().endswith(PHOTOS))):
@@ -121,9 +121,13 @@ class Measurer:
 
 
 def _rows(item: Item, result: "Measurement", table: str, columns: tuple[str, ...]) -> Iterator[str]:
+    import numpy as np
+
     from ...writing.columns import column_text
 
     cells = {"image": path_cell(item.name), "suspect": item.suspect, "status": "ok", **getattr(result, table)}
+    if "label" in cells:
+        cells["label"] = np.array([class_name(label) for label in cells["label"].tolist()], object)
     yield csv_text([columns])
     yield from column_text([cells[column] for column in columns])
 
