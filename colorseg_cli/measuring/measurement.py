@@ -158,4 +158,4 @@ def _object_zones(labels: Labels, question: Question, lookup: Lookup, group: Gro
     sizes = np.bincount(objects.runs.values, objects.runs.lengths)
     specks = 0 if question.min_zone_size else np.count_nonzero(sizes * SPECK < sizes.max(initial=0))
     notes = [f"{specks} of its {objects.size} zones are specks; --min-zone-size leaves them out"] if specks else []
-    return Zones.of_objects(objects, enclosed, labels.raster.shape[0]), notes
+    return Zones.of_objects(objects, enclosed), notes

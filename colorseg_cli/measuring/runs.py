@@ -109,6 +109,20 @@ class Runs(NamedTuple):
             _shorten(roots, span)
         return (np.cumsum(roots == np.arange(self.size)) - 1)[roots]
 
+    def holes(self) -> "tuple[Runs, Counts]":
+        """Find what the runs enclose, with the value around it. Also returns the size of the hole that each is in."""
+        stride, top, bottom = self.stride, self.starts[0] // self.stride, self.starts[-1] // self.stride
+        rows = np.arange(top, bottom + 1) * stride
+        starts, stops = np.sort(np.append(self.stops, rows)), np.sort(np.append(self.starts, rows + stride - 1))
+        gaps = Runs(starts, stops, np.zeros_like(starts), stride).take(starts < stops)
+        numbers = gaps.components(diagonal=False)
+        y, x = np.divmod(gaps.starts, stride)
+        at_edge = (y == top) | (y == bottom) | (x == 0) | (x + gaps.lengths == stride - 1)
+        closed = (np.bincount(numbers, at_edge) == 0)[numbers]
+        firsts, sizes = np.unique(numbers, return_index=True)[1], np.bincount(numbers, gaps.lengths).astype(np.int64)
+        to_the_left = self.stops.searchsorted(gaps.starts[firsts][numbers[closed]])  # of a hole's first pixel
+        return gaps.take(closed).with_values(self.values[to_the_left]), sizes[numbers[closed]]
+
 
 def ranges(starts: Counts, lengths: Counts) -> Counts:
     """Join `arange(start, start + length)` for all of them."""

@@ -12,10 +12,11 @@ from ..jit import helper, kernel
 from ..spatial.distance import distance_to
 from .runs import Runs, ranges
 
-NECK = 0.85  # a neck is at most this deep, as a share of the lower peak
+NECK = 0.9  # a neck is at most this deep, as a share of the lower peak
 MIN_DIP = 1.0  # and lower by more than this many pixels, which a jagged edge alone can cause
-MIN_SLOPE = 0.25  # from a round part's peak, depth falls at least this fast toward the neck
+MIN_SLOPE = 0.22  # from a round part's peak, depth falls at least this fast toward the neck
 MIN_PEAK = 3.0  # anything thinner is a spur
+PINHOLE = 12  # pixels; a hole this small is noise, and does not count as outside
 WINDOW_PIXELS = 1 << 20
 MAX_BOX_PIXELS = 100_000_000
 
@@ -42,10 +43,16 @@ def _split_window(runs: Runs) -> tuple[Runs, Counts]:
     height, width = int(y[-1]) + 2 - top, int((x + runs.lengths).max()) + 1 - left
     if height * width > MAX_BOX_PIXELS:
         raise InputError(f"an object spans {width - 2}x{height - 2} pixels, too many to split; is its class right?")
-    inside = ranges((y - top) * width + x - left, runs.lengths)
     ids = np.zeros(height * width, np.int32)
-    ids[inside] = (runs.values + 1).repeat(runs.lengths)
 
+    def paint(some: Runs) -> Counts:
+        y, x = np.divmod(some.starts, some.stride)
+        at = ranges((y - top) * width + x - left, some.lengths)
+        ids[at] = (some.values + 1).repeat(some.lengths)
+        return at
+
+    holes, sizes = runs.holes()
+    inside, pinholes = paint(runs), paint(holes.take(sizes <= PINHOLE))
     rim = np.zeros(len(ids), bool)
     for step in (1, width):
         differs = ids[step:] != ids[:-step]
@@ -54,7 +61,9 @@ def _split_window(runs: Runs) -> tuple[Runs, Counts]:
     depth = distance_to((rim & (ids > 0)).reshape(height, width)).reshape(-1) + np.float32(1)
 
     peaks = np.zeros(len(ids), np.int32)
-    _flood(inside[np.argsort(-depth[inside], kind="stable")], ids, depth, width, peaks)
+    filled = np.append(inside, pinholes)
+    _flood(filled[np.argsort(-depth[filled], kind="stable")], ids, depth, width, peaks)
+    peaks[pinholes] = 0
     found = Runs.of(peaks.reshape(height, width)).without(0)
     tops, numbers = np.unique(found.values, return_inverse=True)
     y, x = np.divmod(found.starts, found.stride)

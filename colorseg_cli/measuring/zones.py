@@ -46,11 +46,11 @@ class Zones(NamedTuple):
         return Zones(runs.with_values((np.cumsum(used) - 1)[runs.values - 1]), np.array(names, object)[used])
 
     @staticmethod
-    def of_objects(objects: Objects, guests: Runs, height: int) -> "Zones":
+    def of_objects(objects: Objects, guests: Runs) -> "Zones":
         """Make each object a zone, together with those of the `guests` that lie in its holes."""
         runs = objects.runs
         if guests.size and objects.size:
-            pieces, hosts = guests.cut_by(_holes(runs, height))
+            pieces, hosts = guests.cut_by(runs.holes()[0])
             runs = Runs.joined([runs, pieces.with_values(hosts)]).in_order()
         return Zones(runs, _numbered(objects.size))
 
@@ -69,17 +69,3 @@ class Zones(NamedTuple):
 
 def _numbered(count: int) -> Array:
     return np.arange(1, count + 1).astype(object)
-
-
-def _holes(runs: Runs, height: int) -> Runs:
-    """Find what the objects enclose, with the number of the object around it."""
-    stride, rows = runs.stride, np.arange(height) * runs.stride
-    starts, stops = np.sort(np.append(runs.stops, rows)), np.sort(np.append(runs.starts, rows + stride - 1))
-    gaps = Runs(starts, stops, np.zeros_like(starts), stride).take(starts < stops)
-    numbers = gaps.components(diagonal=False)
-    y, x = np.divmod(gaps.starts, stride)
-    at_edge = (y == 0) | (y == height - 1) | (x == 0) | (x + gaps.lengths == stride - 1)
-    closed = (np.bincount(numbers, at_edge) == 0)[numbers]
-    firsts = np.unique(numbers, return_index=True)[1]
-    to_the_left = runs.stops.searchsorted(gaps.starts[firsts][numbers[closed]])  # of a hole's first pixel
-    return gaps.take(closed).with_values(runs.values[to_the_left])
