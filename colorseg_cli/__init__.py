@@ -4,10 +4,34 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "2.0.0"
-__all__ = ["ColorsegError", "Model", "Segmentation", "Settings", "evaluate", "fit", "load_settings", "read", "segment"]
+__all__ = [
+    "ColorsegError",
+    "Measurement",
+    "Model",
+    "Segmentation",
+    "Settings",
+    "evaluate",
+    "fit",
+    "load_settings",
+    "measure",
+    "read",
+    "segment",
+]
 
 if TYPE_CHECKING:
-    from .api import ColorsegError, Model, Segmentation, Settings, evaluate, fit, load_settings, read, segment
+    from .api import (
+        ColorsegError,
+        Measurement,
+        Model,
+        Segmentation,
+        Settings,
+        evaluate,
+        fit,
+        load_settings,
+        measure,
+        read,
+        segment,
+    )
 
 
 def __getattr__(name: str) -> Any:

@@ -1,7 +1,7 @@
 """The Python interface: arrays in, results out. The commands run on the same code."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,10 @@ from .arrays import Array, Bools
 from .config import load_config
 from .errors import ColorsegError, InputError, UsageError
 from .features.prepared import PreparedImage
+from .measuring.arrays import labels_of_array, labels_of_result, zones_of_map
+from .measuring.classes import parse_ratios
+from .measuring.measurement import Measurement, Picture, measure_labels
+from .measuring.question import Question, parse_pixel_size, parse_zones
 from .models.fitting import Value, Visit, fit_model
 from .models.model import Model
 from .reading.image import read_image
@@ -23,7 +27,19 @@ from .segmentation import Segmentation
 from .settings import Settings
 from .workspace import working
 
-__all__ = ["ColorsegError", "Model", "Segmentation", "Settings", "evaluate", "fit", "load_settings", "read", "segment"]
+__all__ = [
+    "ColorsegError",
+    "Measurement",
+    "Model",
+    "Segmentation",
+    "Settings",
+    "evaluate",
+    "fit",
+    "load_settings",
+    "measure",
+    "read",
+    "segment",
+]
 
 
 def load_settings(config: str | os.PathLike[str], **overrides: Any) -> Settings:
@@ -93,6 +109,56 @@ def fit(
     if not images or len(truths) != len(images):
         raise UsageError("fit needs at least one image, and a truth or None for each")
     return fit_model(_Arrays(images, truths, tuple(ignore), settings), settings, names).model
+
+
+def measure(
+    labels: Array | Segmentation,
+    *,
+    names: Mapping[int, str] | None = None,
+    ratios: Mapping[str, str] | None = None,
+    objects: str | int | Sequence[str | int] = (),
+    zones: str | Array | None = None,
+    pixel_size: str | None = None,
+    min_size: int = 1,
+    min_zone_size: int | None = None,
+    split: bool = False,
+    image: Array | Raster | None = None,
+) -> Measurement:
+    """Measure areas, ratios and objects, as the options of `colorseg measure` with these names do.
+
+    Parameters
+    ----------
+    labels
+        A result, in which 0 means no data, or an array (height, width), in which it is a class like any other.
+    names
+        Every class's name by its label. A model's result has them already.
+    ratios
+        Such as `{"severity": "lesion/leaf+lesion"}`.
+    zones
+        `"grid:4x6"`, `"objects:leaf+lesion"`, or an array in which each value but 0 is a zone.
+    image
+        Gives the objects their colors. A result has its own.
+    """
+    question = Question(
+        ratios=parse_ratios(f"{name}={formula}" for name, formula in dict(ratios or {}).items()),
+        objects=tuple(map(str, np.ravel(objects).tolist())),
+        zones=parse_zones(zones) if isinstance(zones, str) else None,
+        pixel_size=None if pixel_size is None else parse_pixel_size(str(pixel_size)),
+        min_size=min_size,
+        min_zone_size=min_zone_size,
+        split=split,
+    )
+    if isinstance(zones, str) and question.zones is None:
+        raise UsageError(f"zones are grid:ROWSxCOLUMNS, objects:CLASSES or an array, not {zones!r}")
+    if isinstance(labels, Segmentation):
+        source, image = labels_of_result(labels, names or {}), labels.raster if image is None else image
+    else:
+        source = labels_of_array(np.asarray(labels), _unmasked(labels), names or {})
+    picture = None if image is None else Picture(_as_raster(image), Settings())
+    drawn = None if zones is None or isinstance(zones, str) else zones_of_map(_as_map(zones), source.raster.shape)
+    return measure_labels(
+        source.placed_as(picture.raster) if picture else source, question, zones=drawn, picture=picture
+    )
 
 
 def evaluate(

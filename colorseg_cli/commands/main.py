@@ -10,6 +10,7 @@ from ..errors import ColorsegError
 from .classes import classes
 from .evaluate import evaluate
 from .fit import fit
+from .measure import measure
 from .presets import presets
 from .review import review
 from .segment import segment
@@ -34,7 +35,7 @@ class Group(click.Group):
 
 @click.group(
     cls=Group,
-    commands=[segment, fit, classes, review, evaluate, sweep, presets],
+    commands=[segment, fit, measure, classes, review, evaluate, sweep, presets],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="colorseg")
@@ -45,6 +46,7 @@ def cli() -> None:
       colorseg segment photos -o out
       colorseg fit leaves --truth masks -o model.json
       colorseg review out
+      colorseg measure out --ratio severity=lesion/leaf+lesion -o out
       colorseg evaluate out --truth masks -o scores
       colorseg sweep photos --truth masks --grid clusters=2..8 -o sweep
 

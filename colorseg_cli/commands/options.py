@@ -12,6 +12,7 @@ from ..measuring.classes import parse_ratios
 from ..reading.options import OUTSIDE, ReadOptions
 from ..reading.truth.values import values_or_names
 from ..scoring.metrics import MATCH_RULES
+from ..settings import Settings
 
 if TYPE_CHECKING:
     from ..batch.jobs import Companions
@@ -126,6 +127,17 @@ def ratios(command: Command) -> Command:
         callback=lambda _, __, texts: parse_ratios(texts),
         metavar="NAME=CLASSES/CLASSES",
         help="A ratio of areas, such as severity=lesion/leaf+lesion.",
+    )(command)
+
+
+def max_megapixels(command: Command) -> Command:
+    return click.option(
+        "--max-megapixels",
+        type=click.FloatRange(0, min_open=True),
+        default=Settings.max_megapixels,
+        metavar="N",
+        help="Refuse larger files.",
+        show_default=True,
     )(command)
 
 

@@ -60,7 +60,7 @@ def measure_labels(
     labels: Labels, question: Question, *, zones: Zones | None = None, picture: Picture | None = None
 ) -> Measurement:
     """`zones` come from a file or an array, where the question names none."""
-    shape, lookup, notes = labels.raster.shape, question.look_up(labels.names), []
+    shape, lookup, notes = labels.raster.shape, question.look_up(labels.names), list[str]()
     if picture and picture.raster.shape != shape:
         sizes = (f"{width}x{height}" for height, width in (picture.raster.shape, shape))
         raise InputError("the image is {} but the label map is {}".format(*sizes))

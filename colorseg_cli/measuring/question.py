@@ -103,7 +103,9 @@ def parse_pixel_size(text: str) -> PixelSize:
             for name, spellings in UNITS.items():
                 if unit == name or unit.removesuffix("s") in spellings:
                     return PixelSize(width, height, name)
-    raise UsageError(f"a pixel size is like 0.05mm, 0.5x0.25um or 600dpi, not {text!r}; the units are {', '.join(UNITS)}")
+    raise UsageError(
+        f"a pixel size is like 0.05mm, 0.5x0.25um or 600dpi, not {text!r}; the units are {', '.join(UNITS)}"
+    )
 
 
 def _group(classes: str, names: Names) -> Group:

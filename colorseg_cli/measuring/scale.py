@@ -23,9 +23,9 @@ class Scale(NamedTuple):
         return Scale(given or raster.pixel_size or PixelSize(1, 1, "px"))
 
     def areas(self, runs: Runs) -> Doubles:
-        lengths = runs.lengths
+        lengths = runs.lengths.astype(float)
         if self.ground is None:
-            return lengths * float(self.size.x * self.size.y)
+            return lengths * (self.size.x * self.size.y)
         if self.ground.uniform:
             return lengths * self.ground.uniform
         y, left = np.divmod(runs.starts, runs.stride)

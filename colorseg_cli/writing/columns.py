@@ -21,7 +21,9 @@ def column_text(columns: Sequence[Array | str]) -> Iterator[str]:
     """
     rows = max(len(column) for column in columns if not isinstance(column, str))
     for span in spans(rows, ROWS_AT_ONCE):
-        formats, cells = zip(*(_prepared(each if isinstance(each, str) else each[span]) for each in columns), strict=True)
+        formats, cells = zip(
+            *(_prepared(each if isinstance(each, str) else each[span]) for each in columns), strict=True
+        )
         line = ",".join(formats) + "\r\n"
         yield "".join(map(line.__mod__, zip(*filter(None, cells), strict=True)))
 

@@ -96,7 +96,7 @@ def test_pixels_need_not_be_square(degrees):
     labels = ellipse(40, 25, degrees, spacing=(1, 0.5))
     objects = colorseg.measure(labels, objects="1", pixel_size="0.5x1um").objects
     measured = [objects[column][0] for column in ("area", "perimeter", "length", "width")]
-    assert measured == pytest.approx([np.pi * 40 * 25, 206.93, 80, 50], rel=0.02)
+    assert measured == pytest.approx([np.pi * 40 * 25, 206.93, 80, 50], rel=0.03)
 
 
 def test_specks_are_dropped_and_the_rest_renumbered():

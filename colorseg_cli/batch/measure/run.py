@@ -82,16 +82,17 @@ class _Update:
 
     def _check_same_image(self, record: Record, item: Item) -> None:
         old = self._path_of(record)
-        if record.key and not self.request.force and os.path.isfile(old) and os.path.isfile(item.path):
-            if not os.path.samefile(old, item.path):
-                raise UsageError(
-                    f"{self.request.output} has the rows of another {item.name}, from {old}; "
-                    "choose another output folder, or pass --force to replace them"
-                )
+        both = record.key and os.path.isfile(old) and os.path.isfile(item.path)
+        if both and not self.request.force and not os.path.samefile(old, item.path):
+            raise UsageError(
+                f"{self.request.output} has the rows of another {item.name}, from {old}; "
+                "choose another output folder, or pass --force to replace them"
+            )
 
     def _leaving(self) -> list[Record]:
         """Look at the records that this run does not cover, and list those that are to go."""
-        leaving, refused, own = [], [], os.path.join(os.path.realpath(self.request.labels), "")
+        leaving, refused = list[Record](), list[Record]()
+        own = os.path.join(os.path.realpath(self.request.labels), "")
         for record in [each for name, each in self.store.records.items() if name not in self.stamps]:
             path = self._path_of(record)
             dropped_by_segment = self.found.settings and path.startswith(own)

@@ -78,7 +78,7 @@ class Store:
         write_journal(self.folder.journal, header, map(Record.entry, self.records.values()))
 
     def write_tables(self, tables: Mapping[str, Sequence[str]]) -> None:
-        records = [self.records[name] for name in sorted(self.records) if self.records[name].key or self.records[name].error]
+        records = [record for _, record in sorted(self.records.items()) if record.key or record.error]
         for table in TABLES:
             path = self.folder.path(f"{table}.csv")
             if table in tables:
