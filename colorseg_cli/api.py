@@ -20,6 +20,7 @@ from .models.fitting import Value, Visit, fit_model
 from .models.model import Model
 from .reading.image import read_image
 from .reading.raster import Raster, any_band
+from .reading.stack import read_stack
 from .reading.truth.labelmap import LabelMap
 from .scoring.metrics import MATCH_RULES
 from .scoring.scorer import Scorer
@@ -47,9 +48,18 @@ def load_settings(config: str | os.PathLike[str], **overrides: Any) -> Settings:
     return load_config(config).with_values(overrides, "load_settings").settings()
 
 
-def read(path: str | os.PathLike[str], *, max_megapixels: float = Settings.max_megapixels) -> Raster:
-    """Open an image as the commands do: upright, in sRGB, at full depth, and knowing which pixels hold no data."""
-    return read_image(os.fspath(path), max_megapixels)
+def read(
+    path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]], *, max_megapixels: float = Settings.max_megapixels
+) -> Raster:
+    """Open an image as the commands do: upright, in sRGB, at full depth, and knowing which pixels hold no data.
+
+    A list of paths names the band files of one scene, in their order, as `--stack` would find them.
+    """
+    if isinstance(path, str | os.PathLike):
+        return read_image(os.fspath(path), max_megapixels)
+    if not isinstance(path, Sequence) or not path or not all(isinstance(each, str | os.PathLike) for each in path):
+        raise UsageError("read takes a path, or a list of the paths of a scene's bands")
+    return read_stack([os.fspath(each) for each in path], max_megapixels)
 
 
 def segment(

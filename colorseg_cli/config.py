@@ -16,7 +16,7 @@ from .settings import ALLOWED, Settings
 MAX_CONFIG_BYTES = 1 << 18
 MAX_GRID = 10_000
 PATH_KEYS = ("model", "masks")
-TEXT_KEYS = ("mask_suffix", "mask_values", "class_field")
+TEXT_KEYS = ("stack", "mask_suffix", "mask_values", "class_field")
 
 
 @dataclass(frozen=True)

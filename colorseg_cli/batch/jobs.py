@@ -10,6 +10,7 @@ from ..errors import UsageError
 from ..inputs.discovery import Input, find_inputs, stem_of
 from ..inputs.pairing import Pairing, Partners, pair
 from ..inputs.source import Source, sources_of
+from ..inputs.stacks import stacked, without_parts
 
 log = logging.getLogger(__name__)
 
@@ -50,13 +51,14 @@ class Totals:
 
 
 def find_images(
-    paths: Sequence[str], output: str | None, *companions: Companions, required: bool = True
+    paths: Sequence[str], output: str | None, *companions: Companions, stack: Sequence[str] = (), required: bool = True
 ) -> list[Input]:
-    """Find the inputs, leaving out results, masks and truth where they lie among them."""
+    """Find the inputs, without the results, masks and truth among them, and join the bands of a `stack`."""
     skip = [output, *(companion.folder for companion in companions if not companion.suffix)]
     inputs = find_inputs(paths, skip=skip, own_pictures=False, links=False)
     for companion in companions:
         inputs = [file for file in inputs if not companion.includes(file)] if companion.suffix else inputs
+    inputs = stacked(inputs, stack) if stack else without_parts(inputs, paths)
     if required and not inputs and any(map(os.path.isdir, paths)):
         raise UsageError(f"found no images in {', '.join(paths[:3])}")
     return inputs

@@ -8,6 +8,7 @@ import click
 
 from ..config import Config, load_config, parse_assignments, presets
 from ..errors import UsageError
+from ..inputs.stacks import parse_endings
 from ..measuring.classes import parse_ratios
 from ..reading.options import OUTSIDE, ReadOptions
 from ..reading.truth.values import values_or_names
@@ -72,6 +73,11 @@ def settings(command: Command) -> Command:
             help="Override a key; see 'colorseg presets default'.",
         ),
     )(command)
+
+
+def stack(command: Command) -> Command:
+    about = "Files whose stems differ only in these endings are one scene's bands, such as _B2,_B3,_B4."
+    return click.option("--stack", metavar="ENDINGS", help=about)(command)
 
 
 def masks(command: Command) -> Command:
@@ -198,17 +204,19 @@ def reading(
     config: Config,
     max_megapixels: float,
     *,
+    stack: str | None = None,
     masks: str | None = None,
     mask_values: str | None = None,
     class_field: str | None = None,
     ignore: Sequence[str] = (),
     outside: str | None = None,
 ) -> ReadOptions:
-    """Gather what the options and the config say about reading masks and truth."""
+    """Gather what the options and the config say about reading images, masks and truth."""
     if mask_values is not None and not (values_or_names([mask_values]) and (masks or config.files.get("masks"))):
         raise UsageError("--mask-values needs --masks, and at least one value")
     return ReadOptions(
         max_megapixels=max_megapixels,
+        stack=parse_endings(config.files.get("stack", "") if stack is None else stack),
         ignore=values_or_names(ignore),
         mask_values=values_or_names([mask_values or config.files.get("mask_values", "")]),
         class_field=class_field or config.files.get("class_field"),

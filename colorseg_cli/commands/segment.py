@@ -14,6 +14,7 @@ SINGLE_FILE_EXTENSIONS = (".png", ".tif", ".tiff")
 @options.output("OUT", "The output folder, or a .png or .tif file for one label map.")
 @options.settings
 @click.option("--model", type=options.EXISTING, metavar="FILE", help="Label by this model from 'colorseg fit'.")
+@options.stack
 @options.masks
 @options.class_field
 @click.option("--no-preview", is_flag=True, help="Write no previews.")
@@ -33,6 +34,7 @@ def segment(
     clusters: str | None,
     assignments: tuple[str, ...],
     model: str | None,
+    stack: str | None,
     masks: str | None,
     mask_suffix: str | None,
     mask_values: str | None,
@@ -78,7 +80,7 @@ def segment(
         model_path=model,
         masks=options.mask_files(chosen, masks, mask_suffix),
         reading=options.reading(
-            chosen, settings.max_megapixels, masks=masks, mask_values=mask_values, class_field=class_field
+            chosen, settings.max_megapixels, stack=stack, masks=masks, mask_values=mask_values, class_field=class_field
         ),
         force=force,
         keep_missing=keep_missing,

@@ -18,6 +18,7 @@ MAX_PRINTED_SETTINGS = 5
 @options.output("OUT", "The folder for the tables, best.yaml and report.html.")
 @options.settings
 @click.option("--grid", multiple=True, metavar="KEY=VALUES", help="Values to try, as a,b,c or 2..8.")
+@options.stack
 @options.masks
 @options.truth
 @options.class_field
@@ -40,6 +41,7 @@ def sweep(
     clusters: str | None,
     assignments: tuple[str, ...],
     grid: tuple[str, ...],
+    stack: str | None,
     masks: str | None,
     mask_suffix: str | None,
     mask_values: str | None,
@@ -87,7 +89,14 @@ def sweep(
         truth=Companions(truth, truth_suffix),
         match=match,
         reading=options.reading(
-            chosen, limit, masks=masks, mask_values=mask_values, class_field=class_field, ignore=ignore, outside=outside
+            chosen,
+            limit,
+            stack=stack,
+            masks=masks,
+            mask_values=mask_values,
+            class_field=class_field,
+            ignore=ignore,
+            outside=outside,
         ),
         rank=rank or ("pri" if truth else "turi"),
         subset=subset,

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..layout import OUTPUT_FOLDERS, STATE_FOLDER
+from ..reading.sidecars import HEADER, is_raw_scene
 from ..signature import is_signed
 
 IMAGE_EXTENSIONS = frozenset(
@@ -22,6 +23,11 @@ IMAGE_EXTENSIONS = frozenset(
         ".tif",
         ".tiff",
         ".btf",
+        ".tf8",
+        ".gtiff",
+        ".svs",
+        ".vrt",
+        ".img",
         ".webp",
         ".avif",
         ".bmp",
@@ -49,6 +55,8 @@ SIGNED_EXTENSIONS = (".png", ".tif", ".tiff")  # of the pictures that colorseg w
 class Input(NamedTuple):
     name: str  # relative to the folder that it was found in, or the bare name of a file that was given
     path: str  # absolute
+    bands: tuple[str, ...] = ()  # the files of a stack in their order, `path` being the first
+    problem: str = ""  # why they make no scene
 
 
 def find_inputs(
@@ -76,7 +84,7 @@ def find_inputs(
             folder, name = os.path.split(path)
             found.setdefault(os.path.join(os.path.realpath(folder), name), name)
     files = [Input(name, path) for path, name in found.items()]
-    return sorted(_distinct(files if links else _once_each(files)))
+    return sorted(distinct(files if links else _once_each(files)))
 
 
 def longer_name(file: Input) -> Input:
@@ -108,6 +116,7 @@ def _walk(folder: str, prefix: str, extensions: Collection[str], closed: set[str
         yield prefix.rstrip("/") or "."  # it then fails by name, as an unreadable file does
         return
     passed_over = SYSTEM_FOLDERS + (OUTPUT_FOLDERS if os.path.isdir(os.path.join(folder, STATE_FOLDER)) else ())
+    headers = {entry.name for entry in entries if entry.name.endswith((HEADER, HEADER.upper()))}
     for entry in entries:
         name = entry.name
         if name.startswith("."):
@@ -116,11 +125,12 @@ def _walk(folder: str, prefix: str, extensions: Collection[str], closed: set[str
             real = os.path.realpath(entry.path)
             if name not in passed_over and real not in closed:
                 yield from _walk(real, f"{prefix}{name}/", extensions, closed | {real})
-        elif name[name.rfind(".") :].lower() in extensions and not name.endswith(SWATCH_SUFFIX):
-            yield prefix + name
+        elif name[name.rfind(".") :].lower() in extensions or (headers and is_raw_scene(name, headers)):
+            if not name.endswith(SWATCH_SUFFIX):
+                yield prefix + name
 
 
-def _distinct(files: list[Input]) -> list[Input]:
+def distinct(files: list[Input]) -> list[Input]:
     """Lengthen names until no two are the same."""
     while len(counts := Counter(file.name for file in files)) < len(files):
         files = [longer_name(file) if counts[file.name] > 1 else file for file in files]

@@ -24,17 +24,23 @@ class Source(NamedTuple):
     sidecars: tuple[str, ...] = ()  # of the image, its mask and its truth
     mask: Partners = Partners()
     truth: Partners = Partners()
+    bands: Partners = Partners()  # the files of a stack, `path` being the first
 
     @property
     def files(self) -> tuple[str, ...]:
-        return self.path, *self.mask.paths, *self.truth.paths, *self.sidecars
+        return self.path, *self.bands.paths[1:], *self.mask.paths, *self.truth.paths, *self.sidecars
 
     def open(self, options: ReadOptions) -> "Raster":
         """Open the image, with no data outside its mask."""
         from ..reading.image import read_image
 
-        masked = self.mask.get()
-        raster = read_image(self.path, options.max_megapixels, sidecars=self.sidecars)
+        bands, masked = self.bands.get(), self.mask.get()
+        if bands:
+            from ..reading.stack import read_stack
+
+            raster = read_stack(bands, options.max_megapixels)
+        else:
+            raster = read_image(self.path, options.max_megapixels, sidecars=self.sidecars)
         if not masked:
             return raster
         from ..reading.truth.masks import read_mask
@@ -60,7 +66,7 @@ def sources_of(
     sources = []
     for file, mask, truth in zip(inputs, masks or nobody, truths or nobody, strict=True):
         sidecars: tuple[str, ...] = ()
-        for path in (file.path, *mask.paths, *truth.paths):
+        for path in (file.path, *file.bands[1:], *mask.paths, *truth.paths):
             sidecars += sidecars_of(path, listing(path.rpartition("/")[0]))
-        sources.append(Source(file.name, file.path, sidecars, mask, truth))
+        sources.append(Source(file.name, file.path, sidecars, mask, truth, Partners(file.bands, file.problem)))
     return sources

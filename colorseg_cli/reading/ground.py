@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 EARTH_CENTERED = "EPSG:4978"  # meters along three axes, so poles and the date line are nothing special
 TRUE_ENOUGH = 0.0025  # UTM keeps areas this well within its zone; a 30 m pixel then counts as 900 m²
+DEGREE = 111_000  # meters, roughly
+LONGEST_LINE = 1000  # meters; a map may bend within a longer one
 NODES = 65  # along each side of the lattice that areas are interpolated from
 SUMMED_PIXELS = 1 << 18  # at a time
 NEARLY_UNIFORM = 0.01  # if areas differ less than this, a sample of the rows gives each label's mean pixel
@@ -120,11 +122,13 @@ def transformed(source: "CRS | str", target: "CRS | str", x: Array, y: Array) ->
 
 
 def _sides(place: "Georeference", shape: tuple[int, int], nodes: int) -> Doubles:
-    """Measure evenly spread pixels by the two lines that join the middles of their opposite sides."""
+    """Measure evenly spread pixels by two short lines through their centers."""
     y, x = np.meshgrid(*(np.linspace(0.5, side - 0.5, min(nodes, side)) for side in shape), indexing="ij")
-    columns, rows = np.stack([x - 0.5, x + 0.5, x, x]), np.stack([y, y, y - 0.5, y + 0.5])
+    meters = abs(place.transform.determinant) ** 0.5 * (DEGREE if place.crs and place.crs.is_geographic else 1)
+    half = 0.5 * LONGEST_LINE / max(meters, LONGEST_LINE)
+    columns, rows = np.stack([x - half, x + half, x, x]), np.stack([y, y, y - half, y + half])
     points = transformed(place.crs, EARTH_CENTERED, *place.to_map(columns.ravel(), rows.ravel()))
-    left, right, top, bottom = points.T.reshape(4, *x.shape, 3)
+    left, right, top, bottom = points.T.reshape(4, *x.shape, 3) / (2 * half)
     length = np.linalg.norm(right - left, axis=-1)
     forward = (right - left) / np.maximum(length, 1e-30)[..., None]
     skew, height = np.sum(forward * (bottom - top), axis=-1), np.linalg.norm(np.cross(forward, bottom - top), axis=-1)

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from ..errors import InputError
 from .blame import blaming_the_file
-from .gdal.formats import GDAL_TAGS, HEAD_BYTES, SCENE_DRIVERS, driver_of, is_placed_jp2
+from .gdal.formats import HEAD_BYTES, SCENE_DRIVERS, driver_of, is_placed_jp2
 from .grid import Grid
 from .raster import Raster
 from .sidecars import HEADER, files_beside
@@ -56,7 +56,7 @@ def _read(file: BinaryIO, sidecars: tuple[str, ...], how: Reading) -> Stored:
         raise InputError("this is a header; name the file of samples beside it")
     driver = driver_of(head, sidecars)
     outline = outline_of(file) if driver == "GTiff" else None
-    placed = outline.tags & GDAL_TAGS if outline else driver == "JP2OpenJPEG" and is_placed_jp2(file)
+    placed = outline.is_for_gdal if outline else driver == "JP2OpenJPEG" and is_placed_jp2(file)
     if driver and (placed or sidecars or driver in SCENE_DRIVERS):
         from .gdal.scene import read_scene
 

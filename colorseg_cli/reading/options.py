@@ -10,6 +10,7 @@ OUTSIDE = ("background", "ignore")
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     max_megapixels: float = Settings.max_megapixels
+    stack: tuple[str, ...] = ()  # the endings of the files that are one scene's bands
     ignore: tuple[int | str, ...] = ()  # truth values or class names that mean unlabeled
     mask_values: tuple[int | str, ...] = ()  # where to work; by default wherever the mask is not black
     class_field: str | None = None  # the attribute of a polygon that holds its class

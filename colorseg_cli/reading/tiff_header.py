@@ -8,15 +8,24 @@ from ..errors import InputError
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 CUT_SHORT = "the file is cut short"
+MAX_TAGS = 4096
+# Tie points, a transformation, geo keys, a sensor model, and GDAL's own metadata and nodata.
+GDAL_TAGS = frozenset([33922, 34264, 34735, 50844, 42112, 42113])
+# With the description, the palette, the color profile, and a georeference's scale, numbers and text.
+VITAL_TAGS = GDAL_TAGS | {270, 320, 34675, 33550, 34736, 34737}
+VALUE_BYTES = {3: 2, 12: 8}  # by type; the vital tags' other types have 1
 
 
 class Outline(NamedTuple):
     pages: int
-    tags: frozenset[int]  # of the first page
+    is_for_gdal: bool
 
 
 def outline_of(file: BinaryIO) -> Outline:
-    """Follow the list of pages. Libraries pass over one that ends early, and may never leave one that loops."""
+    """Check that the list of pages is whole.
+
+    Libraries pass over pages and tags that lie beyond the end of the file, and may never leave a list that loops.
+    """
 
     def read(layout: str, at: int) -> tuple[int, ...]:
         if at + (length := struct.calcsize(order + layout)) > size:
@@ -25,17 +34,20 @@ def outline_of(file: BinaryIO) -> Outline:
 
     size, signature = os.fstat(file.fileno()).st_size, os.pread(file.fileno(), 4, 0)
     order = "<" if signature.startswith(b"II") else ">"
-    pointer, counter, entry_size = ("Q", "Q", 20) if b"+" in signature else ("I", "H", 12)
+    pointer, counter, word = ("Q", "Q", 8) if b"+" in signature else ("I", "H", 4)
     seen: set[int] = set()
-    tags: tuple[int, ...] = ()
-    (page,) = read(pointer, struct.calcsize(pointer))
+    tags: tuple[int, ...] = ()  # of the first page: the code, type, count and place of each
+    (page,) = read(pointer, word)
     while page:
         if page in seen:
             raise InputError("the file is damaged: its list of pages loops")
         seen.add(page)
         (count,), entries = read(counter, page), page + struct.calcsize(counter)
-        (page,) = read(pointer, entries + count * entry_size)
-        tags = tags or read(f"H{entry_size - 2}x" * min(count, 4096), entries)
+        (page,) = read(pointer, entries + count * (4 + 2 * word))
+        tags = tags or read(f"2H2{pointer}" * min(count, MAX_TAGS), entries)
     if not seen:
         raise InputError("the TIFF file is cut short or holds no picture")
-    return Outline(len(seen), frozenset(tags))
+    for code, kind, count, at in zip(tags[::4], tags[1::4], tags[2::4], tags[3::4], strict=True):
+        if code in VITAL_TAGS and (length := count * VALUE_BYTES.get(kind, 1)) > word and at + length > size:
+            raise InputError(CUT_SHORT)
+    return Outline(len(seen), not GDAL_TAGS.isdisjoint(tags[::4]))

@@ -63,7 +63,7 @@ class Inventory:
         return os.path.normpath(os.path.join(self.root, source))
 
     def input_of(self, record: Record) -> Input:
-        return Input(record.name, self.path_of(record.source))
+        return Input(record.name, self.path_of(record.source), tuple(map(self.path_of, record.bands)))
 
     def admit(self, new: Sequence[Source]) -> list[Record]:
         """Give new inputs records, with names and stems that no other input has."""

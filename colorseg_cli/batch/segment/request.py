@@ -35,7 +35,7 @@ class Request:
         return [path for path in self.paths if os.path.isdir(path)]
 
     def inputs(self, output: str | None) -> list[Input]:
-        return find_images(self.paths, output, self.masks, required=not self.keep_missing)
+        return find_images(self.paths, output, self.masks, stack=self.reading.stack, required=not self.keep_missing)
 
     def load_model(self) -> "Model | None":
         if self.model_path is None:
@@ -46,7 +46,7 @@ class Request:
 
     def recipe(self) -> Recipe:
         recipe = recipe_of(
-            self.settings, model=self._model_digest(), masked=bool(self.masks.folder), **self._mask_keys()
+            self.settings, model=self._model_digest(), masked=bool(self.masks.folder), **self._reading_keys()
         )
         if recipe["preview"] == "auto":
             recipe["preview"] = "classes" if self.model_path else "mean"
@@ -56,12 +56,13 @@ class Request:
         """A config that repeats the run."""
         return [
             self.settings.to_yaml(),
-            *path_lines(self.model_path, self.masks.folder, self.masks.suffix, **self._mask_keys()),
+            *path_lines(self.model_path, self.masks.folder, self.masks.suffix, **self._reading_keys()),
         ]
 
-    def _mask_keys(self) -> dict[str, str | None]:
+    def _reading_keys(self) -> dict[str, str | None]:
         values = listed(self.reading.mask_values)
-        return {"mask_values": values, "class_field": self.reading.class_field} if values else {"mask_values": None}
+        keys = {"stack": ",".join(self.reading.stack) or None, "mask_values": values or None}
+        return {**keys, "class_field": self.reading.class_field} if values else keys
 
     def _model_digest(self) -> str | None:
         if self.model_path is None:

@@ -21,8 +21,6 @@ SIGNATURES = {
     "BMP": (b"BM",),
 }
 SCENE_DRIVERS = ("VRT", "HFA", "ENVI", "EHdr")  # of formats that only GDAL reads
-# Tie points, a transformation, geo keys, a sensor model, and GDAL's own metadata and nodata.
-GDAL_TAGS = frozenset([33922, 34264, 34735, 50844, 42112, 42113])
 GEOJP2 = bytes.fromhex("b14bf8bd083d4b43a5ae8cd7d5a6ce03")
 
 

@@ -22,7 +22,7 @@ from .formats import SCENE_DRIVERS
 from .opening import Vetting, opened
 from .placing import needs_warp, warped
 
-READ_PIXELS = 1 << 21  # at least so many are read at a time, which makes opening the file for each read cheap
+READ_BYTES = 8 << 20  # about so much is read at a time, which makes opening the file for each read cheap
 SEQUENTIAL = ("PNG", "JPEG", "GIF", "WEBP")  # these can only be decoded from the top
 RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 FEW_OPAQUE = 0.25  # a band is no mask if a smaller share of its visible pixels is fully opaque
@@ -97,8 +97,9 @@ def read_scene(path: str, driver: str, how: Reading) -> Stored | None:
         file = replace(file, warp=(stored.georeference, how.onto))
         stored = replace(stored, shape=how.onto.shape, georeference=how.onto.georeference, read=file.read)
     height, width = stored.shape
-    if height * width * len(stored.bands) * stored.dtype.itemsize > how.stream_above and driver not in SEQUENTIAL:
-        stored = replace(stored, stored_rows=vetting.block_rows * max(1, READ_PIXELS // width // vetting.block_rows))
+    row_bytes = width * len(stored.bands) * stored.dtype.itemsize
+    if height * row_bytes > how.stream_above and driver not in SEQUENTIAL:
+        stored = replace(stored, stored_rows=vetting.block_rows * max(1, READ_BYTES // row_bytes // vetting.block_rows))
     check_stored(stored, how.max_megapixels)
     if ColorInterp.alpha in roles[1:]:
         stored = _with_alpha(stored, file, roles.index(ColorInterp.alpha, 1))

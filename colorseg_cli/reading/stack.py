@@ -1,0 +1,87 @@
+"""One image from files that each hold some of its bands, on the grid of the finest."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..errors import InputError
+from . import image
+from .blame import naming
+from .decoded import Decoded
+from .grid import Grid
+from .ground import ground_area
+from .raster import Raster, check_stored
+from .stored import Reading, Stored
+
+
+def read_stack(paths: Sequence[str], max_megapixels: float) -> Raster:
+    """Read the files' bands in the order given. Coarser bands repeat their nearest pixel."""
+    how = Reading(max_megapixels, image.STREAM_ABOVE // len(paths))
+    parts = [_read(path, how) for path in paths]
+    grids = [Grid(part.shape, part.georeference) for part in parts]
+    finest = _finest(grids)
+    for index, path in enumerate(paths):
+        if grids[index] != finest:
+            parts[index] = _read(path, how._replace(onto=finest))
+        if (shape := parts[index].shape) != finest.shape:
+            raise InputError(
+                f"band {os.path.basename(path)} is {shape[1]}x{shape[0]} and another is "
+                f"{finest.shape[1]}x{finest.shape[0]}, with no georeference to fit them together"
+            )
+    stored = replace(_joined(parts), georeference=finest.georeference)
+    check_stored(stored, max_megapixels)
+    return Raster.of(stored)
+
+
+def _read(path: str, how: Reading) -> Stored:
+    with naming(f"band {os.path.basename(path)}"):
+        return image.read_stored(path, how)
+
+
+def _finest(grids: Sequence[Grid]) -> Grid:
+    """Choose the first of the grids with the smallest pixels."""
+    placed = [(grid, grid.georeference) for grid in grids if grid.georeference]
+    one_system = all(place.crs == placed[0][1].crs for _, place in placed)
+    sizes = []
+    for grid, place in placed:
+        ground = None if one_system else ground_area(grid)
+        sizes.append(ground.lattice.mean() if ground else abs(place.transform.determinant))
+    return placed[int(np.argmin(sizes))][0] if placed else max(grids, key=lambda grid: math.prod(grid.shape))
+
+
+def _joined(parts: Sequence[Stored]) -> Stored:
+    owners = [(part, band) for part in parts for band in range(len(part.bands))]
+    dtype, width = np.result_type(*(part.dtype for part in parts)), parts[0].shape[1]
+
+    def read(rows: slice, bands: Sequence[int]) -> Decoded:
+        decoded = Decoded(np.empty((rows.stop - rows.start, width, len(bands)), dtype))
+        for part in parts:
+            if places := [place for place, band in enumerate(bands) if owners[band][0] is part]:
+                pixels, valid, _ = part.read(rows, [owners[bands[place]][1] for place in places])
+                for plane, place in zip(np.moveaxis(pixels, 2, 0), places, strict=True):
+                    decoded.pixels[..., place] = plane
+                decoded = decoded.only(valid)
+        return decoded
+
+    return Stored(
+        shape=parts[0].shape,
+        dtype=dtype,
+        bands=tuple(band for part in parts for band in part.bands),
+        read=read,
+        is_color=False,
+        stored_rows=_common_rows([part.stored_rows for part in parts], width * len(owners) * dtype.itemsize),
+        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        lossy=any(part.lossy for part in parts),
+        pixel_size=parts[0].pixel_size,
+    )
+
+
+def _common_rows(units: Sequence[int], row_bytes: int) -> int:
+    """Read as many rows at a time as the part that asks for most, halved while all bands of them are too much."""
+    rows = max(units)
+    while rows > 1 and rows * row_bytes > image.STREAM_ABOVE:
+        rows = math.ceil(rows / 2)
+    return rows
