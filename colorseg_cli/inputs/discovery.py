@@ -119,15 +119,14 @@ def _walk(folder: str, prefix: str, extensions: Collection[str], closed: set[str
     headers = {entry.name for entry in entries if entry.name.endswith((HEADER, HEADER.upper()))}
     for entry in entries:
         name = entry.name
-        if name.startswith("."):
+        if name.startswith(".") or name.endswith(SWATCH_SUFFIX):
             continue
         if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
             real = os.path.realpath(entry.path)
             if name not in passed_over and real not in closed:
                 yield from _walk(real, f"{prefix}{name}/", extensions, closed | {real})
         elif name[name.rfind(".") :].lower() in extensions or (headers and is_raw_scene(name, headers)):
-            if not name.endswith(SWATCH_SUFFIX):
-                yield prefix + name
+            yield prefix + name
 
 
 def distinct(files: list[Input]) -> list[Input]:
