@@ -1,5 +1,6 @@
-"""Array type aliases."""
+"""Array type aliases, and room for kernels to work in."""
 
+import ctypes
 from typing import Any
 
 import numpy as np
@@ -13,3 +14,12 @@ Indices = NDArray[np.int32]
 Counts = NDArray[np.int64]
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
+
+LINE = 16  # float32 values in a cache line
+
+
+def aligned_floats(rows: int, columns: int) -> Floats:
+    """Return an empty array that starts on a cache line. NumPy's do not, which slows wide vectors by a quarter."""
+    room = np.empty(rows * columns + LINE, np.float32)
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(room.data)) // 4 % LINE
+    return room[start : start + rows * columns].reshape(rows, columns)

@@ -36,7 +36,8 @@ def seed(points, weights, radius, estimator, dice):
     least, centers = np.full(len(weights), 1e9), []
     for throws in dice:
         mass = np.cumsum(weights * least)
-        candidates = points.T[np.searchsorted(mass, throws * mass[-1], side="right")]
+        drawn = np.searchsorted(mass, throws * mass[-1], side="right")
+        candidates = points.T[[*drawn, np.argmax(weights * least)]]
         options = np.minimum(least, LOSSES[estimator](squared_distances(points, candidates) / radius**2))
         best = np.argmin(options @ weights)
         least = options[best]

@@ -6,7 +6,7 @@ from ..arrays import Doubles, Floats
 from ..features.histogram import Histogram, PointCloud
 from ..settings import Settings
 from . import kernels
-from .count import choose_count
+from .count import choose_classes
 from .kernels import Loss
 from .nearest import nearest
 from .prototypes import HARD, Prototypes
@@ -31,24 +31,27 @@ def radius_of(settings: Settings) -> float:
 
 def colorrcp(cloud: PointCloud, settings: Settings) -> Prototypes:
     """Robust fuzzy clustering with one redescending loss ρ(d²/r²) for all clusters."""
-    return _solve(cloud.binned, _robust_loss(settings), settings)
+    solver = Solver(cloud.binned, _robust_loss(settings), radius_of(settings), settings)
+    if settings.clusters == "auto":
+        return solver.prototypes(choose_classes(solver, cloud))
+    return solver.finish(solver.best_start(settings.clusters).centers)
 
 
 def fcm(cloud: PointCloud, settings: Settings) -> Prototypes:
     """Fuzzy c-means: ρ(d²) = d²."""
-    return _solve(cloud.binned, (kernels.SQUARED, False, settings.fuzzifier), settings)
+    return _solve(cloud, (kernels.SQUARED, False, settings.fuzzifier), settings)
 
 
 def kmeans(cloud: PointCloud, settings: Settings) -> Prototypes:
     """K-means: ρ(d²) = d² with hard memberships."""
-    return _solve(cloud.binned, HARD, settings)
+    return _solve(cloud, HARD, settings)
 
 
 def rcp(cloud: PointCloud, settings: Settings) -> Prototypes:
     """Classical robust c-prototypes (equations 8 to 10): the loss is ρ(d/s), with a scale s for each cluster."""
     loss = _robust_loss(settings, classical=True)
     solver = Solver(cloud.binned, loss, radius_of(settings), settings)
-    centers = _start(solver)
+    centers = _start(solver, cloud)
     for _ in range(RCP_ROUNDS):
         scales = _scales(cloud.binned, centers)
         centers = solver.descend(centers, radii=scales).centers
@@ -59,20 +62,18 @@ def _robust_loss(settings: Settings, *, classical: bool = False) -> Loss:
     return ESTIMATORS[settings.estimator][0], classical, settings.fuzzifier
 
 
-def _solve(histogram: Histogram, loss: Loss, settings: Settings) -> Prototypes:
-    solver = Solver(histogram, loss, radius_of(settings), settings)
-    return solver.finish(_start(solver))
+def _solve(cloud: PointCloud, loss: Loss, settings: Settings) -> Prototypes:
+    solver = Solver(cloud.binned, loss, radius_of(settings), settings)
+    return solver.finish(_start(solver, cloud))
 
 
-def _start(solver: Solver) -> Floats:
-    """With `auto`, the baselines get the count that ColorRcP finds, so that they can be compared with it."""
+def _start(solver: Solver, cloud: PointCloud) -> Floats:
+    """With `auto`, the baselines start from what ColorRcP finds, so that they can be compared with it."""
     settings = solver.settings
     if settings.clusters != "auto":
         return solver.best_start(settings.clusters).centers
-    if settings.algorithm == "colorrcp":
-        return choose_count(solver)
-    robust = Solver(solver.histogram, _robust_loss(settings), solver.radius, settings)
-    return solver.best_start(len(choose_count(robust))).centers
+    centers = choose_classes(Solver(solver.histogram, _robust_loss(settings), solver.radius, settings), cloud)
+    return solver.best_start(len(centers)).centers if settings.init == "random" else centers
 
 
 def _scales(histogram: Histogram, centers: Floats) -> Doubles:

@@ -5,19 +5,33 @@ import math
 import numpy as np
 
 from ..arrays import Floats
+from ..features.histogram import PointCloud
 from .nearest import nearest
 from .partition import least_squared_gap
+from .small import with_small_classes, without_specks
 from .solver import Solver
 
 MAX_COUNT = 16
+COUNTING_STARTS = 3  # more are worth their time only at the chosen count
 PATIENCE = 2  # counts to try beyond the best one so far
-PRICE = 0.18  # a cluster must cut the error by about this share
+PRICE = 0.185  # a cluster must cut the error by about this share
 NOISE_FLOOR = 16.0  # squared error, in 8-bit levels, that is not worth explaining
 LEAST_GAP = 13.0  # centers closer than this are one color...
 CLEAR_GAP = 5.0  # ...unless they lie this many root mean square errors apart
 
 
-def choose_count(solver: Solver) -> Floats:
+def choose_classes(solver: Solver, cloud: PointCloud) -> Floats:
+    """Return the centers of the main colors, and of any small, vivid classes.
+
+    The small ones take no part in the descent, where the tails of the large ones would drag them away.
+    """
+    centers = _main_colors(solver)
+    if solver.settings.starts > COUNTING_STARTS:
+        centers = solver.best_start(len(centers)).centers
+    return with_small_classes(cloud, solver.descend(without_specks(cloud, centers)).centers, solver.radius)
+
+
+def _main_colors(solver: Solver) -> Floats:
     """Return rough centers for the count k that minimizes ln(error + floor) + price·k.
 
     The error is the mean squared distance to the nearest center, cut off at the radius so that outliers add no
@@ -27,7 +41,7 @@ def choose_count(solver: Solver) -> Floats:
     shares = weights / weights.sum()
     best_cost, best = math.inf, points.T[:0]
     for count in range(1, min(MAX_COUNT, len(weights)) + 1):
-        centers = solver.best_start(count).centers
+        centers = solver.best_start(count, min(solver.settings.starts, COUNTING_STARTS)).centers
         error = float(np.minimum(nearest(points, centers)[1], solver.radius**2) @ shares)
         cost = math.log(error + NOISE_FLOOR) + PRICE * count
         if cost < best_cost and least_squared_gap(centers) > min(LEAST_GAP**2, CLEAR_GAP**2 * error):

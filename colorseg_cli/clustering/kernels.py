@@ -13,36 +13,52 @@ f32 = np.float32
 
 SQUARED, SIMPLE_CUT, HAMPEL, GEMAN_MCCLURE, ASAD, INSHA = range(6)
 Loss = tuple[int, bool, float]  # estimator, whether it acts on d/r rather than on d²/r², fuzzifier
+Estimate = tuple[np.float32, np.float32]  # the loss ρ(z) and the influence ψ(z) = ρ′(z)
 Stop = tuple[float, float, int]  # relative change in the objective, distance to the targets, iterations
 
-ZERO, ONE, HALF = f32(0), f32(1), f32(0.5)
-LEAST_LOSS = f32(1e-24)  # a bin that sits on a prototype belongs to it fully, without a division by zero
+ZERO, HALF, ONE, TWO = f32(0), f32(0.5), f32(1), f32(2)
+LEAST_Z = f32(1e-15)  # a bin that sits on a prototype belongs to it fully, without a division by zero
 FAR = f32(1000)  # every loss is flat here, and z⁸ still fits a float32
 LONGEST_STEP = 8.0  # in units of the way to the target
 SHORTEST_STEP = 1e-3
+ORIGIN, WAY = range(2)  # the rows of a trail
+RUN = 64  # bins that are summed as one vector
 
 
 @helper
-def _estimate(estimator: int, z: np.float32) -> tuple[np.float32, np.float32]:
-    """Return the loss ρ(z) and the influence ψ(z) = ρ′(z)."""
-    if estimator == SQUARED:
-        return z, ONE
+def _simple_cut(z: np.float32) -> Estimate:
     cut = z if z < ONE else ONE
-    if estimator == HAMPEL:  # α = 1/4, β = 1/2
-        rise = cut if cut < f32(0.25) else f32(0.25)
-        fall = cut - HALF if cut > HALF else ZERO
-        return rise * (cut - HALF * rise) - f32(0.25) * fall * fall, rise - HALF * fall
-    if estimator == SIMPLE_CUT:
-        return HALF * cut * cut, z if z <= ONE else ZERO
-    if estimator == ASAD:
-        fourth = cut * cut * cut * cut
-        loss = cut * cut * (f32(1 / 3) + fourth * (fourth * f32(1 / 15) - f32(2 / 9)))
-        return loss, f32(2 / 3) * cut * (ONE - fourth) * (ONE - fourth)
+    return HALF * cut * cut, z if z <= ONE else ZERO
+
+
+@helper
+def _hampel(z: np.float32) -> Estimate:
+    """With α = 1/4 and β = 1/2."""
+    cut = z if z < ONE else ONE
+    rise = cut if cut < f32(0.25) else f32(0.25)
+    fall = cut - HALF if cut > HALF else ZERO
+    return rise * (cut - HALF * rise) - f32(0.25) * fall * fall, rise - HALF * fall
+
+
+@helper
+def _geman_mcclure(z: np.float32) -> Estimate:
+    z = z if z < FAR else FAR
+    damping = ONE / (ONE + z * z)
+    return HALF * z * z * damping, z * damping * damping
+
+
+@helper
+def _asad(z: np.float32) -> Estimate:
+    cut = z if z < ONE else ONE
+    fourth = cut * cut * cut * cut
+    rho = cut * cut * (f32(1 / 3) + fourth * (fourth * f32(1 / 15) - f32(2 / 9)))
+    return rho, f32(2 / 3) * cut * (ONE - fourth) * (ONE - fourth)
+
+
+@helper
+def _insha(z: np.float32) -> Estimate:
     z = z if z < FAR else FAR
     square = z * z
-    if estimator == GEMAN_MCCLURE:
-        damping = ONE / (ONE + square)
-        return HALF * square * damping, z * damping * damping
     damping = ONE / (ONE + square * square)
     # The library's arctangent does not vectorize. Halve the angle twice, then use a Padé approximant.
     t = square / (ONE + np.sqrt(ONE + square * square))
@@ -54,72 +70,101 @@ def _estimate(estimator: int, z: np.float32) -> tuple[np.float32, np.float32]:
 
 
 @helper
-def _measure(points: Floats, center: Floats, radius: float, loss: Loss, losses: Floats, pull: Floats) -> None:
-    """Fill in each bin's loss for one prototype, and the weight with which the bin pulls on it."""
+def _estimate(estimator: int, values: Floats, influences: Floats) -> None:
+    """Replace each z by its loss, and note its influence. In one shared loop, each would cost as much as all."""
+    bins = len(values)
+    if estimator == SIMPLE_CUT:
+        for q in range(bins):
+            values[q], influences[q] = _simple_cut(values[q])
+    elif estimator == HAMPEL:
+        for q in range(bins):
+            values[q], influences[q] = _hampel(values[q])
+    elif estimator == GEMAN_MCCLURE:
+        for q in range(bins):
+            values[q], influences[q] = _geman_mcclure(values[q])
+    elif estimator == ASAD:
+        for q in range(bins):
+            values[q], influences[q] = _asad(values[q])
+    elif estimator == INSHA:
+        for q in range(bins):
+            values[q], influences[q] = _insha(values[q])
+    else:
+        for q in range(bins):
+            influences[q] = ONE
+
+
+@kernel
+def _measure(points: Floats, center: Floats, radius: float, loss: Loss, rows: tuple[Floats, Floats, Floats]) -> None:
+    """Fill two rows with each bin's loss for one prototype, and its pull on it. The third row is spare."""
+    losses, pull, spare = rows
     estimator, classical, _ = loss
+    last = len(points) - 1
     scale = f32(1 / (radius * radius))
+    second, third = min(1, last), min(2, last)  # the first three axes share one pass
+    xs, ys, zs, x, y, z = points[0], points[second], points[third], center[0], center[second], center[third]
+    y_scale, z_scale = scale if last > 0 else ZERO, scale if last > 1 else ZERO
     for q in range(len(losses)):
-        losses[q] = LEAST_LOSS
-    for axis in range(len(center)):
-        coordinate = center[axis]
+        dx, dy, dz = xs[q] - x, ys[q] - y, zs[q] - z
+        losses[q] = LEAST_Z + dx * dx * scale + dy * dy * y_scale + dz * dz * z_scale
+    for axis in range(3, last + 1):
+        plane, coordinate = points[axis], center[axis]
         for q in range(len(losses)):
-            offset = points[axis, q] - coordinate
+            offset = plane[q] - coordinate
             losses[q] += offset * offset * scale
     if classical:
         for q in range(len(losses)):
-            losses[q] = np.sqrt(losses[q])
-    for q in range(len(losses)):
-        rho, psi = _estimate(estimator, losses[q])
-        pull[q] = psi / losses[q] if classical else psi
-        losses[q] = rho + LEAST_LOSS
+            losses[q] = spare[q] = np.sqrt(losses[q])
+    _estimate(estimator, losses, pull)
+    if classical:
+        for q in range(len(losses)):
+            pull[q] /= spare[q]
 
 
 @kernel
 def weigh(points: Floats, weights: Floats, centers: Floats, radii: Doubles, loss: Loss, work: Floats) -> float:
     """Compute memberships (equation 12) and return the objective Σ n·u^m·ρ (equation 16, with the bins' counts).
 
-    `work` has 2·clusters + 2 rows. The first `clusters` receive the memberships u, the next the pulls n·u^m·ψ.
+    `work` has at least 2·clusters + 2 rows. The first `clusters` receive the memberships u, and the next the pulls
+    n·u^m·ψ, each up to a factor that all clusters share. For the pulls, that factor is in the last row.
     """
     clusters, bins = len(centers), len(weights)
-    least, total = work[2 * clusters], work[2 * clusters + 1]
+    least, total = work[-2], work[-1]
     fuzzifier = f32(loss[2])
     for q in range(bins):
-        least[q], total[q] = np.inf, ZERO
+        least[q] = np.inf
     for j in range(clusters):
-        _measure(points, centers[j], radii[j], loss, work[j], work[clusters + j])
+        losses = work[j]
+        _measure(points, centers[j], radii[j], loss, (losses, work[clusters + j], total))
         for q in range(bins):
-            least[q] = work[j, q] if work[j, q] < least[q] else least[q]
+            least[q] = losses[q] if losses[q] < least[q] else least[q]
 
-    # With ratio = least/ρ, which cannot overflow: u = ratio^(1/(m-1)) / total, and u^(m-1) = ratio / total^(m-1).
+    # With ratio = least/ρ, which cannot overflow: share = ratio^(1/(m-1)), u = share/total, share^m = ratio·share.
+    # The usual fuzzifiers, 2 and 1, need no call to the slow `pow`.
+    for q in range(bins):
+        total[q] = ZERO
+    usual = fuzzifier in (ONE, TWO)
     for j in range(clusters):
         share, pull = work[j], work[clusters + j]
+        if usual:
+            for q in range(bins):
+                ratio = least[q] / share[q]
+                ratio = ZERO if fuzzifier == ONE and ratio < ONE else ratio
+                share[q], pull[q], total[q] = ratio, pull[q] * ratio * ratio, total[q] + ratio
+        else:
+            for q in range(bins):
+                ratio = least[q] / share[q]
+                power = ratio ** (ONE / (fuzzifier - ONE))
+                share[q], pull[q], total[q] = power, pull[q] * ratio * power, total[q] + power
+    for q in range(bins):
+        least[q] *= total[q]
+    if fuzzifier != ONE:
         for q in range(bins):
-            ratio = least[q] / share[q]
-            share[q] = ZERO if fuzzifier == ONE and ratio < ONE else ratio
-            pull[q] *= share[q]
-        _raise(share, ONE / (fuzzifier - ONE))
-        for q in range(bins):
-            total[q] += share[q]
-    for j in range(clusters):
-        for q in range(bins):
-            work[j, q] /= total[q]
-    _raise(total, fuzzifier - ONE)
+            total[q] = total[q] * total[q] if usual else total[q] ** fuzzifier
     objective = 0.0
     for q in range(bins):
         total[q] = weights[q] / total[q]
         objective += least[q] * total[q]
-    for j in range(clusters):
-        for q in range(bins):
-            work[clusters + j, q] *= work[j, q] * total[q]
     return objective
-
-
-@helper
-def _raise(values: Floats, exponent: np.float32) -> None:
-    """Raise to a power in place. The usual fuzzifiers, 2 and 1, need no call to the slow `pow`."""
-    if exponent != ONE and exponent != np.inf:
-        for q in range(len(values)):
-            values[q] = values[q] ** exponent if exponent != ZERO else ONE
 
 
 @kernel
@@ -134,86 +179,134 @@ def descend(
 ) -> float:
     """Move `centers` downhill in place until one of the limits in `stop` is reached, and return the objective.
 
-    Jumping to the target of equation 18 oscillates, because ρ grows as d⁴ near a prototype. So the first step goes
-    a third of the way, later ones take their length from the last (Barzilai and Borwein), and a step that would
-    raise the objective is shortened. `trail`, of shape (2, clusters, dimensions), keeps the last accepted centers
-    and the way from there to their targets.
+    Jumping to the target of equation 18 oscillates, because ρ grows as d⁴ near a prototype. So a *safe* step goes a
+    third of the way. Longer ones are tried while they pay, and a step that raises the objective is taken back.
+    `trail`, of shape (2, clusters, dimensions), keeps the last accepted centers and their ways to their targets.
     """
     points, weights = histogram
-    clusters, dimensions = centers.shape
-    tolerance, shift, max_iterations = stop
-    safe_step = 1.0 if loss[0] == SQUARED or loss[1] else 1 / 3
-    step, objective = safe_step, np.inf
+    tolerance, least_way, max_iterations = stop
+    estimator, classical, _ = loss
+    safe_step = 1.0 if estimator == SQUARED or classical else 1 / 3
+    step, accepted = safe_step, np.inf
     for _ in range(max_iterations + 1):
-        trial = weigh(points, weights, centers, radii, loss, work)
-        done = step <= safe_step and abs(objective - trial) <= tolerance * trial
-        if trial > objective:
+        objective = weigh(points, weights, centers, radii, loss, work)
+        gain = accepted - objective
+        stalled = abs(gain) <= tolerance * objective
+        # A long step can gain little by overshooting, so only a safe step may end the descent.
+        converged = stalled and step <= safe_step
+        if gain < 0:
             step = min(step / 2, safe_step)
         else:
-            before = change = longest = 0.0
-            for j in range(clusters):
-                pull = work[clusters + j]
-                for axis in range(dimensions):
-                    center, moment, mass = centers[j, axis], ZERO, ZERO
-                    for q in range(len(pull)):
-                        moment += pull[q] * (points[axis, q] - center)
-                        mass += pull[q]
-                    way = moment / mass if mass > ZERO else ZERO
-                    before += mass * trail[1, j, axis] * trail[1, j, axis]
-                    change += mass * trail[1, j, axis] * (trail[1, j, axis] - way)
-                    trail[0, j, axis], trail[1, j, axis] = center, way
-                    longest = max(longest, abs(float(way)))
-            done |= longest <= shift
-            # A long step can gain little by overshooting, so only a safe step may end the descent.
-            if objective - trial <= tolerance * trial or objective == np.inf:
-                step = safe_step
-            else:
-                step = min(max(step * before / change, safe_step), LONGEST_STEP) if change > 0 else 2 * safe_step
-            objective = trial
-        if done or step < SHORTEST_STEP:
+            longest_way, progress = _accept(points, centers, work, trail)
+            converged |= longest_way <= least_way
+            step = safe_step if stalled or accepted == np.inf else _next_step(step, progress, safe_step)
+            accepted = objective
+        if converged or step < SHORTEST_STEP:
             break
         _advance(centers, trail, step)
     _advance(centers, trail, 0.0)
-    return objective
+    return accepted
+
+
+@helper
+def _accept(points: Floats, centers: Floats, work: Floats, trail: Floats) -> tuple[float, float]:
+    """Put the centers and their new ways into `trail`, from the pulls that `weigh` left in `work`.
+
+    Returns the longest way along any axis, and the share of the old ways that the last step did away with.
+    """
+    clusters, dimensions = centers.shape
+    factor = work[-1]
+    longest = old_size = covered = 0.0
+    for j in range(clusters):
+        pull = work[clusters + j]
+        for axis in range(dimensions):
+            plane, center, moment, mass = points[axis], centers[j, axis], ZERO, ZERO
+            for q in range(len(pull)):
+                force = pull[q] * factor[q]
+                moment += force * (plane[q] - center)
+                mass += force
+            old_way, way = trail[WAY, j, axis], moment / mass if mass > ZERO else ZERO
+            old_size += mass * old_way * old_way
+            covered += mass * old_way * (old_way - way)
+            longest = max(longest, abs(float(way)))
+            trail[ORIGIN, j, axis], trail[WAY, j, axis] = center, way
+    return longest, covered / old_size if old_size > 0 else 0.0
+
+
+@helper
+def _next_step(step: float, progress: float, safe_step: float) -> float:
+    """Return the step that would have covered the whole way (Barzilai and Borwein 1988), within limits."""
+    return min(max(step / progress, safe_step), LONGEST_STEP) if progress > 0 else 2 * safe_step
 
 
 @helper
 def _advance(centers: Floats, trail: Floats, step: float) -> None:
     for j in range(centers.shape[0]):
         for axis in range(centers.shape[1]):
-            centers[j, axis] = trail[0, j, axis] + step * trail[1, j, axis]
+            centers[j, axis] = trail[ORIGIN, j, axis] + step * trail[WAY, j, axis]
 
 
 @kernel
 def seed(
     histogram: tuple[Floats, Floats], centers: Floats, radius: float, loss: Loss, dice: Doubles, work: Floats
 ) -> None:
-    """Fill `centers` by greedy k-means++, drawing bins by n·ρ rather than by n·d², which would pick the outliers.
+    """Fill `centers` by greedy k-means++, drawing bins by n·ρ, since n·d² would pick the outliers.
 
-    `dice`, of shape (clusters, candidates), holds uniform random numbers. `work` has at least four rows.
+    `dice` has a row of uniform random numbers for each center. Where outliers abound, all those draws can
+    miss a small class, so the bin with the greatest n·ρ is a candidate too. `work` has at least five rows.
     """
     points, weights = histogram
-    least, losses, best = work[0], work[1], work[2]
+    least, need, losses = work[0], work[1], work[2]
+    rows = losses, work[3], work[4]
+    draws = dice.shape[1]
     for q in range(len(weights)):
         least[q] = FAR * FAR * FAR
     for j in range(len(centers)):
         total, best_total, best_bin = 0.0, np.inf, 0
         for q in range(len(weights)):
-            total += weights[q] * least[q]
-        for candidate in range(dice.shape[1] + 1):
-            chosen, remaining = best_bin, -1.0  # the last round restores the best candidate
-            if candidate < dice.shape[1]:
-                chosen, remaining = -1, dice[j, candidate] * total
-            while remaining >= 0 and chosen < len(weights) - 1:
-                chosen += 1
-                remaining -= weights[chosen] * least[chosen]
-            for axis in range(len(points)):
-                centers[j, axis] = points[axis, chosen]
-            _measure(points, centers[j], radius, loss, losses, work[3])
+            need[q] = weights[q] * least[q]
+            total += need[q]
+        for draw in range(draws + 1):
+            chosen = _bin_at(need, dice[j, draw] * total) if draw < draws else _greatest(need)
+            _place(centers[j], points, chosen)
+            _measure(points, centers[j], radius, loss, rows)
             trial = 0.0
             for q in range(len(weights)):
-                best[q] = losses[q] if losses[q] < least[q] else least[q]
-                trial += weights[q] * best[q]
+                trial += weights[q] * (losses[q] if losses[q] < least[q] else least[q])
             if trial < best_total:
                 best_total, best_bin = trial, chosen
-        least, best = best, least
+        _place(centers[j], points, best_bin)
+        _measure(points, centers[j], radius, loss, rows)
+        for q in range(len(weights)):
+            least[q] = losses[q] if losses[q] < least[q] else least[q]
+
+
+@helper
+def _bin_at(masses: Floats, position: float) -> int:
+    """Return the bin at which the running sum of `masses` passes `position`. Whole runs are skipped first."""
+    chosen = 0
+    while chosen + RUN < len(masses):
+        run, mass = masses[chosen : chosen + RUN], 0.0
+        for q in range(RUN):
+            mass += run[q]
+        if mass > position:
+            break
+        chosen, position = chosen + RUN, position - mass
+    while position >= masses[chosen] and chosen < len(masses) - 1:
+        chosen, position = chosen + 1, position - masses[chosen]
+    return chosen
+
+
+@helper
+def _greatest(masses: Floats) -> int:
+    chosen, most = 0, ZERO
+    for q in range(len(masses)):
+        if masses[q] > most:
+            chosen, most = q, masses[q]
+    return chosen
+
+
+@helper
+def _place(center: Floats, points: Floats, chosen: int) -> None:
+    for axis in range(len(points)):
+        center[axis] = points[axis, chosen]

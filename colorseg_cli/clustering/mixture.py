@@ -18,14 +18,16 @@ def mixture(cloud: PointCloud, settings: Settings) -> Prototypes:
     from . import gaussians
     from .shapes import Shapes, along
 
-    points, counts = cloud.sampled if cloud.sampled.size <= MAX_POINTS else cloud.sampled.binned(MAX_POINTS)
-    basis = None
+    points, counts = cloud.sampled
+    basis, neighbors = None, cloud.neighbors
     if len(points) > MAX_AXES:
-        middle, spread = Histogram(points, counts).moments()
+        middle, spread = cloud.sampled.moments()
         basis = np.ascontiguousarray(np.linalg.eigh(spread)[1].T[: -MAX_AXES - 1 : -1], np.float32)
-        points = along(basis, points)
+        points, neighbors = along(basis, points), None if neighbors is None else along(basis, neighbors)
     axes = len(points)
-    start = kmeans(PointCloud(Histogram(points, counts), cloud.max_bins * max(1, axes - 2)), settings)
+    start = kmeans(PointCloud(Histogram(points, counts), cloud.max_bins * max(1, axes - 2), neighbors), settings)
+    if len(counts) > MAX_POINTS:
+        points, counts = Histogram(points, counts).binned(MAX_POINTS)
 
     centers, clusters = start.centers, len(start.centers)
     # With tiny, equal covariances, the first round gives each point to its nearest center.

@@ -1,45 +1,132 @@
-"""Label points by their nearest prototype."""
+"""Label points by their nearest prototype. Ties go to the first."""
 
 import numpy as np
 
-from ..arrays import Floats, Labels
-from ..jit import kernel
+from ..arrays import Array, Floats, Labels, aligned_floats
+from ..jit import helper, kernel
 
-CHUNK = 1024  # points whose running minima stay in the first-level cache
+f32 = np.float32
+
+CHUNK = 1024  # points whose planes and running minima stay in the first-level cache
+Candidate = tuple[np.float32, np.float32, np.float32, np.uint16]  # a center's coordinates and its label
 
 
 def nearest(planes: Floats, centers: Floats, labels: Labels | None = None) -> tuple[Labels, Floats]:
-    """Return each point's label and its squared distance to the nearest center. Ties go to the first.
+    """Return each point's label and its squared distance to the nearest center.
 
     `planes` has the shape (dimensions, count). `labels` gives each center's label; by default they count from 1.
     """
     if labels is None:
         labels = np.arange(1, len(centers) + 1, dtype=np.uint16)
     found, distances = np.empty(planes.shape[1], np.uint16), np.empty(planes.shape[1], np.float32)
-    _nearest(planes, centers, labels, found, distances, np.empty(CHUNK, np.float32))
+    search = _nearest_in_three if len(planes) <= 3 else _nearest_in_any
+    search(planes, centers, labels, found, distances, np.zeros(CHUNK, np.float32))
     return found, distances
 
 
+def nearest_color(pixels: Array, affine: Floats, centers: Floats, labels: Labels, cutoff: float) -> tuple[Labels, int]:
+    """Label pixels (..., 3) as `nearest` would after `project`, but in one pass, with no planes in between.
+
+    Also counts the pixels that lie beyond `cutoff` from every center.
+    """
+    found = np.empty(pixels.size // 3, np.uint16)
+    work = aligned_floats(4, CHUNK)
+    return found, _nearest_color(pixels.reshape(-1), affine, (centers, labels), cutoff * cutoff, found, work)
+
+
 @kernel
-def _nearest(planes: Floats, centers: Floats, labels: Labels, found: Labels, distances: Floats, rest: Floats) -> None:
-    """The first three axes are summed in registers, and any others in `rest`."""
-    last = len(planes) - 1
-    second, third = min(1, last), min(2, last)
-    has_second, has_third = np.float32(last >= 1), np.float32(last >= 2)
+def _nearest_color(
+    samples: Array, affine: Floats, prototypes: tuple[Floats, Labels], limit: float, found: Labels, work: Floats
+) -> int:
+    xs, ys, zs, least = work[0], work[1], work[2], work[3]
+    to_x, to_y, to_z = _axis(affine, 0), _axis(affine, 1), _axis(affine, 2)
+    beyond = 0
+    for start in range(0, len(found), CHUNK):
+        best, colors = found[start : start + CHUNK], samples[3 * start :]
+        for i in range(len(best)):
+            color = f32(colors[3 * i]), f32(colors[3 * i + 1]), f32(colors[3 * i + 2])
+            xs[i], ys[i], zs[i] = _along(to_x, color), _along(to_y, color), _along(to_z, color)
+        _search((xs, ys, zs), *prototypes, best, least)
+        count = np.int32(0)
+        for i in range(len(best)):
+            count = np.int32(count + (least[i] > f32(limit)))
+        beyond += int(count)
+    return beyond
+
+
+@helper
+def _axis(affine: Floats, row: int) -> tuple[np.float32, ...]:
+    if row >= len(affine):
+        return f32(0), f32(0), f32(0), f32(0)
+    return affine[row, 0], affine[row, 1], affine[row, 2], affine[row, 3]
+
+
+@helper
+def _along(axis: tuple[np.float32, ...], color: tuple[np.float32, ...]) -> np.float32:
+    return axis[3] + axis[0] * color[0] + axis[1] * color[1] + axis[2] * color[2]
+
+
+@kernel
+def _nearest_in_three(
+    planes: Floats, centers: Floats, labels: Labels, found: Labels, distances: Floats, zeros: Floats
+) -> None:
+    for start in range(0, len(found), CHUNK):
+        ys = planes[1][start:] if len(planes) > 1 else zeros
+        zs = planes[2][start:] if len(planes) > 2 else zeros
+        _search((planes[0][start:], ys, zs), centers, labels, found[start : start + CHUNK], distances[start:])
+
+
+@kernel
+def _search(
+    planes: tuple[Floats, Floats, Floats], centers: Floats, labels: Labels, best: Labels, least: Floats
+) -> None:
+    """Try four centers in each pass over the points, since loading and storing cost more than comparing."""
+    xs, ys, zs = planes
+    for i in range(len(best)):
+        best[i], least[i] = labels[0], np.inf
+    for j in range(0, len(centers), 4):
+        first, second = _candidate(centers, labels, j), _candidate(centers, labels, j + 1)
+        third, fourth = _candidate(centers, labels, j + 2), _candidate(centers, labels, j + 3)
+        for i in range(len(best)):
+            point, leader = (xs[i], ys[i], zs[i]), (best[i], least[i])
+            leader = _closer(point, second, _closer(point, first, leader))
+            best[i], least[i] = _closer(point, fourth, _closer(point, third, leader))
+
+
+@helper
+def _candidate(centers: Floats, labels: Labels, j: int) -> Candidate:
+    """Past the last center, repeat it. Axes that the centers lack are 0."""
+    j, dimensions = min(j, len(centers) - 1), centers.shape[1]
+    y, z = centers[j, 1] if dimensions > 1 else f32(0), centers[j, 2] if dimensions > 2 else f32(0)
+    return centers[j, 0], y, z, labels[j]
+
+
+@helper
+def _closer(
+    point: tuple[np.float32, ...], candidate: Candidate, leader: tuple[np.uint16, np.float32]
+) -> tuple[np.uint16, np.float32]:
+    dx, dy, dz = point[0] - candidate[0], point[1] - candidate[1], point[2] - candidate[2]
+    distance = dx * dx + dy * dy + dz * dz
+    return (candidate[3], distance) if distance < leader[1] else leader
+
+
+@kernel
+def _nearest_in_any(
+    planes: Floats, centers: Floats, labels: Labels, found: Labels, distances: Floats, rest: Floats
+) -> None:
+    """The first three axes are summed in registers, and the others in `rest`."""
     for start in range(0, len(found), CHUNK):
         span = slice(start, start + CHUNK)
-        xs, ys, zs = planes[0][span], planes[second][span], planes[third][span]
-        best, least = found[span], distances[span]
+        xs, ys, zs, best, least = planes[0][span], planes[1][span], planes[2][span], found[span], distances[span]
         for j in range(len(centers)):
-            for axis in range(3, last + 1):
+            for axis in range(3, len(planes)):
                 plane, center = planes[axis][span], centers[j, axis]
                 for i in range(len(plane)):
-                    rest[i] = (plane[i] - center) * (plane[i] - center) + (rest[i] if axis > 3 else np.float32(0))
-            x, y, z, label = centers[j, 0], centers[j, second], centers[j, third], labels[j]
+                    rest[i] = (plane[i] - center) * (plane[i] - center) + (rest[i] if axis > 3 else f32(0))
+            x, y, z, label = _candidate(centers, labels, j)
             for i in range(len(best)):
-                dx, dy, dz = xs[i] - x, (ys[i] - y) * has_second, (zs[i] - z) * has_third
-                distance = dx * dx + dy * dy + dz * dz + (rest[i] if last > 2 else np.float32(0))
-                old_distance, old_label = least[i], best[i]
+                dx, dy, dz = xs[i] - x, ys[i] - y, zs[i] - z
+                distance, old_distance, old_label = dx * dx + dy * dy + dz * dz + rest[i], least[i], best[i]
                 closer = (distance < old_distance) | (j == 0)
                 least[i] = distance if closer else old_distance
                 best[i] = label if closer else old_label

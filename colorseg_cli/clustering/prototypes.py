@@ -49,7 +49,8 @@ class Prototypes(NamedTuple):
         clusters, count = len(self.centers), planes.shape[1]
         work = np.empty((2 * clusters + 2, count), np.float32)
         kernels.weigh(planes, np.ones(count, np.float32), self.centers, self.radii, self.loss, work)
-        return work[:clusters]
+        shares: Floats = work[:clusters] / work[:clusters].sum(axis=0)
+        return shares
 
 
 def _nearest_combination(planes: Floats, levels: tuple[Floats, ...]) -> tuple[Labels, Floats]:

@@ -47,7 +47,7 @@ def rough_kmeans_joint(cloud: PointCloud, settings: Settings) -> Prototypes:
     """
     solver = _solver(cloud.binned, HARD, settings)
     centers = _resized(solver, rough_centers(cloud.binned, settings))
-    return Prototypes(centers, np.full(len(centers), solver.radius), HARD)
+    return solver.prototypes(centers)
 
 
 def rough_fcm(cloud: PointCloud, settings: Settings) -> Prototypes:

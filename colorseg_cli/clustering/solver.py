@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Doubles, Floats
+from ..arrays import Doubles, Floats, aligned_floats
 from ..features.histogram import Histogram
 from ..settings import Settings
 from . import kernels
@@ -14,6 +14,7 @@ from .kernels import Loss, Stop
 from .prototypes import Prototypes
 
 VECTOR = 64  # bins are padded to a multiple of this, so that no loop has a scalar tail
+SETTLED = 0.02  # in levels; prototypes this close to their targets stay
 TRIAL: Stop = (1e-2, 0.0, 20)  # starts are compared after a short descent, and only the best goes on
 
 
@@ -27,28 +28,33 @@ class Solver:
 
     def __init__(self, histogram: Histogram, loss: Loss, radius: float, settings: Settings) -> None:
         self.histogram, self.loss, self.radius, self.settings = histogram, loss, radius, settings
-        padded = np.zeros((len(histogram.points) + 1, -(-histogram.size // VECTOR) * VECTOR), np.float32)
+        padded = aligned_floats(len(histogram.points) + 1, -(-histogram.size // VECTOR) * VECTOR)
+        padded[:, histogram.size :] = 0
         padded[:-1, : histogram.size], padded[-1, : histogram.size] = histogram
         self._padded = padded[:-1], padded[-1]
+        self._rooms: dict[int, tuple[Doubles, Floats]] = {}
 
-    def best_start(self, clusters: int) -> Fit:
+    def best_start(self, clusters: int, starts: int = 0) -> Fit:
         """Try several seeded starts. With fewer colors than `clusters`, each color is a cluster."""
         if self.histogram.size <= clusters:
             return Fit(0.0, self.histogram.points.T.copy())
-        trials = (self.descend(self._start(clusters, start), TRIAL) for start in range(self.settings.starts))
+        starts = starts or self.settings.starts
+        trials = (self.descend(self._start(clusters, start), TRIAL) for start in range(starts))
         return min(trials, key=lambda fit: fit.objective)
 
     def descend(self, centers: Floats, stop: Stop | None = None, radii: Doubles | None = None) -> Fit:
         """Improve a copy of `centers`, by default until the settings' tolerance is met."""
         centers = centers.copy()
-        stop = stop or (self.settings.tolerance, 0.0, self.settings.max_iterations)
-        radii = self._radii(centers) if radii is None else radii
-        trail = np.zeros((2, *centers.shape), np.float32)
-        work = self._work(len(centers))
+        stop = stop or (self.settings.tolerance, SETTLED, self.settings.max_iterations)
+        equal_radii, work = self._room(len(centers))
+        radii, trail = equal_radii if radii is None else radii, np.zeros((2, *centers.shape), np.float32)
         return Fit(kernels.descend(self._padded, centers, radii, self.loss, stop, work, trail), centers)
 
     def finish(self, centers: Floats) -> Prototypes:
-        return Prototypes(self.descend(centers).centers, self._radii(centers), self.loss)
+        return self.prototypes(self.descend(centers).centers)
+
+    def prototypes(self, centers: Floats) -> Prototypes:
+        return Prototypes(centers, np.array([self.radius] * len(centers)), self.loss)
 
     def _start(self, clusters: int, start: int) -> Floats:
         if self.settings.init == "random":
@@ -57,14 +63,15 @@ class Solver:
             return self.histogram.points.T[random.choice(len(shares), clusters, replace=False, p=shares)]
         centers = np.empty((clusters, len(self.histogram.points)), np.float32)
         dice = _dice(self.settings.seed, start, clusters)
-        kernels.seed(self._padded, centers, self.radius, self.loss, dice, self._work(1))
+        kernels.seed(self._padded, centers, self.radius, self.loss, dice, self._room(clusters)[1])
         return centers
 
-    def _radii(self, centers: Floats) -> Doubles:
-        return np.array([self.radius] * len(centers))
-
-    def _work(self, clusters: int) -> Floats:
-        return np.empty((2 * clusters + 2, len(self._padded[1])), np.float32)
+    def _room(self, clusters: int) -> tuple[Doubles, Floats]:
+        """Return the radii of so many clusters, and the kernels' work array."""
+        if clusters not in self._rooms:
+            work = aligned_floats(2 * clusters + 3, len(self._padded[1]))
+            self._rooms[clusters] = np.array([self.radius] * clusters), work
+        return self._rooms[clusters]
 
 
 @functools.lru_cache(maxsize=256)

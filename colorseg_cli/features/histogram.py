@@ -58,9 +58,10 @@ def bins_for(sample_size: int) -> int:
 class PointCloud:
     """The features of sampled pixels, with their histogram, which is made once and only if it is needed."""
 
-    def __init__(self, sampled: Histogram, max_bins: int) -> None:
+    def __init__(self, sampled: Histogram, max_bins: int, neighbors: Floats | None = None) -> None:
         self.sampled = sampled
         self.max_bins = max_bins
+        self.neighbors = neighbors  # for each point, the features of a pixel next to it
         self._binned: Histogram | None = None
 
     @property

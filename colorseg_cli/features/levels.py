@@ -42,14 +42,13 @@ class Levels:
 def feature_levels(pixels: Array, depth: str) -> Levels:
     """Scale pixels (count, bands) from their white, and stretch them if they are dim."""
     low, high = value_range(pixels)
-    black, white = 0.0, 255.0
+    black, white = (0.0, 255.0) if depth == "uint8" else _ends(depth, low, high)
+    span = max((high - low) * 255 / DIM_SPAN, 0 if depth == "float" else 255 / MAX_GAIN)
+    if high > low and span < white - black:
+        black, white = low, low + span
     if depth != "uint8":
-        black, white = _ends(depth, low, high)
-        white = min(white, max(_ends(depth, *_bulk(pixels))[1], black + (white - black) / MAX_BOOST))
-    if high > low:
-        span = max((high - low) * 255 / DIM_SPAN, 0 if depth == "float" else 255 / MAX_GAIN)
-        if span < white - black:
-            black, white = low, low + span
+        bulk_black, bulk_white = _ends(depth, *_bulk(pixels))
+        white = min(white, black + max(bulk_white - bulk_black, (white - black) / MAX_BOOST))
     return Levels.between(pixels.shape[1], black, white)
 
 

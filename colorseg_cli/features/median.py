@@ -1,11 +1,12 @@
 """An edge-preserving filter that takes texture and noise out of the pixels before they are clustered."""
 
 import functools
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Array, Bools
-from ..jit import kernel
+from ..jit import helper, kernel
 from ..reading.raster import Block, Raster
 
 VECTOR = 256  # rows are padded to a multiple of this, so that sorting has no scalar tail
@@ -26,8 +27,42 @@ def _filter(block: Block, radius: int) -> Array:
     window = np.zeros((2 * radius + 1, -(-width * bands // VECTOR) * VECTOR), samples.dtype)
     for down, across in ((1, 0), (0, bands)):
         source, samples = samples, np.empty_like(samples)
-        _median_along(source, valid, down, across, window, samples)
+        if radius == 2 and block.valid is None:
+            _median_of_five(source.reshape(-1), width * bands, down, across, samples.reshape(-1))
+        else:
+            _median_along(source, valid, down, across, window, samples)
     return samples.reshape(block.pixels.shape)
+
+
+@kernel
+def _median_of_five(line: Array, width: int, down: int, across: int, medians: Array) -> None:
+    """The usual case, in registers: run through the block as if it were one line, then mend its edges."""
+    height, step = len(line) // width, down * width + across
+    a, b, c, d, e, inner = line, line[step:], line[2 * step :], line[3 * step :], line[4 * step :], medians[2 * step :]
+    for i in range(len(e)):
+        inner[i] = _middle(a[i], b[i], c[i], d[i], e[i])
+    for y in range(height):
+        edge = min(2 * across if 2 * down <= y < height - 2 * down else width, width)
+        for first, stop in ((0, edge), (max(edge, width - edge), width)):
+            for x in range(first, stop):
+                before, after = (y, height - 1 - y) if down else (x, width - 1 - x)
+                medians[y * width + x] = _at_edge(line, y * width + x, step, (before, after), down + across)
+
+
+@helper
+def _at_edge(line: Array, at: int, step: int, room: tuple[int, int], stride: int) -> Any:
+    """`room` says how many rows or samples lie before and after `at`, and `stride` how many make one `step`."""
+    before, after = room
+    a, b = at - 2 * step if before >= 2 * stride else at, at - step if before >= stride else at
+    d, e = at + step if after >= stride else at, at + 2 * step if after >= 2 * stride else at
+    return _middle(line[a], line[b], line[at], line[d], line[e])
+
+
+@helper
+def _middle(a: Any, b: Any, c: Any, d: Any, e: Any) -> Any:
+    """The least and the greatest of four values cannot be the median of five, which leaves three."""
+    first, second = max(min(a, b), min(d, e)), min(max(a, b), max(d, e))
+    return max(min(first, second), min(max(first, second), c))
 
 
 @kernel

@@ -39,14 +39,16 @@ class PreparedImage:
     def cloud(self, settings: Settings, clusters: int = 1) -> tuple[Space, PointCloud]:
         """Fit the feature space to a sample that is large enough for so many clusters, and place the sample in it."""
         raster = self.filtered(settings)
-        size = sample_size(raster, clusters)
-        sample = self.reuse("sample", (settings.through(Stage.PIXELS), size), lambda: draw_sample(raster, size))
+        size, paired = sample_size(raster, clusters), settings.clusters == "auto"
+        sample = self.reuse(
+            "sample", (settings.through(Stage.PIXELS), size, paired), lambda: draw_sample(raster, size, paired=paired)
+        )
 
         def place() -> tuple[Space, PointCloud]:
             space = fit_space(sample, raster.depth, settings)
-            return space, PointCloud(Histogram(space.features(sample.pixels), sample.weights), bins_for(size))
+            return space, space.cloud(sample, bins_for(size))
 
-        return self.reuse("cloud", (settings.through(Stage.FEATURES), size), place)
+        return self.reuse("cloud", (settings.through(Stage.FEATURES), size, paired), place)
 
     def every_color(self, settings: Settings, space: Space, max_bins: int) -> PointCloud:
         """Count every pixel, not a sample."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..arrays import Array, Bytes, Floats
 from ..jit import helper, kernel
+from .levels import Levels
 
 f32 = np.float32
 
@@ -39,13 +40,29 @@ def _project_any(samples: Array, affine: Floats, planes: Floats) -> None:
             planes[band, i] = min(max(value, -FEATURE_LIMIT), FEATURE_LIMIT)
 
 
+def show(pixels: Array, bands: tuple[int, int, int], levels: Levels) -> Bytes:
+    """Scale, round and clip three bands of pixels (count, bands) into 8-bit colors (count, 3)."""
+    rgb = np.empty((len(pixels), 3), np.uint8)
+    channels = [(band, levels.black[band], levels.gain[band]) for band in bands]
+    if pixels.shape[1] == 3 and len({channel[1:] for channel in channels}) == 1 and bands == (0, 1, 2):
+        _show_all(pixels.reshape(-1), *channels[0][1:], rgb.reshape(-1))
+    else:
+        _show_chosen(pixels, tuple(channels), rgb)
+    return rgb
+
+
 @kernel
-def quantize(red: Floats, green: Floats, blue: Floats, rgb: Bytes) -> None:
-    """Round and clip three planes into the flat, interleaved array `rgb`."""
-    for i in range(len(red)):
-        rgb[3 * i] = _level(red[i])
-        rgb[3 * i + 1] = _level(green[i])
-        rgb[3 * i + 2] = _level(blue[i])
+def _show_all(samples: Array, black: float, gain: float, rgb: Bytes) -> None:
+    for i in range(len(samples)):
+        rgb[i] = _level((f32(samples[i]) - f32(black)) * f32(gain))
+
+
+@kernel
+def _show_chosen(pixels: Array, channels: tuple[tuple[int, float, float], ...], rgb: Bytes) -> None:
+    for i in range(len(pixels)):
+        for channel in range(3):
+            band, black, gain = channels[channel]
+            rgb[i, channel] = _level((f32(pixels[i, np.uint64(band)]) - f32(black)) * f32(gain))
 
 
 @helper

@@ -10,6 +10,8 @@ import numpy as np
 from ..arrays import Array, Counts, Floats
 from ..reading.raster import Block, Raster
 
+DIRECTIONS = np.array([(0, 1), (1, 1), (1, 0), (1, -1)])  # from a pixel to its neighbor, down and across
+
 
 class Sample(NamedTuple):
     """Pixels as stored, with the number of pixels that each stands for."""
@@ -17,11 +19,13 @@ class Sample(NamedTuple):
     pixels: Array  # (count, bands)
     weights: Floats  # (count,)
     mapped: bool = False  # whether they come from a georeferenced image
+    neighbors: Array | None = None  # (count, bands): for each, a pixel next to it
 
     @staticmethod
     def pooled(parts: Sequence["Sample"]) -> "Sample":
-        pixels, weights, mapped = zip(*parts, strict=True)
-        return Sample(np.vstack(pixels), np.hstack(weights), any(mapped))
+        pixels, weights, mapped, neighbors = zip(*parts, strict=True)
+        beside = None if any(part is None for part in neighbors) else np.vstack(neighbors)
+        return Sample(np.vstack(pixels), np.hstack(weights), any(mapped), beside)
 
 
 def sample_size(raster: Raster, clusters: int) -> int:
@@ -29,45 +33,60 @@ def sample_size(raster: Raster, clusters: int) -> int:
     return min(max(4096, raster.height * raster.width // 256, 1024 * (clusters // 2)), 1 << 18)
 
 
-def draw_sample(raster: Raster, size: int) -> Sample:
-    """Draw about `size` pixels that hold data, or all of them if there are fewer."""
+def draw_sample(raster: Raster, size: int, *, paired: bool = False) -> Sample:
+    """Draw about `size` pixels that hold data, or all of them if there are fewer. `paired` adds their neighbors."""
     area = raster.height * raster.width
     stride = max(1, area // size)
-    pixels = _one_in(stride, raster)
+    pixels, *neighbors = _one_in(stride, raster, paired)
     if len(pixels) < size // 4 and stride > 1:  # most of the image holds no data
         with_data = sum(raster.map(lambda _, block: _count_with_data(block)))
         stride = max(1, with_data // size)
-        pixels = _one_in(stride, raster)
-    return Sample(pixels, np.full(len(pixels), stride, np.float32), raster.georeference is not None)
+        pixels, *neighbors = _one_in(stride, raster, paired)
+    return Sample(pixels, np.full(len(pixels), stride, np.float32), raster.georeference is not None, *neighbors)
 
 
-def pixels_with_data(block: Block, at: Counts | None = None) -> Array:
-    """List a block's pixels that hold data, or only those among the flat positions `at`."""
+def pixels_with_data(block: Block) -> Array:
+    """List a block's pixels that hold data."""
     pixels = block.pixels.reshape(-1, block.pixels.shape[2])
-    if block.valid is not None:
-        at = np.flatnonzero(block.valid) if at is None else at[block.valid.take(at)]
-    return pixels if at is None else pixels.take(at, axis=0)
+    return pixels if block.valid is None else pixels.take(np.flatnonzero(block.valid), axis=0)
 
 
 def _count_with_data(block: Block) -> int:
     return math.prod(block.pixels.shape[:2]) if block.valid is None else int(np.count_nonzero(block.valid))
 
 
-def _one_in(stride: int, raster: Raster) -> Array:
-    def pick(rows: slice, block: Block) -> Array:
-        return pixels_with_data(block, _positions(rows.start * raster.width, rows.stop * raster.width, stride))
+def _one_in(stride: int, raster: Raster, paired: bool) -> Array:
+    """Return (1, count, bands) or, with their neighbors, (2, count, bands)."""
+    halo = int(paired)
 
-    return np.concatenate(list(raster.map(pick)))
+    def pick(rows: slice, block: Block) -> Array:
+        at = _positions(rows.start, rows.stop, raster.shape, stride, halo)
+        if block.valid is not None:
+            at = at[:, block.valid.take(at[0])]
+            at = np.where(block.valid.take(at), at, at[0])
+        return block.pixels.reshape(-1, block.pixels.shape[2]).take(at, axis=0)
+
+    return np.concatenate(list(raster.map(pick, halo=halo)), axis=1)
 
 
 @functools.lru_cache(maxsize=64)
-def _positions(start: int, stop: int, stride: int) -> Counts:
+def _positions(top: int, bottom: int, shape: tuple[int, int], stride: int, halo: int) -> Counts:
     """Pick one position in each run of `stride` pixels, scrambled so that no stripe pattern can hide.
 
-    Returns those from `start` to `stop`, counted from `start`.
+    Returns those in the rows from `top` to `bottom`, as flat positions in their block. With a halo, a second row has
+    a neighbor for each. The directions vary, so that a thin line has neighbors whichever way it runs.
     """
+    height, width = shape
+    start, stop = top * width, bottom * width
     runs = np.arange(start // stride, -(-stop // stride))
     scrambled = runs * 0x5851F42D4C957F2D
     scrambled = (scrambled ^ (scrambled >> 32)) * 0x5851F42D4C957F2D
-    positions = runs * stride + (scrambled >> 32) % stride - start
-    return positions[(positions >= 0) & (positions < stop - start)]
+    positions = runs * stride + (scrambled >> 32) % stride
+    inside = (positions >= start) & (positions < stop)
+    positions = positions[None, inside]
+    if halo:
+        down, across = DIRECTIONS[(scrambled[inside] >> 30) & 3].T
+        y, x = np.divmod(positions, width)
+        y, x = (y + down).clip(0, height - 1), (x + across).clip(0, width - 1)
+        positions = np.vstack([positions, y * width + x])
+    return np.asarray(positions - max(top - halo, 0) * width)

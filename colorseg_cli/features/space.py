@@ -8,8 +8,9 @@ import numpy as np
 
 from ..arrays import Array, Bytes, Floats
 from ..settings import Settings
+from .histogram import Histogram, PointCloud
 from .levels import Levels, display_levels, feature_levels, stretched, value_range
-from .projection import project, quantize, srgb_to_lab
+from .projection import project, show, srgb_to_lab
 from .sample import Sample
 
 IJK = np.array([[1, 1, 1], [2, -1, -1], [0, 1, -1]]) / np.array([[3], [3 * math.sqrt(2)], [math.sqrt(6)]])
@@ -27,9 +28,18 @@ class Space:
     logarithmic: bool  # whether the weights apply to ln(1 + level)
     display: Levels
 
+    @property
+    def mixing(self) -> Floats | None:
+        """The affine map from three bands to the features, if there is no more to them than that."""
+        return self._affine if len(self.levels.gain) == 3 and self.name != "lab" and not self.logarithmic else None
+
+    @functools.cached_property
+    def _affine(self) -> Floats:
+        return _feature_affine(self)
+
     def features(self, pixels: Array) -> Floats:
         """Map pixels (..., bands) to planes (dimensions, count)."""
-        planes = project(pixels.reshape(-1, pixels.shape[-1]), _feature_affine(self))
+        planes = project(pixels.reshape(-1, pixels.shape[-1]), self._affine)
         if self.name == "lab":
             srgb_to_lab(*planes)
         elif self.logarithmic:
@@ -37,18 +47,18 @@ class Space:
             planes *= np.array(self.weights, np.float32)[:, None]
         return planes
 
+    def cloud(self, sample: Sample, max_bins: int) -> PointCloud:
+        neighbors = None if sample.neighbors is None else self.features(sample.neighbors)
+        return PointCloud(Histogram(self.features(sample.pixels), sample.weights), max_bins, neighbors)
+
     def srgb(self, pixels: Array) -> Bytes:
         """Map pixels (..., bands) to 8-bit sRGB (count, 3). Over four bands are shown in false color."""
         pixels = pixels.reshape(-1, pixels.shape[-1])
         if pixels.dtype == np.uint8 and self.display == _EIGHT_BIT_RGB:
             return pixels
-        planes = project(pixels, self.display.affine().astype(np.float32))
-        bands = len(planes)
+        bands = pixels.shape[1]
         shown = (3 * bands // 4, bands // 2, bands // 4) if bands > 4 else (0, 1, 2) if bands > 2 else (0, bands - 1, 0)
-        red, green, blue = (planes[band] for band in shown)
-        rgb = np.empty((len(pixels), 3), np.uint8)
-        quantize(red, green, blue, rgb.reshape(-1))
-        return rgb
+        return show(pixels, shown, self.display)
 
 
 _EIGHT_BIT_RGB = Levels((0.0,) * 3, (1.0,) * 3)

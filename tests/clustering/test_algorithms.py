@@ -87,6 +87,16 @@ def test_hampel_halves_the_error_of_fcm_under_outliers(outliers, seed):
     assert error("colorrcp-hampel") <= error("fcm") / 2
 
 
+@pytest.mark.parametrize("noise", [8, 16])
+def test_no_class_is_lost_among_outliers(noise):
+    for seed in range(60):
+        random = np.random.default_rng(seed)
+        image = FOUR[random.choice(4, (64, 64), p=[0.45, 0.3, 0.15, 0.1])] + random.normal(0, noise, (64, 64, 3))
+        image = np.where(random.random((64, 64, 1)) < 0.3, random.integers(0, 256, image.shape), image.clip(0, 255))
+        found = colorseg.segment(image.astype(np.uint8), space="jk", clusters=4, seed=seed).prototypes
+        assert twins.squared_distances(found.T, FOUR @ IJK[1:].T).min(axis=1).max() < 5**2
+
+
 @pytest.mark.parametrize("algorithm", settings.ALGORITHMS)
 def test_labels_follow_exact_colors_and_statistics_follow_labels(algorithm):
     result = colorseg.segment(PHOTO, algorithm=algorithm, space="rgb", clusters=4)

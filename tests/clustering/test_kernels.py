@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from colorseg_cli import Settings
 from colorseg_cli.clustering import kernels
-from colorseg_cli.clustering.nearest import nearest
+from colorseg_cli.clustering.nearest import nearest, nearest_color
 from colorseg_cli.clustering.partition import least_squared_gap, squared_gaps
 from colorseg_cli.clustering.rough import pi_memberships
 from colorseg_cli.clustering.solver import Solver
@@ -39,8 +39,8 @@ def test_one_step_and_each_influence_function(loss):
     objective = kernels.weigh(*histogram, centers, radii, loss, work)
     expected, memberships, pulls = twins.weigh(*histogram, centers, radii, loss)
     assert objective == pytest.approx(expected, rel=1e-4)
-    assert_allclose(work[:4], memberships, atol=1e-4)
-    assert_allclose(work[4:8], pulls, atol=2e-3, rtol=1e-3)
+    assert_allclose(work[:4] / work[:4].sum(axis=0), memberships, atol=1e-4)
+    assert_allclose(work[4:8] * work[-1], pulls, atol=2e-3, rtol=1e-3)
 
 
 @given(seeds, st.sampled_from(LOSSES), st.integers(1, 6), st.integers(1, 7))
@@ -63,12 +63,26 @@ def test_descent_ends_on_its_targets(estimator):
     assert_allclose(pulls @ histogram.points.T / pulls.sum(axis=1, keepdims=True), centers, atol=0.15)
 
 
+def test_long_steps_beat_safe_ones():
+    histogram, loss, radii = (
+        cloud(np.random.default_rng(2), 2, spread=12),
+        (kernels.HAMPEL, False, 2.0),
+        np.full(3, 30.0),
+    )
+    start = centers = histogram.points.T[:3].copy()
+    for _ in range(12):
+        pulls = twins.weigh(*histogram, centers, radii, loss)[2]
+        centers = centers + (pulls @ histogram.points.T / pulls.sum(axis=1, keepdims=True) - centers) / 3
+    reached = Solver(histogram, loss, 30.0, Settings()).descend(start, (0.0, 0.0, 12)).objective
+    assert reached < 0.998 * twins.weigh(*histogram, centers, radii, loss)[0]
+
+
 @pytest.mark.parametrize("estimator", range(6))
 def test_seeding(estimator):
     random = np.random.default_rng(3)
     histogram, dice, centers = cloud(random), random.random((5, 3)), np.empty((5, 3), np.float32)
     kernels.seed(
-        tuple(histogram), centers, 30.0, (estimator, False, 2.0), dice, np.empty((4, histogram.size), np.float32)
+        tuple(histogram), centers, 30.0, (estimator, False, 2.0), dice, np.empty((5, histogram.size), np.float32)
     )
     assert_array_equal(centers, twins.seed(*histogram, 30.0, estimator, dice))
 
@@ -82,6 +96,16 @@ def test_nearest(random, dimensions, clusters, size):
     expected = twins.squared_distances(points, centers)
     assert_array_equal(labels, expected.argmin(axis=0) + 1)
     assert_array_equal(distances, expected.min(axis=0))
+
+
+@given(seeds, st.integers(1, 3), st.integers(1, 9), st.sampled_from([1, 63, 2500]), st.sampled_from(["u1", "u2"]))
+def test_nearest_color(random, dimensions, clusters, size, dtype):
+    pixels, labels = random.integers(0, 9, (size, 3), dtype), random.integers(1, 300, clusters, np.uint16)
+    affine, centers = (random.integers(-3, 4, shape).astype("f") for shape in ((dimensions, 4), (clusters, dimensions)))
+    found, beyond = nearest_color(pixels, affine, centers, labels, 7.0)
+    expected = twins.squared_distances(affine[:, :3] @ pixels.T + affine[:, 3:], centers)
+    assert_array_equal(found, labels[expected.argmin(axis=0)])
+    assert beyond == (expected.min(axis=0) > 49).sum()
 
 
 @given(seeds, st.integers(2, 60))

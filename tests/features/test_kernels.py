@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from colorseg_cli.features.histogram import Histogram
+from colorseg_cli.features.levels import Levels
 from colorseg_cli.features.median import median_filtered
-from colorseg_cli.features.projection import project, quantize, srgb_to_lab
+from colorseg_cli.features.projection import project, show, srgb_to_lab
 from colorseg_cli.features.sample import draw_sample
 from colorseg_cli.reading.raster import Raster
 
@@ -56,14 +57,40 @@ def test_projection(bands, dtype):
     assert_allclose(project(pixels, affine), affine[:, :-1] @ pixels.T + affine[:, -1:], atol=1e-3)
 
 
-def test_lab_and_quantization():
+def test_lab():
     rgb = np.vstack([np.random.default_rng(5).uniform(0, 255, (5000, 3)), np.arange(256)[:, None].repeat(3, axis=1)])
     planes = rgb.T.astype(np.float32, order="C")
-    levels, wide = np.empty(rgb.size, np.uint8), 2 * planes - 100
-    quantize(*wide, levels)
-    assert_array_equal(levels.reshape(-1, 3), np.floor(wide.T.clip(0, 255) + 0.5))
     srgb_to_lab(*planes)
     assert_allclose(planes, twins.lab(rgb), atol=0.02)
+
+
+@pytest.mark.parametrize(("count", "bands"), [(3, (0, 1, 2)), (1, (0, 0, 0)), (6, (4, 3, 1))])
+@pytest.mark.parametrize("alike", [True, False])
+def test_showing(count, bands, alike):
+    pixels = np.random.default_rng(6).integers(0, 2000, (333, count), np.uint16)
+    black, gain = 100.0 + np.arange(count) * (not alike), np.full(count, 0.25)
+    expected = np.floor(((pixels - black) * gain).clip(0, 255) + 0.5)[:, bands]
+    assert_array_equal(show(pixels, bands, Levels(tuple(black.tolist()), tuple(gain.tolist()))), expected)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 30), (30, 1), (9, 11)])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_median_of_five(shape, dtype):
+    pixels = np.random.default_rng(7).integers(0, np.iinfo(dtype).max, (*shape, 3), dtype)
+    filtered = median_filtered(Raster.from_array(pixels), 2).whole().pixels
+    assert_array_equal(filtered, twins.median(pixels, np.ones(shape, bool), 2))
+
+
+@pytest.mark.parametrize("width", [7, 300, 70_000])
+def test_a_sample_knows_a_neighbor_with_data_of_each_pixel(width):
+    places = np.dstack(np.mgrid[: 600_000 // width, :width]).astype(np.float32)
+    valid = np.random.default_rng(8).random(places.shape[:2]) < 0.8
+    raster = Raster.from_array(places, valid)
+    sample = draw_sample(raster, 4096, paired=True)
+    assert_array_equal(sample.pixels, draw_sample(raster, 4096).pixels)
+    assert valid[tuple(sample.neighbors.T.astype(int))].all()
+    steps = {tuple(step) for step in (sample.neighbors - sample.pixels).tolist()}
+    assert steps - {(0, -1)} == {(0, 0), (0, 1), (1, 1), (1, 0), (1, -1)}
 
 
 @given(seeds, st.integers(1, 9), st.integers(1, 9), st.integers(1, 3), st.sampled_from([0, 0.3]))

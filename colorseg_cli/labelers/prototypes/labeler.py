@@ -6,6 +6,7 @@ import numpy as np
 
 from ...arrays import Array, Doubles, Floats, Labels
 from ...clustering.algorithms import cluster
+from ...clustering.nearest import nearest_color
 from ...clustering.prototypes import Prototypes
 from ...features.prepared import PreparedImage
 from ...features.space import Space
@@ -65,8 +66,13 @@ class PrototypeLabeler(ImageLabeler):
 
     def label_block(self, block: Block) -> tuple[Labels, int]:
         """Label each pixel by its exact color. Also count the pixels beyond the cut-off of every prototype."""
-        labels, distances = self.prototypes.assign(self.space.features(block.pixels), self.labels)
-        beyond = distances > self.prototypes.cutoff**2
+        prototypes, mixing = self.prototypes, self.space.mixing
+        plain = block.valid is None and block.pixels.dtype.kind == "u"  # nothing to leave out, and nothing to clip
+        if plain and mixing is not None and not prototypes.shapes and not prototypes.levels:
+            labels, count = nearest_color(block.pixels, mixing, prototypes.centers, self.labels, prototypes.cutoff)
+            return labels.reshape(block.pixels.shape[:2]), count
+        labels, distances = prototypes.assign(self.space.features(block.pixels), self.labels)
+        beyond = distances > prototypes.cutoff**2
         if block.valid is not None:
             labels *= block.valid.reshape(-1)
             beyond &= block.valid.reshape(-1)

@@ -43,7 +43,7 @@ def learn_prototypes(samples: Sequence[ImageSample], settings: Settings) -> Shar
         order = np.lexsort((colors @ LUMA, labels))
         labels = labels[order]
     else:
-        prototypes = cluster(PointCloud(_histogram(space, sample), BINS), settings)
+        prototypes = cluster(space.cloud(sample, BINS), settings)
         colors, shares = _appearance(space, prototypes, sample)
         order = np.lexsort((colors @ LUMA, shares == 0))[: np.count_nonzero(shares)]
         labels = np.arange(1, len(order) + 1, dtype=np.uint16)
