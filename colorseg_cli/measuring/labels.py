@@ -28,12 +28,12 @@ class Labels(NamedTuple):
         )
         return self._replace(raster=raster)
 
-    def map(self, function: Callable[[slice, Runs], Result]) -> Iterator[Result]:
-        """Yield `function(rows, runs)` for each block. The runs' values are labels, and cover the pixels with data."""
+    def map(self, function: Callable[[Runs], Result]) -> Iterator[Result]:
+        """Yield `function(runs)` for each block. The runs' values are labels, and cover the pixels with data."""
 
         def visit(rows: slice, block: Block) -> Result:
             runs = _encoded(block, rows.start)
-            return function(rows, runs if self.zero_is_class else runs.without(0))
+            return function(runs if self.zero_is_class else runs.without(0))
 
         return self.raster.map(visit, step=BLOCKS_AT_ONCE * block_rows(self.raster.width))
 

@@ -69,7 +69,7 @@ def measure_labels(
         zones = Zones.of_cells(question.zones, shape)
     elif lookup.zones:
         zones, notes = _object_zones(labels, question, lookup, lookup.zones)
-    zones = zones or Zones.whole(shape)
+    zones = zones or Zones.whole()
 
     totals, members = _scan(labels, zones, scale, lookup)
     found = [Objects.of(runs, split=question.split, min_size=question.min_size) for runs in members]
@@ -122,8 +122,8 @@ def _measure_objects(objects: Objects, zones: Zones, scale: Scale, shape: tuple[
 def _scan(labels: Labels, zones: Zones, scale: Scale, lookup: Lookup) -> tuple[Totals, list[Runs]]:
     """Sum the pixels and the area of each zone and label, and keep the runs of each group."""
 
-    def visit(rows: slice, runs: Runs) -> tuple[Totals, list[Runs]]:
-        pieces, indices = runs.cut_by(zones.runs.in_rows(rows))
+    def visit(runs: Runs) -> tuple[Totals, list[Runs]]:
+        pieces, indices = zones.cut(runs)
         totals = Totals.of(indices, pieces.values, [pieces.lengths, scale.areas(pieces)])
         return totals, [_members(runs, group) for group in lookup.groups]
 
@@ -148,7 +148,7 @@ def _members(runs: Runs, group: Group) -> Runs:
 def _object_zones(labels: Labels, question: Question, lookup: Lookup, group: Group) -> tuple[Zones, list[str]]:
     """Other classes that are being measured count as part of an object that encloses them."""
     guests = Group("", lookup.labels - group.labels if group.labels else frozenset())
-    blocks = labels.map(lambda _, runs: (_members(runs, group), _members(runs, guests)))
+    blocks = labels.map(lambda runs: (_members(runs, group), _members(runs, guests)))
     own, enclosed = map(Runs.joined, zip(*blocks, strict=True))
     objects = Objects.of(
         own,

@@ -40,6 +40,8 @@ class Runs(NamedTuple):
 
     @staticmethod
     def joined(parts: "Sequence[Runs]") -> "Runs":
+        if len(parts) == 1:
+            return parts[0]
         starts, stops, values, strides = zip(*parts, strict=True)
         return Runs(np.concatenate(starts), np.concatenate(stops), np.concatenate(values), strides[0])
 
@@ -75,6 +77,8 @@ class Runs(NamedTuple):
         """Join the runs of one value that abut."""
         apart = np.ones(self.size + 1, bool)
         apart[1:-1] = (self.starts[1:] != self.stops[:-1]) | (self.values[1:] != self.values[:-1])
+        if apart.all():
+            return self
         return Runs(self.starts[apart[:-1]], self.stops[apart[1:]], self.values[apart[:-1]], self.stride)
 
     def meeting(self, starts: Counts, stops: Counts) -> tuple[Counts, Counts]:

@@ -62,7 +62,7 @@ def _add_moments(runs: Runs, boxes: Counts, sums: Doubles) -> None:
     top, left = np.divmod(runs.starts, runs.stride)
     count = runs.lengths.astype(float)
     x, y = left - boxes[0][runs.values] + (count - 1) / 2, top - boxes[1][runs.values]
-    terms = count, count * x, count * y, count * x * x + (count**3 - count) / 12, count * x * y, count * y * y
+    terms = count, count * x, count * y, count * x * x + count * (count * count - 1) / 12, count * x * y, count * y * y
     for total, term in zip(sums, terms, strict=True):
         np.add.at(total, runs.values, term)
 

@@ -17,13 +17,12 @@ OUTSIDE = -1  # in place of a zone's index
 
 
 class Zones(NamedTuple):
-    runs: Runs  # whose values are indices into `names`
+    runs: Runs | None  # whose values are indices into `names`; None if the whole image is the one zone
     names: Array  # of objects
 
     @staticmethod
-    def whole(shape: tuple[int, int]) -> "Zones":
-        """One zone without a name."""
-        return Zones(Zones.of_cells(Cells(1, 1), shape).runs, np.array([None]))
+    def whole() -> "Zones":
+        return Zones(None, np.array([None]))
 
     @staticmethod
     def of_cells(cells: Cells, shape: tuple[int, int]) -> "Zones":
@@ -54,11 +53,17 @@ class Zones(NamedTuple):
             runs = Runs.joined([runs, pieces.with_values(hosts)]).in_order()
         return Zones(runs, _numbered(objects.size))
 
+    def cut(self, runs: Runs) -> tuple[Runs, Counts]:
+        """Return the pieces of runs that lie in a zone, and the index of that."""
+        return (runs, np.zeros_like(runs.values)) if self.runs is None else runs.cut_by(self.runs)
+
     def holding(self, objects: Objects, pixels: Counts) -> Counts:
         """Find the zone that holds most of each object, or `OUTSIDE` if more of it lies in none."""
+        if self.runs is None:
+            return np.zeros(objects.size, np.int64)
         found = np.full(objects.size, OUTSIDE)
         if objects.size:
-            cuts = (runs.cut_by(self.runs) for runs in objects.runs.chunks())
+            cuts = map(self.cut, objects.runs.chunks())
             numbers, zones, (shared,) = Totals.pooled([Totals.of(cut.values, at, [cut.lengths]) for cut, at in cuts])
             order = np.lexsort((-shared, numbers))
             best = order[np.diff(numbers, prepend=-1) > 0]

@@ -1,6 +1,5 @@
 """CSV text from whole columns. For long tables it is several times as fast as going cell by cell."""
 
-import functools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -33,15 +32,16 @@ def _prepared(column: Array | str) -> tuple[str, list[Any] | None]:
     if isinstance(column, str):
         return _quoted(column).replace("%", "%%"), None
     if column.dtype.kind == "b":
-        column = np.array(["no", "yes"], object)[column.astype(int)]
-    values = column.tolist()
-    if column.dtype.kind in "iu":
-        return "%d", values
-    if column.dtype.kind != "f":
-        return "%s", list(map(functools.cache(_cell), values))
+        return "%s", np.array(["no", "yes"], object)[column.astype(int)].tolist()
+    if column.dtype.kind == "O":
+        values = column.tolist()
+        cells = {value: _cell(value) for value in set(values)}
+        return "%s", list(map(cells.get, values))
+    if column.dtype.kind in "iu" or ((column % 1 == 0) & (np.abs(column) < 1e10)).all():
+        return "%d", column.astype(np.int64).tolist()
     if np.isnan(column).any():
-        return "%s", ["" if math.isnan(value) else f"{value:.10g}" for value in values]
-    return "%.10g", values
+        return "%s", ["" if math.isnan(value) else f"{value:.10g}" for value in column.tolist()]
+    return "%.10g", column.tolist()
 
 
 def _cell(value: str | int | None) -> str:

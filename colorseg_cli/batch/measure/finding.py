@@ -111,7 +111,7 @@ def _values_in(item: Item, request: Request) -> str:
 
     try:
         labels = Labels(open_labels(item.path, request.reading.max_megapixels), {})
-        values = set[int]().union(*labels.map(lambda _, runs: set(runs.values.tolist())))
+        values = set[int]().union(*labels.map(lambda runs: set(runs.values.tolist())))
         return f"; {item.name} has {listed(values)}"
     except InputError:
         return ""

@@ -63,12 +63,14 @@ class _Update:
         if record.key and not self.store.has_rows(record):
             record.key, record.sizes = "", {}
         self.stamps[item.name] = stamp(item.source.files), stamp(item.image_files)
-        due = not item.problem and (self.request.force or not self._is_current(record, item))
-        self._set_error(record, UNREACHED if due else item.problem or item.stale)
-        if record.error and not due:
+        current = self._is_current(record, item)
+        self._set_error(record, item.problem or (item.stale if current else UNREACHED))
+        if not item.problem and (self.request.force or not current):
+            return True
+        if record.error:
             self.totals.count(item.name, record.error)
         self.totals.unchanged += not record.error
-        return due
+        return False
 
     def _is_current(self, record: Record, item: Item) -> bool:
         """An image that has been moved away is no reason to lose its objects' colors."""
@@ -79,6 +81,10 @@ class _Update:
             and (record.image_stamp == images or -1 in images)
             and (not record.outlines or os.path.exists(self.folder.path(record.outlines)))
         )
+
+    def _has_changed(self, item: Item) -> bool:
+        record = self.store.records[item.name]
+        return bool(record.key) and record.stamp != self.stamps[item.name][0]
 
     def _check_same_image(self, record: Record, item: Item) -> None:
         old = self._path_of(record)
@@ -120,7 +126,7 @@ class _Update:
             outcomes = stack.enter_context(executor.running(task, work, [place]))
             self.store.save({"options": self.found.options})
             finish.callback(self._finish)
-            if any(self.store.records[item.name].key for item in work):  # a killed run must not leave them as `ok`
+            if any(map(self._has_changed, work)):  # a killed run must not leave their rows as `ok`
                 self.store.write_tables(self.tables)
             append, told = stack.enter_context(appending(self.folder.journal)), 0
             for item, outcome in outcomes:

@@ -5,10 +5,13 @@ stays short, and a rerun neither measures nor formats a row again.
 """
 
 import csv
+import io
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
+from operator import itemgetter
 
 from ...writing.atomic import publish, remove_own
 from ...writing.tables import csv_text, path_cell, text_cell
@@ -19,6 +22,7 @@ OVERVIEW = "measured.csv"
 OVERVIEW_COLUMNS = ("image", "status", "error", "outlines", "note")
 TABLES = ("areas", "ratios", "counts", "objects")
 PIECE_BYTES = 1 << 20
+ROWS_AT_ONCE = 4096
 
 FIELDS: dict[str, type] = {
     **dict.fromkeys(("name", "source", "key", "outlines", "error"), str),
@@ -113,6 +117,10 @@ class Store:
     def _by_name(self, record: Record, table: str, columns: Sequence[str]) -> Iterator[bytes]:
         """Rewrite rows that have other columns, or another status."""
         with open(self.part(record, table), encoding="utf-8", errors="surrogateescape", newline="") as file:
-            for row in csv.DictReader(file):
-                row["status"] = record.status
-                yield csv_text([[row.get(column) for column in columns]]).encode(errors="surrogateescape")
+            rows = csv.reader(file)
+            places = {column: place for place, column in enumerate(next(rows))} | {"status": -1}
+            pick = itemgetter(*(places.get(column, -2) for column in columns))
+            while batch := [pick([*row, "", record.status]) for row in islice(rows, ROWS_AT_ONCE)]:
+                text = io.StringIO()
+                csv.writer(text).writerows(batch)
+                yield text.getvalue().encode(errors="surrogateescape")
