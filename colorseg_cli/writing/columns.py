@@ -37,7 +37,7 @@ def _prepared(column: Array | str) -> tuple[str, list[Any] | None]:
         values = column.tolist()
         cells = {value: _cell(value) for value in set(values)}
         return "%s", list(map(cells.get, values))
-    if column.dtype.kind in "iu" or ((column % 1 == 0) & (np.abs(column) < 1e10)).all():
+    if column.dtype.kind in "iu" or np.array_equal(column, np.rint(column).clip(-1e9, 1e9)):
         return "%d", column.astype(np.int64).tolist()
     if np.isnan(column).any():
         return "%s", ["" if math.isnan(value) else f"{value:.10g}" for value in column.tolist()]
