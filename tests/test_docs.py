@@ -6,10 +6,12 @@ import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from helpers import ROOT, UTM_33N, column, save_tiff, scene
+import pytest
+from helpers import ROOT, UTM_33N, column, load, rows, save_tiff, scene
 
 from colorseg_cli import Settings, load_settings
 from colorseg_cli.clustering.cmeans import ESTIMATORS
@@ -47,6 +49,24 @@ def test_the_recipes(run, tmp_path):
     assert column("comparison.csv", "method") == ["colorrcp-hampel", "kmeans", "regions"]
     assert column("leaves/classes.csv", "iou", float)[2] > 0.9
     assert column("nightly/images.csv", "status") == ["ok"] * 4
+    check_the_measurements()
+
+
+def check_the_measurements():
+    """Compare the recipes' numbers with the masks that the images were drawn from."""
+    leaves, tray = (load(f"sample_images/measuring/{name}_mask.png") for name in ("leaves", "tray"))
+    thirds = np.array_split(leaves[:175], 3, axis=1)  # without the crumb
+    severities = [(third == 3).sum() / (third > 1).sum() for third in thirds]
+    assert column("each-leaf/ratios.csv", "severity", float) == pytest.approx(severities, rel=0.1)
+    assert column("each-leaf/counts.csv", "objects") == ["1", "2", "4"]
+    assert sum(column("each-leaf/objects.csv", "area", float)) == pytest.approx((leaves == 3).sum() / 16, rel=0.1)
+    pots = [(pot == 3).sum() for half in np.split(tray, 2) for pot in np.array_split(half, 3, axis=1)]
+    assert column("pots/areas.csv", "area", float)[2::3] == pots
+    assert column("nuclei/counts.csv", "objects") == ["24"]
+    hectares = Counter()
+    for row in rows("farms/areas.csv"):
+        hectares[row["zone"]] += float(row["hectares"])
+    assert hectares == pytest.approx({"Mill Farm": 150, "Hill Farm": 180})
 
 
 def test_the_configuration_page(tmp_path):

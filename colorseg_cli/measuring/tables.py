@@ -17,6 +17,7 @@ from .zones import OUTSIDE, Zones
 
 Table = dict[str, Array]  # by column; an undefined number is NaN, and undefined text is None
 
+FEW_CLASSES = 64
 HECTARES = {"m": 1e-4, "km": 100.0}  # in the square of a unit
 
 
@@ -30,8 +31,10 @@ class Tables:
     unit: str
 
     def areas(self, totals: Totals) -> Table:
-        """A class that has a name, or that was asked about, has a row also in a zone where it does not occur."""
-        always = np.array([*{label for label, name in self.names.items() if name} | self.lookup.labels], np.int64)
+        """Every class has a row in every zone, unless the labels are so many that they number objects or regions."""
+        named = {label for label, name in self.names.items() if name} | self.lookup.labels
+        every = named.union(self.names, totals.second.tolist())
+        always = np.array([*(every if len(every) <= FEW_CLASSES else named)], np.int64)
         zones = np.arange(len(self.zones.names)).repeat(len(always))
         blanks = Totals(zones, np.tile(always, len(self.zones.names)), np.zeros((2, len(zones))))
         zones, labels, (pixels, area) = Totals.pooled([totals, blanks])

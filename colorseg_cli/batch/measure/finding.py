@@ -49,12 +49,15 @@ def _of_segment(request: Request) -> tuple[list[Item], Settings]:
 
     results = read_results(request.labels)
     (settings, images), clusters = stored_run(results.root), results.clusters()
-    current = _names([row for image in results.images if not image.problem for row in clusters.get(image.name, ())])
+    current = [image for image in results.images if not image.problem] or results.images
+    known = _names([row for image in current for row in clusters.get(image.name, ())])
+    # Without a model, an image may have fewer clusters than the others.
+    asked = {label: "" for label in request.question.look_up(known).labels if not known[label]} if known else {}
     items = [
         Item(
             Source(image.name, image.labels),
             stem_of(image.row["labels"].removeprefix("labels/")),
-            _names(clusters.get(image.name, ())) if image.problem else current,  # an earlier model may have made it
+            asked | _names(clusters.get(image.name, ())),
             images.get(image.name),
             suspect=image.suspect,
             stale=image.problem if image.labels else "",
