@@ -4,7 +4,9 @@ import os
 
 import click
 
+from ..config import Config
 from ..measuring.classes import Ratio
+from ..settings import Settings
 from . import options
 
 FOLDER = click.Path(exists=True, file_okay=False)
@@ -15,6 +17,8 @@ FOLDER = click.Path(exists=True, file_okay=False)
 @options.ratios
 @click.option("--measures", type=FOLDER, metavar="DIR", help="Where 'colorseg measure' wrote.  [default: OUT]")
 @click.option("--scores", type=FOLDER, metavar="DIR", help="Where 'colorseg evaluate' wrote.  [default: OUT]")
+@options.truth
+@options.class_field
 @options.force
 @options.running
 def review(
@@ -23,6 +27,11 @@ def review(
     ratios: tuple[Ratio, ...],
     measures: str | None,
     scores: str | None,
+    truth: str | None,
+    truth_suffix: str,
+    ignore: tuple[str, ...],
+    outside: str | None,
+    class_field: str | None,
     force: bool,
     jobs: int | None,
     scheduler: str | None,
@@ -34,12 +43,18 @@ def review(
 
     \b
       colorseg review out
-      colorseg review out --ratio severity=lesion/leaf+lesion --scores scores
+      colorseg review out --ratio severity=lesion/leaf+lesion
+      colorseg review out --scores scores --truth masks      # the worst scores first, with the truth's outlines
     """
+    from ..batch.jobs import Companions
     from ..batch.review.page import PAGE
     from ..batch.review.run import Request, review_folder
     from .console import Console
 
     console = Console(quiet=quiet)
-    totals = review_folder(Request(folder, ratios, measures, scores, force), console.executor(jobs, scheduler))
+    reading = options.reading(
+        Config(), Settings.max_megapixels, class_field=class_field, ignore=ignore, outside=outside
+    )
+    request = Request(folder, ratios, measures, scores, Companions(truth, truth_suffix), reading, force)
+    totals = review_folder(request, console.executor(jobs, scheduler))
     console.finish(totals, f"open {os.path.join(folder, PAGE)}")

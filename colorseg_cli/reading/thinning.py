@@ -5,6 +5,11 @@ import numpy as np
 from .raster import Block, Raster
 
 
+def step_to_fit(shape: tuple[int, ...], side: int) -> int:
+    """Return the least step that leaves an image at most `side` pixels high and wide."""
+    return -(-max(shape[:2]) // side)
+
+
 def thinned(raster: Raster, step: int) -> Block:
     if not raster.streamed:
         return thinned_block(raster.whole(), step)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from ...errors import UsageError
 from ...measuring.classes import Names, Ratio
+from ...measuring.columns import ratio_columns
 from ...scoring.metrics import DIRECTIONS
 from ...writing.class_colors import class_color
 from ...writing.tables import path_cell
@@ -17,7 +18,7 @@ from ..jobs import some_of
 from .items import Result
 
 SHARES, RATIOS, SCORES, OTHERS = "Shares", "Ratios", "Scores", "Other"
-NOT_RATIOS = {"image", "zone", "suspect", "pixels", "area", "unit", "status"}
+NOT_RATIOS = {"image", *ratio_columns(()), "status"}
 NOT_SCORES = {"image", "match", "pixels", "status", "error", "turi"}
 IMAGE_COLUMNS = ("unexplained", "turi", "clusters")
 
@@ -107,9 +108,11 @@ def _rows_of(path: str, root: str, results: Sequence[Result]) -> tuple[Iterable[
         if "image" not in (names := table.fieldnames or ()):
             raise UsageError(f"{path} has no column named image, so it is not as colorseg wrote it")
         for row in table:
-            by_image[row["image"]].append(row)
-    found = [by_image.get(path_cell(result.record.name), []) for result in results]
-    if results and not any(found):
+            if row.get("status") != "stale":
+                by_image[row["image"]].append(row)
+    cells = [path_cell(result.record.name) for result in results]
+    found = [by_image.get(cell, []) for cell in cells]
+    if cells and by_image.keys().isdisjoint(cells):
         log.warning("%s has none of this folder's images", path)
 
     # In its own folder, `segment` removes such a table when it changes a label map.

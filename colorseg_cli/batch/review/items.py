@@ -4,9 +4,13 @@ import hashlib
 from typing import NamedTuple
 
 from ... import __version__
-from ...inputs.source import Source
+from ...errors import UsageError
+from ...inputs.discovery import Input
+from ...inputs.source import Source, sources_of
+from ...reading.options import ReadOptions
 from ...settings import Settings
 from ..folder import OutputFolder
+from ..jobs import Companions
 from ..journal import stamp
 from ..segment.inventory import Inventory
 from ..segment.records import Record
@@ -20,8 +24,9 @@ class Item(NamedTuple):
     present: bool  # whether the input is there
     labels: str  # the path of the label map; empty without one
     corrected: bool
+    truth: Source | None  # whose file is the label map
     labels_key: str  # changes when the label map does
-    input_key: str
+    input_key: str  # and this when the input or the truth does
 
     @property
     def key(self) -> str:
@@ -44,24 +49,39 @@ class Result(NamedTuple):
     written: int  # the label map's date
 
 
-def list_results(root: str) -> tuple[Settings, list[Result]]:
+def list_results(root: str, truth: Companions, reading: ReadOptions) -> tuple[Settings, list[Result]]:
     settings, sources = stored_run(root)
     inventory = Inventory(OutputFolder(root, "segment"))
-    results = []
-    for record in inventory.in_order():
-        source, labels = sources[record.name], record.labels and f"{inventory.root}/{record.labels}"
+    records = inventory.in_order()
+    label_maps = [Input(record.name, record.labels and f"{root}/{record.labels}") for record in records]
+    truths, results = _truths(label_maps, truth), []
+    for record, label_map in zip(records, label_maps, strict=True):
+        source, labels, its_truth = sources[record.name], label_map.path, truths.get(record.name)
+        of_truth = its_truth and (its_truth.truth, stamp(its_truth.files[1:]), reading)
         of_input, of_labels = stamp(source.files), stamp([labels])[:2]
         item = Item(
             source=source,
             present=of_input[0] >= 0,
             labels=labels,
             corrected=inventory.inspect(record).corrected,
+            truth=its_truth,
             labels_key=_key(__version__, record.name, of_labels),
-            input_key=_key(of_input, settings.bands, settings.nodata),
+            input_key=_key(of_input, settings.bands, settings.nodata, of_truth),
         )
         changed = item.present and labels and record.stamp[:2] not in ([], of_input[:2])
         results.append(Result(item, record, record.stale or ("its input has changed" if changed else ""), of_labels[1]))
     return settings, results
+
+
+def _truths(label_maps: list[Input], truth: Companions) -> dict[str, Source]:
+    """Pair as `evaluate` does, except that an image need not have truth."""
+    if not truth.folder:
+        return {}
+    label_maps = [each for each in label_maps if each.path]
+    sources = sources_of(label_maps, truths=truth.pair(label_maps, "truth", required=False).partners)
+    if not (paired := {source.name: source for source in sources if source.truth.paths or source.truth.problem}):
+        raise UsageError(f"no file in {truth.folder} is named like an image; is --truth-suffix needed?")
+    return paired
 
 
 def _key(*facts: object) -> str:

@@ -1,4 +1,4 @@
-"""A label map at the size that the page shows, also after a person has corrected it."""
+"""Label maps and truth at the sizes that the page shows, also after a person has corrected them."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -7,39 +7,56 @@ import numpy as np
 
 from ...arrays import Array
 from ...errors import InputError
-from ...reading.image import exact, read_image
+from ...inputs.source import Source
+from ...reading.grid import Grid
+from ...reading.options import ReadOptions
 from ...reading.raster import Block
-from ...reading.thinning import thinned, thinned_block
-from ...reading.truth.labelmap import LabelMap, class_name
+from ...reading.thinning import step_to_fit, thinned, thinned_block
+from ...reading.truth.files import open_labels
+from ...reading.truth.labelmap import LabelMap
+from ...reading.truth.values import class_name
 from .items import Item
+from .photos import LARGE, SMALL
 
 HIGHEST_LABEL = 65535
 
 
 class ReducedLabels(NamedTuple):
-    shape: tuple[int, ...]  # of the whole map
+    grid: Grid  # of the whole map
     values: Array  # (rows, columns), in uint8 or uint16
-    pixels: Counter[int] | None  # of each label in a corrected map, since the tables count them as they were
+    pixels: Counter[int]  # of each label if the map was corrected, since the tables count them as they were
 
 
-def reduced_labels(item: Item, side: int, max_megapixels: float) -> ReducedLabels:
-    raster = exact(read_image(item.labels, max_megapixels, raw=True))
-    step = -(-max(raster.shape) // side)
+def reduced_labels(item: Item, options: ReadOptions) -> ReducedLabels:
+    raster = open_labels(item.labels, options.max_megapixels)
+    step, pixels = step_to_fit(raster.shape, LARGE), Counter[int]()
     if not item.corrected and raster.bands == 1 and raster.depth in ("uint8", "uint16"):
-        return ReducedLabels(raster.shape, thinned(raster, step).pixels[..., 0], None)
+        return ReducedLabels(raster.grid, thinned(raster, step).pixels[..., 0], pixels)
 
     def visit(rows: slice, block: Block) -> tuple[Array, dict[int, int]]:
-        ids, values, *_ = LabelMap.from_array(*block)
-        counts = np.bincount(ids.reshape(-1), minlength=len(values) + 1)[1:]
-        pixels = {value: count for value, count in zip(values.tolist(), counts.tolist(), strict=True) if count}
-        if odd := [value for value in pixels if not 0 <= value <= HIGHEST_LABEL]:
+        labels = LabelMap.from_array(*block)
+        counts = np.bincount(labels.ids.reshape(-1), minlength=len(labels.values) + 1)[1:].tolist()
+        found = {value: count for value, count in zip(labels.values.tolist(), counts, strict=True) if value and count}
+        if odd := [value for value in found if not 0 < value <= HIGHEST_LABEL]:
             raise InputError(f"it holds {class_name(odd[0])}, which is no label; paint with the labels' gray levels")
-        kept = thinned_block(Block(ids, None), step, rows.start).pixels
-        return np.append(0, values).astype(np.uint16).take(kept), pixels
+        kept = thinned_block(Block(labels.ids, None), step, rows.start).pixels
+        return np.append(0, labels.values).astype(np.uint16).take(kept), found
 
-    parts, pixels = [], Counter[int]()
-    for part, counted in raster.map(visit):
+    parts = []
+    for part, found in raster.map(visit):
         parts.append(part)
-        pixels.update(counted)
-    del pixels[0]
-    return ReducedLabels(raster.shape, np.concatenate(parts), pixels)
+        pixels.update(found)
+    return ReducedLabels(raster.grid, np.concatenate(parts), pixels)
+
+
+def reduced_truth(source: Source, grid: Grid, options: ReadOptions) -> list[Array]:
+    """Return the first truth, if there is one. Only its outlines are shown, so its values do not matter."""
+    step = step_to_fit(grid.shape, LARGE)
+    return [truth.ids[::step, ::step].astype(np.uint16) for truth in source.truths(grid, options)[:1]]
+
+
+def small_map(values: Array) -> Array:
+    """Take the middle of each square, where a reduced photo has its color."""
+    step = step_to_fit(values.shape, SMALL)
+    middle = (min(step, *values.shape) - 1) // 2
+    return values[middle::step, middle::step]

@@ -58,7 +58,8 @@ def review_page(
         "images": images,
     }
     counts = {flag: flags[flag] for flag in FLAGS if flags[flag]}
-    return render(PAGE, title=os.path.basename(root), data=data, flags=counts, has_model=has_model)
+    has_truth = any(result.item.truth for result in results)
+    return render(PAGE, title=os.path.basename(root), data=data, flags=counts, has_model=has_model, has_truth=has_truth)
 
 
 def _described(root: str, result: Result, drawn: Drawn, names: Names) -> dict[str, Any]:
@@ -82,7 +83,7 @@ def _described(root: str, result: Result, drawn: Drawn, names: Names) -> dict[st
         record.image.get("note"),
     ]
     size = [number(record.image.get(key)) for key in ("width", "height")]
-    linked = result.item.present and path.lower().endswith(SHOWN_BY_BROWSERS)
+    linked = result.item.present and not result.item.source.bands.paths and path.lower().endswith(SHOWN_BY_BROWSERS)
     files = drawn["files"] or [""]
     return {
         "name": record.name,
@@ -106,7 +107,8 @@ def _rounded(value: float | None) -> float | None:
 def _telling_column(columns: Sequence[Column], *, has_model: bool) -> int | None:
     """Choose the column that says most about whether a result is right."""
     places = {(column.group, column.name): place for place, column in enumerate(columns)}
-    wanted = (SCORES, "miou" if has_model else "covering"), (OTHERS, "unexplained")
+    errors = [(group, name) for group, name in places if group == SCORES and name.endswith("_error")]  # of a ratio
+    wanted = *errors, (SCORES, "miou" if has_model else "covering"), (OTHERS, "unexplained")
     return next((places[key] for key in wanted if key in places), None)
 
 

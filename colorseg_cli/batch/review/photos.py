@@ -1,6 +1,7 @@
 """Any input as a JPEG that a browser can show, in a large and a small size."""
 
 import math
+import os
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,12 +11,13 @@ import simplejpeg
 from PIL import Image, JpegImagePlugin
 
 from ...arrays import Bytes
+from ...errors import InputError
 from ...inputs.source import Source
 from ...reading.color import to_srgb
 from ...reading.decoded import ORIENTATION, Decoded
 from ...reading.options import ReadOptions
 from ...reading.raster import Block, Raster, check_size
-from ...reading.thinning import thinned
+from ...reading.thinning import step_to_fit, thinned
 from ...settings import Settings
 
 LARGE, SMALL = 2048, 512  # the most pixels along a side
@@ -23,40 +25,49 @@ MOST_SAMPLES = 1 << 24  # of a reduced image in all its bands
 SAMPLE_PIXELS = 1 << 16  # to choose the brightness by
 QUALITY = 80
 HARMLESS_SEGMENTS = {"APP0", "APP14"}  # a JPEG with no others has no orientation, color profile or place to tell
+ON_ITS_SIDE = (5, 6, 7, 8)  # orientations
 MOST_BYTES_AS_IS = 1 << 20
 
 
 class Photo(NamedTuple):
-    shape: tuple[int, ...]  # the input's height and width
     large: bytes
-    small: bytes | None  # if the large one is not small already
+    small: bytes  # the very same, if that is small already
 
 
-def photo_of(source: Source, settings: Settings) -> Photo:
-    if len(source.files) == 1 and settings.bands == "all":
-        with suppress(OSError, SyntaxError, ValueError):  # no JPEG, or one for the usual reader to judge
-            return _from_jpeg(source.path, settings)
+def photo_of(source: Source, settings: Settings, shape: tuple[int, int] | None) -> Photo:
+    """Raises `InputError` if the image is not of the `shape` of its label map."""
+    found, photo = _quickly(source, settings) or _by_any_reader(source, settings)
+    if shape not in (None, found):
+        raise InputError(f"it is {found[1]}x{found[0]}, which its label map is not")
+    return photo
+
+
+def _by_any_reader(source: Source, settings: Settings) -> tuple[tuple[int, int], Photo]:
     raster = source.open(ReadOptions(max_megapixels=settings.max_megapixels)).selected(settings.bands, settings.nodata)
-    fitting = math.sqrt(raster.height * raster.width * raster.bands / MOST_SAMPLES)
-    block = thinned(raster, math.ceil(max(max(raster.shape) / LARGE, fitting)))
-    return _encoded(raster.shape, _shown(block, raster))
+    for_bands = math.ceil(math.sqrt(raster.height * raster.width * raster.bands / MOST_SAMPLES))
+    return raster.shape, _encoded(_shown(thinned(raster, max(step_to_fit(raster.shape, LARGE), for_bands)), raster))
 
 
-def _from_jpeg(path: str, settings: Settings) -> Photo:
-    """A JPEG decodes several times as fast at a fraction of its size, and a plain one can be shown as it is."""
-    with open(path, "rb") as file:
+def _quickly(source: Source, settings: Settings) -> tuple[tuple[int, int], Photo] | None:
+    """A color JPEG decodes several times as fast at a fraction of its size, and a plain one can be shown as it is."""
+    if len(source.files) > 1 or settings.bands != "all" or not os.path.isfile(source.path):
+        return None
+    with suppress(OSError, SyntaxError, ValueError), open(source.path, "rb") as file:  # the usual reader judges those
         header = JpegImagePlugin.JpegImageFile(file)
         check_size(*header.size, settings.max_megapixels)
-        file.seek(0)
-        data = file.read()
-    if header.mode != "RGB":
-        raise ValueError(header.mode)
-    shape, side = (header.height, header.width), max(header.size)
-    if side <= LARGE and len(data) <= MOST_BYTES_AS_IS and HARMLESS_SEGMENTS.issuperset(header.app):
-        return Photo(shape, data, _jpeg(_decoded(data, shape, SMALL)) if side > SMALL else None)
+        if header.mode == "RGB":
+            file.seek(0)
+            return _from_jpeg(header, file.read())
+    return None
+
+
+def _from_jpeg(header: JpegImagePlugin.JpegImageFile, data: bytes) -> tuple[tuple[int, int], Photo]:
+    shape = header.height, header.width
+    if max(shape) <= LARGE and len(data) <= MOST_BYTES_AS_IS and HARMLESS_SEGMENTS.issuperset(header.app):
+        return shape, Photo(data, _jpeg(_decoded(data, shape, SMALL)) if max(shape) > SMALL else data)
     pixels = to_srgb(_decoded(data, shape, LARGE), header.info.get("icc_profile"))
-    upright = Decoded(pixels).upright(header.getexif().get(ORIENTATION)).pixels
-    return _encoded(shape if upright.shape == pixels.shape else shape[::-1], upright)
+    orientation = header.getexif().get(ORIENTATION)
+    return header.size if orientation in ON_ITS_SIDE else shape, _encoded(Decoded(pixels).upright(orientation).pixels)
 
 
 def _decoded(data: bytes, shape: tuple[int, int], side: int) -> Bytes:
@@ -80,12 +91,13 @@ def _shown(block: Block, raster: Raster) -> Bytes:
     return rgb if block.valid is None else rgb * block.valid[..., None]
 
 
-def _encoded(shape: tuple[int, ...], rgb: Bytes) -> Photo:
-    return Photo(shape, _jpeg(rgb), _jpeg(_fitted(rgb, SMALL)) if max(rgb.shape) > SMALL else None)
+def _encoded(rgb: Bytes) -> Photo:
+    large = _jpeg(rgb)
+    return Photo(large, _jpeg(_fitted(rgb, SMALL)) if max(rgb.shape) > SMALL else large)
 
 
 def _fitted(rgb: Bytes, side: int) -> Bytes:
-    factor = -(-max(rgb.shape) // side)
+    factor = step_to_fit(rgb.shape, side)
     return rgb if factor == 1 else np.asarray(Image.fromarray(rgb).reduce(factor))
 
 

@@ -3,19 +3,21 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...errors import InputError, UsageError
+from ...inputs.source import surveyed
 from ...measuring.classes import Ratio
+from ...reading.options import ReadOptions
 from ...settings import Settings
 from ...writing.atomic import check_replaceable, remove_own, remove_partials
 from ..executor import Executor
 from ..folder import OutputFolder, holding
-from ..jobs import Totals
+from ..jobs import Companions, Totals
 from ..journal import appending, read_journal, write_journal
 from .classes import classes_of, pixels_of, with_painted
 from .columns import Column, image_columns, measured_columns, ratio_column, score_columns, share_columns
-from .items import Result, list_results
+from .items import Item, Result, list_results
 from .page import PAGE, PICTURES, review_page
 from .pictures import DRAWN_FIELDS, Drawn, DrawTask
 
@@ -25,10 +27,12 @@ PICTURE_NAME = re.compile(r"[0-9a-f]+(-small)?\.js")
 @dataclass(frozen=True)
 class Request:
     folder: str
-    ratios: Sequence[Ratio] = ()
-    measures: str | None = None  # where `measure` wrote, if not into the folder
-    scores: str | None = None  # and `evaluate`
-    force: bool = False
+    ratios: Sequence[Ratio]
+    measures: str | None  # where `measure` wrote, if not into the folder
+    scores: str | None  # and `evaluate`
+    truth: Companions
+    reading: ReadOptions
+    force: bool
 
 
 def review_folder(request: Request, executor: Executor) -> Totals:
@@ -39,14 +43,13 @@ def review_folder(request: Request, executor: Executor) -> Totals:
             check_replaceable(folder.path(PAGE))
         except InputError as error:
             raise UsageError(str(error)) from None
-        settings, results = list_results(folder.root)
+        settings, results = list_results(folder.root, request.truth, request.reading)
         names = classes_of(results, regions=settings.regions)
         for ratio in request.ratios:
             ratio.resolve(names)  # an unknown class is refused before any work
         from_tables = _table_columns(request, folder.root, results)
 
-        totals = Totals()
-        drawn = _draw(folder, settings, results, executor, totals, force=request.force)
+        totals, drawn = _draw(request, folder, settings, results, executor)
         pixels = [pixels_of(*each, names) for each in zip(results, drawn, strict=True)]
         names = with_painted(names, pixels)
         columns = [
@@ -76,49 +79,45 @@ def _table_columns(request: Request, root: str, results: Sequence[Result]) -> li
     return [column for column in columns if column.name not in asked]
 
 
-def _draw(
-    folder: OutputFolder,
-    settings: Settings,
-    results: Sequence[Result],
-    executor: Executor,
-    totals: Totals,
-    *,
-    force: bool,
-) -> list[Drawn]:
-    """Return what has been drawn of each result."""
-    pictures = folder.path(PICTURES)
-    os.makedirs(pictures, exist_ok=True)
-    there = set(os.listdir(pictures))
+def _still_drawn(folder: OutputFolder, results: Sequence[Result], *, force: bool) -> dict[str, Drawn]:
+    """Find the results whose pictures are still right, by name."""
+    there = set(os.listdir(folder.path(PICTURES)))
     earlier = {entry["name"]: entry for entry in read_journal(folder.journal, DRAWN_FIELDS)[1]}
-    drawn = {
+    return {
         result.record.name: entry
         for result in results
         if (entry := earlier.get(result.record.name))
-        and there.issuperset(entry["files"])
-        and _holds(entry, result, force=force)
+        and there.issuperset(map(str, entry["files"]))
+        and _holds(entry, result.item, force=force)
     }
-    totals.unchanged = len(drawn)
-    work = [result.item for result in results if result.record.name not in drawn]
-    if work or len(earlier) != len(drawn):
-        write_journal(folder.journal, {}, drawn.values())
-    with (
-        executor.running(DrawTask(settings, pictures), work, [pictures]) as outcomes,
-        appending(folder.journal) as append,
-    ):
+
+
+def _holds(entry: Drawn, item: Item, *, force: bool) -> bool:
+    """Once the input is gone, its earlier pictures have the only photo that there is."""
+    if not item.present:
+        return bool(entry["key"].startswith(item.labels_key))
+    return not force and entry["key"] == item.key
+
+
+def _draw(
+    request: Request, folder: OutputFolder, settings: Settings, results: Sequence[Result], executor: Executor
+) -> tuple[Totals, list[Drawn]]:
+    """Draw the rest, and return what has been drawn of each result."""
+    os.makedirs(folder.path(PICTURES), exist_ok=True)
+    drawn = _still_drawn(folder, results, force=request.force)
+    totals, work = Totals(unchanged=len(drawn)), [each.item for each in results if each.record.name not in drawn]
+    reading = replace(request.reading, max_megapixels=settings.max_megapixels)
+    if work:  # all of the truth, so that its classes are the same in every run
+        reading = surveyed([each.item.truth for each in results if each.item.truth], reading)
+    task = DrawTask(settings, reading, folder.path(PICTURES))
+    write_journal(folder.journal, {}, drawn.values())
+    with executor.running(task, work, [task.folder]) as outcomes, appending(folder.journal) as append:
         for item, outcome in outcomes:
-            entry = outcome.value or {"files": [], "problems": [outcome.error]}
-            drawn[item.source.name] = entry
+            entry = drawn[item.source.name] = outcome.value or {"files": [], "problems": [outcome.error]}
             totals.count(item.source.name, "; ".join(entry["problems"]))
             if not entry["problems"]:
                 append(entry)
-    return [drawn[result.record.name] for result in results]
-
-
-def _holds(entry: Drawn, result: Result, *, force: bool) -> bool:
-    """Whether earlier pictures are still right. Once the input is gone, they have the only photo that there is."""
-    if not result.item.present:
-        return bool(entry["key"].startswith(result.item.labels_key))
-    return not force and entry["key"] == result.item.key
+    return totals, [drawn[result.record.name] for result in results]
 
 
 def _remove_unused(pictures: str, drawn: Sequence[Drawn]) -> None:

@@ -38,15 +38,16 @@ function arrange() {
   if (!viewer.hidden) showCurrent();
 }
 
-function setOpacity() {
+function setLayers() {
   const gain = byId("outlines").checked ? 2 : 1;  // thin lines need more
   document.body.style.setProperty("--opacity", gain * byId("opacity").value);
+  document.body.style.setProperty("--truth", byId("truth").checked ? "block" : "none");
   document.body.classList.remove("bare");
 }
 
 function setClasses() {
   showClasses(new Set(toggles.filter(box => !box.checked).map(box => +box.value)), byId("outlines").checked);
-  setOpacity();
+  setLayers();
 }
 
 function remember() {
@@ -64,7 +65,8 @@ function recall() {
 
 function nudgeOpacity(steps) {
   byId("opacity").stepUp(steps);
-  setOpacity();
+  setLayers();
+  remember();
 }
 
 const rowStep = () => viewer.hidden ? grid.columns : 1;
@@ -83,6 +85,7 @@ const KEYS = {
   "0": () => zoomBy(0),
   "h": () => document.body.classList.toggle("bare"),
   "o": () => byId("outlines").click(),
+  "t": () => byId("truth").click(),
   "[": () => nudgeOpacity(-2),
   "]": () => nudgeOpacity(2),
   "/": () => byId("search").focus(),
@@ -104,7 +107,7 @@ document.onkeydown = event => {
 };
 
 document.querySelector("header").oninput = ({target}) => {
-  const redraw = {opacity: setOpacity, outlines: setClasses, size: layOutGrid}[target.id] ?? arrange;
+  const redraw = {opacity: setLayers, truth: setLayers, outlines: setClasses, size: layOutGrid}[target.id] ?? arrange;
   (toggles.includes(target) ? setClasses : redraw)();
 };
 document.querySelector("header").onchange = remember;

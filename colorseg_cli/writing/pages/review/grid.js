@@ -1,6 +1,6 @@
 // The cards. Only those in sight exist, so the number of images does not matter.
 
-const CAPTIONS_HEIGHT = 48;
+const CARD_PADDING = 10, CAPTIONS_HEIGHT = 38;  // as in style.css
 const scroller = byId("scroller");
 const grid = {columns: 1, width: 0, height: 0, cards: new Map()};  // the size is a card's; the cards go by place
 
@@ -14,7 +14,7 @@ function cardFor(image, place) {
     "button",
     {className: "card", title: [image.name, ...image.notes].join("\n"), onclick: () => openViewer(place)},
     frame,
-    element("span", {}, ...badges(image), element("b", {className: "name"}, image.name)),
+    element("span", {}, `${place + 1}. `, ...badges(image), element("b", {className: "name"}, image.name)),
     element("span", {className: "values"}, values.join(" · ")),
   );
 }
@@ -23,7 +23,7 @@ function layOutGrid() {
   const room = byId("grid").clientWidth;
   grid.columns = Math.max(1, Math.floor(room / byId("size").value));
   grid.width = Math.floor(room / grid.columns);
-  grid.height = Math.round(grid.width / clamp(data.aspect, 0.6, 2.5)) + CAPTIONS_HEIGHT;
+  grid.height = Math.round((grid.width - CARD_PADDING) / clamp(data.aspect, 0.6, 2.5)) + CARD_PADDING + CAPTIONS_HEIGHT;
   byId("grid").style.height = `${Math.ceil(view.images.length / grid.columns) * grid.height}px`;
   fillGrid();
 }
