@@ -16,7 +16,8 @@ from .measuring.arrays import labels_of_array, labels_of_result, zones_of_map
 from .measuring.classes import parse_ratios
 from .measuring.measurement import Measurement, Picture, measure_labels
 from .measuring.question import Question, parse_pixel_size, parse_zones
-from .models.fitting import Value, Visit, fit_model
+from .models.corpus import Value, Visit
+from .models.fitting import fit_model
 from .models.model import Model
 from .reading.image import read_image
 from .reading.raster import Raster, any_band
@@ -83,7 +84,7 @@ def segment(
     mask
         (height, width). Pixels where it is zero get label 0, as do those with a NaN.
     model
-        Labels by these shared prototypes instead of the image's own.
+        Labels by this instead of by the image's own colors.
     threads
         Share a large image among this many. The result does not depend on it.
     overrides
@@ -107,18 +108,20 @@ def fit(
     truths: Sequence[Array | None] | None = None,
     ignore: Sequence[int] = (),
     names: Sequence[str] = (),
+    threads: int = 1,
     **overrides: Any,
 ) -> Model:
     """Fit one model to several images.
 
     `truths` has a map of classes, or None, for each image; values in `ignore` mark unlabeled pixels.
-    `names` name the classes in the order of their values.
+    `names` name the classes in the order of their values. A network trains on up to two `threads`, to the same result.
     """
     settings = (settings or Settings()).updated(overrides).for_fitting()
     truths = truths or [None] * len(images)
     if not images or len(truths) != len(images):
         raise UsageError("fit needs at least one image, and a truth or None for each")
-    return fit_model(_Arrays(images, truths, tuple(ignore), settings), settings, names).model
+    with working(threads=threads):
+        return fit_model(_Arrays(images, truths, tuple(ignore), settings), settings, names).model
 
 
 def measure(
@@ -193,6 +196,10 @@ class _Arrays:
     truths: Sequence[Array | None]
     ignore: tuple[int, ...]
     settings: Settings
+
+    @property
+    def names(self) -> list[str]:
+        return [f"image {index}" for index in range(len(self.images))]
 
     @property
     def has_truth(self) -> list[bool]:

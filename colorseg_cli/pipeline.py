@@ -29,7 +29,10 @@ def segment(image: PreparedImage, settings: Settings, model: "Model | None" = No
         labeler, classes = labeler_type(settings.labeler).for_image(image, settings), ()
 
     untidy = settings.smoothing not in (0, "auto") or settings.min_region > 1 or labeler.connected
-    labeling = labeler.label(filtered, summed=filtered is shown and not untidy)
+    summed = filtered is shown and not untidy
+    labeling, verdict = (
+        model.label(filtered, summed=summed) if model else (labeler.label(filtered, summed=summed), None)
+    )
     if untidy:
         labeling = _tidied(labeling, labeler, settings, classes)
     sums = labeling.sums or _summed(labeling, shown, labeler.space)
@@ -39,13 +42,15 @@ def segment(image: PreparedImage, settings: Settings, model: "Model | None" = No
     numbers[order + 1] = np.arange(1, len(order) + 1)
     pixels, means = sums.pixels[order], sums.means
     total = int(pixels.sum())
+    unexplained = labeling.unexplained / total if total and labeling.unexplained is not None else None
     return Segmentation(
         pixels=pixels,
         colors=means[order].round().astype(np.uint8),
         prototypes=labeler.coordinates(means)[order],
         classes=classes,
         turi=sums.turi,
-        unexplained=labeling.unexplained / total if total and labeling.unexplained is not None else None,
+        unexplained=verdict.unexplained if verdict else unexplained,
+        suspect=verdict.suspect if verdict else None,
         raster=filtered,
         space=labeler.space,
         _labeling=labeling,

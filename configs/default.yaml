@@ -18,6 +18,7 @@ max_iterations: 300            # Stop after this many iterations
 rough_threshold: 0.5           # Membership that counts in the decision table
 smoothing: auto                # Radius of a majority filter on the labels, in pixels
 min_region: 0                  # Patches with fewer pixels join a neighbor
+learner: auto                  # What fit makes of truth; auto tries both
 regions: false                 # Find connected regions instead of color classes
 coarseness: 0.0                # Higher gives fewer regions, when clusters is auto
 preview: auto                  # What previews show

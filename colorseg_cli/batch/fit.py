@@ -1,25 +1,28 @@
-"""`colorseg fit`: sample many files, and write one model with its swatch."""
+"""`colorseg fit`: fit one model to many files, and write it."""
 
+import logging
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Generic
 
 from ..errors import InputError, UsageError
 from ..features.prepared import PreparedImage
-from ..inputs.discovery import SWATCH_SUFFIX, stem_of
-from ..inputs.source import Source
+from ..inputs.source import Source, surveyed
 from ..labelers.prototypes.shared import SharedPrototypes
-from ..models.document import FORMAT, is_edited
-from ..models.fitting import Fitted, Value, Visit, fit_model
+from ..models.corpus import Value, Visit
+from ..models.fitting import Fitted, fit_model
 from ..reading.options import ReadOptions
 from ..settings import Settings
-from ..signature import HEADER_BYTES
-from ..writing.atomic import check_replaceable, publish, publish_text
-from ..writing.png import picture_file
-from ..writing.swatch import draw_swatch
+from ..workspace import Watch, unwatched, working
+from ..writing.atomic import publish, publish_text, remove_own
+from ..writing.sheet.drawing import sheet_file
 from .executor import Executor
-from .jobs import Companions, Totals, find_images, warn_unpaired, with_companions
+from .jobs import Companions, Totals, find_images, some_of, warn_unpaired, with_companions
+from .model_files import check_outputs, sheet_path
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -52,11 +55,15 @@ class _Files:
 
     def __init__(self, sources: Sequence[Source], request: Request, executor: Executor) -> None:
         self._sources, self._request, self._executor = sources, request, executor
+        self.names = [source.name for source in sources]
         self.has_truth = [bool(source.truth.paths or source.truth.problem) for source in sources]
         self.totals = Totals(done=len(sources))
+        self._rejected: set[int] = set()
 
     def map(self, function: Visit[Value], indices: Sequence[int]) -> Iterator[tuple[int, Value]]:
+        self.protect_earlier_model()
         task = _Task(self._request.settings, self._request.reading, function)
+        indices = [index for index in indices if index not in self._rejected]
         with self._executor.running(task, [self._sources[index] for index in indices]) as outcomes:
             for index, (_, outcome) in zip(indices, outcomes, strict=True):
                 if outcome.value is None:
@@ -65,41 +72,46 @@ class _Files:
                     yield index, outcome.value
 
     def reject(self, index: int, why: str) -> None:
+        self._rejected.add(index)
         self.totals.done -= 1
-        self.totals.count(self._sources[index].name, why)
+        self.totals.count(self.names[index], why)
+
+    def protect_earlier_model(self) -> None:
+        """End the fit if it would replace a model by one that lacks some of the truth."""
+        lost = [self.names[index] for index in sorted(self._rejected) if self.has_truth[index]]
+        if lost and os.path.exists(self._request.output):
+            raise InputError(
+                f"{self._request.output} stays as it is, since the truth of {some_of(lost)} could not be used; "
+                "repair or leave out those images, or choose another name"
+            )
 
 
-def fit_files(request: Request, executor: Executor) -> tuple[Totals, Fitted]:
-    swatch = stem_of(request.output) + SWATCH_SUFFIX
-    _check_outputs(request.output, swatch, force=request.force)
-    inputs = find_images(request.paths, None, request.masks, request.truth)
+def fit_files(request: Request, executor: Executor, watch_steps: Watch = unwatched) -> tuple[Totals, Fitted]:
+    check_outputs(request.output, force=request.force)
+    inputs = find_images(request.paths, None, request.masks, request.truth, stack=request.reading.stack)
     pairing = request.truth.pair(inputs, "truth", required=False)
-    corpus = _Files(with_companions(inputs, request.masks, pairing.partners), request, executor)
+    sources = with_companions(inputs, request.masks, pairing.partners)
+    corpus = _Files(sources, replace(request, reading=surveyed(sources, request.reading)), executor)
     if request.truth.folder and not any(corpus.has_truth):
         raise UsageError(f"no file in {request.truth.folder} is named like an input; is --truth-suffix needed?")
     warn_unpaired(pairing)
 
-    fitted = fit_model(corpus, request.settings, request.names)
-    if isinstance(labeler := fitted.model.labeler, SharedPrototypes):
-        publish(swatch, picture_file(draw_swatch(labeler, fitted.model.names)))
+    with working(threads=executor.workers, watch=watch_steps):
+        fitted = fit_model(corpus, request.settings, request.names)
+    _tell_notes({corpus.names[index]: notes for index, notes in fitted.notes.items()})
+    labeler, sheet = fitted.model.labeler, None
+    if isinstance(labeler, SharedPrototypes):
+        sheet = list(sheet_file(labeler, fitted.model.names, corpus.map, list(fitted.notes)))
+    corpus.protect_earlier_model()
+    check_outputs(request.output, force=request.force)  # again, since training leaves time for an edit
     publish_text(request.output, [fitted.model.to_json()])
+    if sheet:
+        publish(sheet_path(request.output), sheet)
+    else:
+        remove_own(sheet_path(request.output))
     return corpus.totals, fitted
 
 
-def _check_outputs(model: str, swatch: str, *, force: bool) -> None:
-    try:
-        check_replaceable(swatch)
-        if not _is_model(model):
-            check_replaceable(model)
-        elif not force and is_edited(model):
-            raise UsageError(f"the classes in {model} were edited by hand; choose another name, or pass --force")
-        os.makedirs(os.path.dirname(model) or ".", exist_ok=True)
-    except (InputError, OSError) as error:
-        raise UsageError(str(error)) from None
-
-
-def _is_model(path: str) -> bool:
-    if not os.path.isfile(path):
-        return False
-    with open(path, "rb") as file:
-        return f'"{FORMAT}"'.encode() in file.read(HEADER_BYTES)
+def _tell_notes(notes: Mapping[str, Sequence[str]]) -> None:
+    for note in dict.fromkeys(chain.from_iterable(notes.values())):
+        log.warning("%s: %s", some_of([name for name, own in notes.items() if note in own]), note)

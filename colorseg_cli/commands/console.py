@@ -44,6 +44,9 @@ class Console(logging.Handler):
     def executor(self, jobs: int | None, scheduler: str | None) -> Executor:
         return Executor(jobs or available_cores(), scheduler, self._watch_files, functools.partial(self._bar, "block"))
 
+    def watch_steps(self, steps: Iterator[Any], total: int) -> Iterator[Any]:
+        return self._bar("step", steps, total)
+
     def table(self, rows: Sequence[Sequence[Any]]) -> None:
         """Print a result on stdout, unless the user asked for quiet."""
         if log.isEnabledFor(logging.INFO):

@@ -1,18 +1,27 @@
 """`colorseg fit`."""
 
-from typing import BinaryIO
+import itertools
+import math
+from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
 from . import options
 
-POOR_RECALL = 0.3
+if TYPE_CHECKING:
+    from ..models.fitting import Scores
+    from ..models.model import Model
+    from .console import Console
+
+POOR = 0.3  # as a held-out IoU, or as a recall of the model's own truth
+LEAST_AGREEING = 3
 
 
 @click.command()
 @options.inputs
-@options.output("MODEL.json", "The model file. A swatch picture is written beside it.")
+@options.output("MODEL.json", "The model file. A picture of its clusters, if it has any, is written beside it.")
 @options.settings
+@options.stack
 @options.masks
 @options.truth
 @options.class_field
@@ -27,6 +36,7 @@ def fit(
     config: str | None,
     clusters: str | None,
     assignments: tuple[str, ...],
+    stack: str | None,
     masks: str | None,
     mask_suffix: str | None,
     mask_values: str | None,
@@ -43,8 +53,9 @@ def fit(
 ) -> None:
     """Fit one model, so that a label means the same in every image.
 
-    With --truth for some of the images, clusters are merged into its classes. Without it, look at the swatch and
-    merge them by editing "classes" in the model file.
+    With --truth for some of the images, it learns their classes, by color or with a small network that also sees
+    shape and texture, whichever does better on truth that it holds out. Without truth it finds clusters: look at the
+    picture beside the model, and name them with colorseg classes.
 
     \b
       colorseg fit leaves --truth masks --names background,leaf,lesion -o model.json
@@ -57,7 +68,7 @@ def fit(
 
     from ..batch.fit import Request, fit_files
     from ..batch.jobs import Companions
-    from .console import Console, log
+    from .console import Console
 
     console = Console(quiet=quiet)
     request = Request(
@@ -69,6 +80,7 @@ def fit(
         reading=options.reading(
             chosen,
             settings.max_megapixels,
+            stack=stack,
             masks=masks,
             mask_values=mask_values,
             class_field=class_field,
@@ -78,11 +90,28 @@ def fit(
         names=[name.strip() for name in names.split(",")] if names else [],
         force=force,
     )
-    totals, (model, classes) = fit_files(request, console.executor(jobs, scheduler))
-    rows = [(index + 1, model.names[index], *facts) for index, facts in enumerate(classes)]
-    if rows:
-        console.table([("label", "class", "truth", "recall"), *rows])
-    if missed := [name for _, name, _, recall in rows if recall < POOR_RECALL]:
-        hint = "; if 0 means unlabeled, pass --ignore 0" if classes[0][0] == "0" else ""
-        log.warning("color does not tell these classes from the others: %s%s", ", ".join(missed), hint)
+    totals, (model, scores, _) = fit_files(request, console.executor(jobs, scheduler), console.watch_steps)
+    if scores:
+        _report(console, model, scores)
     console.finish(totals, f"{len(model.names)} classes in {output}")
+
+
+def _report(console: "Console", model: "Model", scores: "Scores") -> None:
+    from .console import log
+
+    ious = [None if math.isnan(iou) else iou for iou in scores.iou.tolist()]
+    rows = zip(itertools.count(1), model.names, [each.value for each in model.classes], ious)
+    console.table([("label", "class", "truth", "held_out_iou"), *rows])
+    held = f"{scores.held_images} of {len(scores.agreement)} images" if scores.held_images else "patches of the truth"
+    if any(iou is not None for iou in ious):
+        tried = ", ".join(f"{learner} {iou:.3f}" for learner, iou in scores.tried.items())
+        log.info("mean IoU with %s held out: %s; the model uses the %s", held, tried, model.labeler.kind)
+    if unscored := [name for name, iou in zip(model.names, ious, strict=True) if iou is None]:
+        log.info("too little truth to hold any out for %s; mark more places", ", ".join(unscored))
+    if len(scores.agreement) > 1:
+        least = list(scores.agreement.items())[:LEAST_AGREEING]
+        log.info("these agree least with their truth: %s", ", ".join(f"{name} ({share:.1%})" for name, share in least))
+    worst = map(min, scores.recall, (1 if iou is None else iou for iou in ious))
+    if missed := [name for name, score in zip(model.names, worst, strict=True) if score < POOR]:
+        hint = "; if 0 means unlabeled, pass --ignore 0" if model.classes[0].value == "0" else ""
+        log.warning("the model does not tell these classes from the others: %s%s", ", ".join(missed), hint)

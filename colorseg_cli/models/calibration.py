@@ -15,14 +15,15 @@ from ..labelers.prototypes.supervision import mean_iou
 from ..reading.raster import Raster
 from ..reading.truth.labelmap import LabelMap
 from ..spatial.majority import smoothed
+from .corpus import true_labels
 from .model import Model
+from .patches import FULL
 
 Item = TypeVar("Item")
 
 RADII = (1, 3, 6)
 POWERS = (0, 0.25)  # a class that is n times rarer than the average has a vote of n to this power
 MAX_IMAGES = 64
-FULL = 0.8  # strokes say nothing about edges, so a truth must cover this share of its image
 LEAST_GAIN = 0.0005  # in mean IoU, for preferring a stronger candidate
 
 
@@ -34,7 +35,7 @@ class Candidate(NamedTuple):
 class Calibration:
     def __init__(self, model: Model, values: Sequence[int], shares: Doubles) -> None:
         """`values` are the truth values of the model's classes, and `shares` their shares of the pixels."""
-        self._model, self._values = model, np.array(values)
+        self._model, self._values = model, values
         shares = shares.clip(1e-4)
         votes = [tuple(((shares.mean() / shares).clip(1) ** power).round(2).tolist()) for power in POWERS]
         given = model.settings.smoothing
@@ -50,9 +51,8 @@ class Calibration:
         size, truth = len(self._values) + 1, truths[0]
         matrices = np.zeros((len(self._candidates), size, size), np.int64)
         store = self._model.labeler.label(raster).store
-        if np.count_nonzero(truth.ids) >= FULL * np.count_nonzero(store[:]):
-            classes = np.append(0, np.isin(truth.values, self._values) * (self._values.searchsorted(truth.values) + 1))
-            cells = size * classes.take(truth.ids[:, ::2])  # half the columns tell as much
+        if np.count_nonzero(truth.ids) >= FULL * np.count_nonzero(store[:]):  # strokes say nothing about edges
+            cells = np.uint16(size) * true_labels(truth, self._values)[:, ::2]  # half the columns tell as much
             for matrix, (radius, votes) in zip(matrices, self._candidates, strict=True):
                 labels = (smoothed(store, radius, votes) if radius else store)[:]
                 matrix += np.bincount((cells + labels[:, ::2]).ravel(), minlength=size * size).reshape(size, size)

@@ -1,71 +1,71 @@
-"""Fit one model to many images, wherever they are."""
+"""Fit one model to many images, and find out how good it is."""
 
-import functools
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from itertools import zip_longest
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple
 
-from ..errors import InputError
-from ..features.sample import Sample
-from ..labelers.prototypes.learning import learn_prototypes, recall
-from ..labelers.samples import MAX_CLASSES, class_samples, class_values_in, quota, sample_image
-from ..reading.raster import Raster
-from ..reading.truth.labelmap import LabelMap, class_name
+import numpy as np
+
+from ..arrays import Doubles
+from ..errors import UsageError
+from ..labelers.prototypes.learning import learn_prototypes
 from ..settings import Settings
+from .agreement import confusions
 from .calibration import Calibration
+from .choice import choose_learner
+from .corpus import Corpus
+from .familiarity import Familiarity
+from .holdout import Part, split_truth
 from .model import Model, ModelClass
 from .naming import class_names
-
-Value = TypeVar("Value")
-Visit = Callable[[Raster, list[LabelMap]], Value]  # gets an image as labelers see it, and its truths
+from .survey import Survey, survey_corpus
 
 
-class Corpus(Protocol):
-    """The images to fit to: arrays in memory, or files that may be read on other machines."""
+class Scores(NamedTuple):
+    """How well a model does on its truth."""
 
-    @property
-    def has_truth(self) -> Sequence[bool]:
-        """For each image."""
-
-    def map(self, function: Visit[Value], indices: Sequence[int]) -> Iterator[tuple[int, Value]]:
-        """Yield each image's index and value. An image that fails is rejected."""
-
-    def reject(self, index: int, why: str) -> None:
-        """Leave an image out, or raise `InputError` if that is not allowed."""
+    held_images: int  # how many images were held out; 0 if patches were
+    iou: Doubles  # of each class on what was held out; NaN if none of it could be
+    tried: dict[str, float]  # each learner's mean IoU there
+    recall: Doubles  # of each class on all the truth, which the model has seen
+    agreement: dict[str, float]  # for each image, the share of its truth that the model repeats; the least first
 
 
 class Fitted(NamedTuple):
     model: Model
-    truth: list[tuple[str, float]]  # each class's value in the truth files, and its recall on them
+    scores: Scores | None  # None without truth
+    notes: dict[int, tuple[str, ...]]  # for each image that was used, what the user should hear of how it was read
 
 
 def fit_model(corpus: Corpus, settings: Settings, names: Sequence[str] = ()) -> Fitted:
     """Fit a model to the most common kind of image. See `class_names` for `names`."""
-    count, with_truth = len(corpus.has_truth), sum(corpus.has_truth)
-    sample = functools.partial(sample_image, size=quota(count), class_size=quota(with_truth))
-    if not (sampled := dict(corpus.map(sample, range(count)))):
-        raise InputError("no image could be read, so there is no model")
-    ((kind, _),) = Counter(image.kind for image in sampled.values()).most_common(1)
-    for index in [index for index, image in sampled.items() if image.kind != kind]:
-        corpus.reject(index, f"it has {sampled.pop(index).kind}, but the model is for {kind}")
+    if settings.learner == "network" and not any(corpus.has_truth):
+        raise UsageError("a network learns from truth; give some, or set learner to auto")
+    survey = survey_corpus(corpus)
+    notes = {index: image.notes for index, image in survey.images.items()}
+    model = _prototypes(corpus, survey, settings, names)
+    if not survey.classes:
+        return Fitted(model, None, notes)
 
-    samples = list(sampled.values())
-    values = class_values_in(samples)
-    if with_truth and not values:
-        raise InputError("no pixel has a true class, so there is no model")
-    if len(values) > MAX_CLASSES:
-        raise InputError(f"the truth files have {len(values)} values, past the limit of {MAX_CLASSES} classes")
-    labeler = learn_prototypes(samples, settings)
-    named = class_names(values or labeler.labels.tolist(), names)
-    classes = [ModelClass(name, value=value) for name, value in zip_longest(named, map(class_name, values))]
-    model = Model(settings, samples[0].depth, labeler, tuple(classes))
-    if values:
-        calibration = Calibration(model, values, labeler.class_shares)
-        tried = calibration.images([index for index, image in sampled.items() if image.classes])
-        model = calibration.choose([trial for _, trial in corpus.map(calibration.trial, tried)])
-    recalls = [
-        (class_name(value), recall(labeler, label, Sample.pooled(class_samples(samples, value))))
-        for label, value in enumerate(values, 1)
-    ]
-    return Fitted(model, recalls)
+    split = split_truth(corpus, survey)
+    model, iou, tried = choose_learner(model, settings, survey, split)
+    matrices = confusions(model, Part(corpus, list(survey.with_truth)), survey.values)
+    shares = sorted((matrix.trace() / max(matrix.sum(), 1), corpus.names[index]) for index, matrix in matrices.items())
+    pooled = sum(matrices.values(), np.zeros((len(iou),) * 2))
+    recall = pooled.diagonal() / np.maximum(pooled.sum(axis=1), 1)
+    held_images = len(split.held.indices) if split.by_image else 0
+    return Fitted(model, Scores(held_images, iou, tried, recall, {name: share for share, name in shares}), notes)
+
+
+def _prototypes(corpus: Corpus, survey: Survey, settings: Settings, names: Sequence[str]) -> Model:
+    labeler = learn_prototypes(survey.samples, settings)
+    written = survey.classes or {label: str(label) for label in labeler.labels.tolist()}
+    named = zip_longest(class_names(written, names), survey.classes.values())
+    classes = tuple(ModelClass(name, value=value) for name, value in named)
+    familiarity = Familiarity.calibrated([image.spots for image in survey.images.values()], labeler.space)
+    model = Model(settings, survey.samples[0].depth, labeler, classes, familiarity)
+    if not survey.classes or settings.learner == "network":
+        return model
+    calibration = Calibration(model, survey.values, labeler.class_shares)
+    tried = calibration.images(list(survey.with_truth))
+    return calibration.choose([trial for _, trial in corpus.map(calibration.trial, tried)])

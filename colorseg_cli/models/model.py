@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import InputError, UsageError
-from ..labelers.base import SharedLabeler
+from ..errors import UsageError
+from ..labelers.base import Labeling, SharedLabeler
 from ..labelers.stored import finite
 from ..labelers.table import LABELERS, labeler_type
 from ..reading.raster import Raster
 from ..settings import Settings
 from .document import FORMAT, VERSION, checksum, document_text, read_document
-
-MOST_UNEXPLAINED = 0.05
+from .familiarity import Familiarity, Verdict
+from .kinds import check_kind
+from .probe import Probe
 
 
 class ModelClass(NamedTuple):
@@ -30,24 +31,22 @@ class Model:
     depth: str  # of the images that it suits
     labeler: SharedLabeler
     classes: tuple[ModelClass, ...]  # which are labeled from 1
+    familiarity: Familiarity
 
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(each.name for each in self.classes)
 
     def labeler_for(self, raster: Raster) -> SharedLabeler:
-        """Return the labeler, or raise `InputError` if it does not suit the image."""
-        bands = len(self.labeler.space.levels.gain)
-        if (raster.bands, raster.depth) != (bands, self.depth):
-            raise InputError(
-                f"the model is for images with {bands} band(s) of {self.depth}, "
-                f"but this one has {raster.bands} of {raster.depth}"
-            )
+        """Return the labeler, or raise `InputError` if the image is of a kind that it cannot label."""
+        check_kind(raster, self.depth, self.labeler.space.levels)
         return self.labeler
 
-    def is_suspect(self, unexplained: float | None) -> bool:
-        """Whether an image with this share of unexplained pixels is unlike those that the model was fitted to."""
-        return (unexplained or 0) > MOST_UNEXPLAINED
+    def label(self, raster: Raster, *, summed: bool = False) -> tuple[Labeling, Verdict]:
+        """Label an image, and say how familiar it is."""
+        probe = Probe(raster)
+        labeling = self.labeler.label(probe.raster, summed=summed)
+        return labeling, self.familiarity.judge(probe.spots(), self.labeler.space)
 
     def to_json(self) -> str:
         members, entries = self.labeler.to_document()
@@ -61,6 +60,7 @@ class Model:
             "labeler": self.labeler.kind,
             "classes": classes,
             **entries,
+            "familiar": self.familiarity.to_document(),
             "depth": self.depth,
             "settings": self.settings.as_dict(),
             "checksum": checksum(classes),
@@ -102,4 +102,8 @@ def _from_document(document: dict[str, Any]) -> Model:
     classes = tuple(
         ModelClass(name, vote, _value_of(name, document["classes"])) for name, vote in zip(entries, votes, strict=True)
     )
-    return Model(Settings().updated(document["settings"]), document["depth"], labeler, classes)
+    if document["familiar"] is None:
+        familiarity = Familiarity.around(labeler.prototypes)
+    else:
+        familiarity = Familiarity.from_document(document["familiar"], labeler.space)
+    return Model(Settings().updated(document["settings"]), document["depth"], labeler, classes, familiarity)

@@ -1,20 +1,21 @@
 """Give a model's classes the names that the user chose."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ..errors import UsageError
-from ..reading.truth.labelmap import class_name, class_values
+from ..reading.truth.values import class_values
 
 
-def class_names(values: Sequence[int], names: Sequence[str]) -> tuple[str, ...]:
-    """Name the classes with these values. `names` are in their order, or each is `VALUE=NAME`."""
-    defaults = [class_name(value) for value in values]
+def class_names(classes: Mapping[int, str], names: Sequence[str]) -> tuple[str, ...]:
+    """Name `classes`, which say how each value is written. `names` are in their order, or each is `VALUE=NAME`."""
+    values, defaults = list(classes), list(classes.values())
     if not names:
         return tuple(defaults)
     pairs = [name.partition("=") for name in names]
     if all(key and equals for key, equals, _ in pairs):
         try:
-            given = {value: name for key, _, name in pairs for value in class_values(key)}
+            written = {text: (value,) for value, text in classes.items()}
+            given = {value: name for key, _, name in pairs for value in written.get(key) or class_values(key)}
         except ValueError:
             given = {}
         names = [given[value] for value in values if value in given] if len(pairs) == len(values) else []
@@ -22,6 +23,6 @@ def class_names(values: Sequence[int], names: Sequence[str]) -> tuple[str, ...]:
         example = ",".join(f"{default}=NAME" for default in defaults)
         raise UsageError(f"colors have no obvious order, so say which is which: --names '{example}'")
     if len(set(names)) != len(names) or len(names) != len(values):
-        hint = "; if 0 means unlabeled, pass --ignore 0" if values[0] == 0 else ""
+        hint = "; if 0 means unlabeled, pass --ignore 0" if defaults[0] == "0" else ""
         raise UsageError(f"give one different name for each of the classes {', '.join(defaults)}{hint}")
     return tuple(names)

@@ -207,9 +207,9 @@ def test_the_pool_does_not_grow_with_the_images():
 def test_version_1_files_still_open(run):
     """`stored/v1` was written by release 1.0. Never regenerate it."""
     shutil.copytree(ROOT / "tests/stored/v1", "v1")
-    before = contents("v1/out")
+    before = rows("v1/out/clusters.csv")
     run("segment", "v1/in", "--model", "v1/model.json", "-o", "v1/out", "--keep-missing")
     assert column("v1/out/images.csv", "image") == ["a.png", "gone.png"]
     assert (load("v1/out/labels/a.png") == load(ROOT / "tests/stored/v1/out/labels/a.png")).all()
-    assert contents("v1/out")["clusters.csv"] == before["clusters.csv"]
+    assert [{name: row[name] for name in before[0]} for row in rows("v1/out/clusters.csv")] == before
     assert colorseg.load_settings(ROOT / "tests/stored/v1/out/config.yaml").space == "ijk"

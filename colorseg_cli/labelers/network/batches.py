@@ -1,13 +1,13 @@
 """Draw batches of crops from the examples, turned and under other light, so that the network learns to ignore both."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Array, Bytes
 from .encoding import MISSING, Encoder, View, padded
 from .examples import Example
+from .light import Lamp, Light
 from .planes import Planes, rounded_up
 from .unet import CELL, STRIDE
 
@@ -16,21 +16,9 @@ CROPS = 4  # in a batch
 OVERHANG = 8  # a crop may reach this far beyond its image, which shows the network what no data looks like
 
 
-class Light(NamedTuple):
-    """How much the light varies, as standard deviations of logarithms."""
-
-    brightness: float
-    tint: float  # of each band on its own
-    contrast: float
-
-
-CAMERA = Light(0.25, 0.1, 0.2)
-CALIBRATED = Light(0.03, 0.005, 0.02)  # a satellite's bands tell classes apart by small differences
-
-
 class Batches:
     def __init__(self, examples: Sequence[Example], encoder: Encoder, light: Light) -> None:
-        self._examples, self._encoder, self._light = examples, encoder, light
+        self._examples, self._encoder, self._lamp = examples, encoder, Lamp(encoder, light)
         self._side = min(CROP, rounded_up(max(min(example.labels.shape) for example in examples), STRIDE))
         by_label: dict[int, list[Array]] = {}
         for index, example in enumerate(examples):
@@ -51,17 +39,13 @@ class Batches:
         """Every class is as likely as any other to be the one that a crop is sure to show."""
         anchors = self._anchors[random.integers(len(self._anchors))]
         index, position = anchors[random.integers(len(anchors))].tolist()
-        codes, labels, mean, _ = self._examples[index]
+        codes, labels, sample, _ = self._examples[index]
         (height, width), side = labels.shape, self._side
         top, left = self._start(position // width, height, random), self._start(position % width, width, random)
         turn = int(random.integers(8))
         codes = _turned(padded(codes, top, left, side, side, MISSING), turn)
         labels = _turned(padded(labels, top, left, side, side, 0), turn)
-
-        brightness, tint, contrast = self._light
-        gains = random.normal(random.normal(0, brightness), tint, len(self._encoder.center))
-        shift = (self._encoder.whitening @ gains).astype(np.float32)
-        return View(codes, mean, random.lognormal(0, contrast), shift), labels
+        return self._lamp.relit(codes, sample, random), labels
 
     def _start(self, anchor: int, length: int, random: np.random.Generator) -> int:
         """Place a crop along one axis so that it holds the anchor, and as much of the image as it can."""

@@ -46,12 +46,10 @@ class Encoded(NamedTuple):
 
 
 class View(NamedTuple):
-    """Part of an image as it is shown to the network, which sees `contrast` · codes + `shift`."""
+    """Part of an image, as it is shown to the network."""
 
     codes: Codes  # (components, height, width)
     mean: Floats  # of the whole image
-    contrast: float = 1.0
-    shift: Floats | float = 0.0
 
 
 @dataclass(frozen=True)
@@ -63,6 +61,11 @@ class Encoder:
 
     @classmethod
     def fitted(cls, sample: Sample, levels: Levels, *, relative: bool) -> Self:
+        """Light scales values from 0, so the black of `levels` is kept only for data that lie far from there."""
+        black = [0.0 if 0 < low * gain < 255 else low for low, gain in zip(levels.black, levels.gain, strict=True)]
+        levels = Levels(tuple(black), levels.gain)
+        if sample.pixels.dtype == np.uint8:
+            levels = Levels.between(len(black), 0, 255)
         logarithms = _logarithms(sample.pixels.T.astype(np.float32), levels)
         covariance = np.atleast_2d(np.cov(logarithms, aweights=sample.weights, bias=True))
         variances, axes = (part[..., ::-1][..., :MAX_COMPONENTS] for part in np.linalg.eigh(covariance))
@@ -107,11 +110,9 @@ class Encoder:
         """Lay out views of one even size as a batch for the network."""
         _, height, width = views[0].codes.shape
         cells = layout_of(len(views), height // 2, width // 2).zeros(self.channels)
-        for (codes, mean, contrast, shift), starts in zip(
-            views, cells.layout.starts.reshape(len(views), -1), strict=True
-        ):
-            shifts = np.array([np.zeros_like(mean) + shift, -contrast * mean][: 1 + self.relative], np.float32)
-            _fill_cells(np.ascontiguousarray(codes), np.float32(contrast / UNIT), shifts, starts, cells.flat)
+        for (codes, mean), starts in zip(views, cells.layout.starts.reshape(len(views), -1), strict=True):
+            shifts = np.array([np.zeros_like(mean), -mean][: 1 + self.relative], np.float32)
+            _fill_cells(np.ascontiguousarray(codes), shifts, starts, cells.flat)
         return cells
 
     def _codes(self, means: Floats, present: Bools, totals: Counts) -> Codes:
@@ -150,14 +151,14 @@ def _whiten(planes: Floats, whitening: Floats, present: Bools, sums: Floats, cod
 
 
 @kernel
-def _fill_cells(codes: Codes, scale: np.float32, shifts: Floats, starts: Counts, cells: Floats) -> None:
+def _fill_cells(codes: Codes, shifts: Floats, starts: Counts, cells: Floats) -> None:
     """Write every component once for each row of `shifts`, and then the flags of missing data."""
     components, height, width = codes.shape
     zero = np.float32(0)
     for plane in range(shifts.size + 1):
         is_flag = plane == shifts.size
         shift = zero if is_flag else shifts[plane // components, plane % components]
-        gain, missing = zero if is_flag else scale, np.float32(is_flag)
+        gain, missing = np.float32(0 if is_flag else 1 / UNIT), np.float32(is_flag)
         for y in range(height):
             source, channel = codes[plane % components, y], 4 * plane + 2 * (y % 2)
             left, right = cells[channel][starts[y // 2] :], cells[channel + 1][starts[y // 2] :]

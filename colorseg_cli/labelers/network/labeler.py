@@ -11,13 +11,14 @@ import numpy as np
 
 from ...arrays import Array, Floats, Labels
 from ...errors import UsageError
+from ...features.levels import Levels
 from ...features.space import Space
 from ...labeling.store import FileStore, new_plane, new_store
 from ...parallel import thread_map
 from ...reading.raster import MAX_STREAM_THREADS, Raster, inner, spans, widened
 from ...workspace import workspace
 from ..base import Labeling, SharedLabeler
-from ..stored import class_labels, class_members, space_from
+from ..stored import class_labels, class_members, finite, space_from
 from .encoding import MISSING, Encoded, Encoder, View, padded
 from .enlargement import enlarged, enlarged_labels
 from .planes import rounded_up
@@ -118,6 +119,7 @@ class NetworkLabeler(SharedLabeler):
         network = {
             "factor": self.factor,
             "outputs": len(self.labels),
+            "levels": asdict(encoder.levels),
             "relative": encoder.relative,
             "center": _packed(encoder.center),
             "whitening": _packed(encoder.whitening),
@@ -136,7 +138,10 @@ class NetworkLabeler(SharedLabeler):
         if not 1 <= factor <= MAX_FACTOR:
             raise UsageError(f"the network's factor must be from 1 to {MAX_FACTOR}")
         center, whitening = _unpacked(network["center"], bands), _unpacked(network["whitening"], -1, bands)
-        encoder = Encoder(space.levels, center, whitening, bool(network["relative"]))
+        levels = Levels(finite(network["levels"]["black"]), finite(network["levels"]["gain"]))
+        if {len(levels.black), len(levels.gain)} != {bands}:
+            raise UsageError(f"the network's levels are not for {bands} band(s)")
+        encoder = Encoder(levels, center, whitening, bool(network["relative"]))
         layers = tuple(
             Layer(_unpacked(entry["weights"], *shape[:3]), _unpacked(entry["bias"], shape.outputs), shape.rectified)
             for entry, shape in zip(document["layers"], shapes(encoder.channels, outputs), strict=True)

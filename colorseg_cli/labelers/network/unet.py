@@ -15,7 +15,7 @@ from .pooling import halved, plus_doubled
 
 Value = TypeVar("Value")
 
-WIDTHS = (16, 24, 32, 32)  # channels at each level
+WIDTHS = (12, 16, 24, 32)  # channels at each level
 CELL = 4  # pixels
 STRIDE = 2 ** len(WIDTHS)  # pixels across a cell of the coarsest level; sizes and positions are multiples of it
 HALO = 6 * STRIDE  # no pixel farther away than this has an effect

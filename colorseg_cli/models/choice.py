@@ -1,0 +1,101 @@
+"""Choose between prototypes and a network, and the network's working size, by their scores on held-out truth."""
+
+import logging
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Doubles
+from ..settings import Settings
+from .agreement import OTHER_LIGHTS, pooled_iou
+from .holdout import Part, Split
+from .learners import NetworkLearner, Pupil, prototypes_on
+from .model import Model
+from .survey import Survey
+
+TRIAL_STEPS, KEPT_STEPS, FINAL_STEPS = 350, 1000, 2400  # for each working size, for the best, and on all the truth
+LEAST_TRUTH = 1000  # labeled pixels for trying a network unasked
+GOOD_ENOUGH = 0.99  # a mean IoU that leaves a network nothing to gain
+IMAGE_MARGIN, PATCH_MARGIN = 0.01, 0.03  # gains in mean IoU that chance does not explain, by what is held out
+OTHER_LIGHT_WEIGHT = 0.25
+
+log = logging.getLogger(__name__)
+
+
+class Choice(NamedTuple):
+    model: Model
+    iou: Doubles  # of each class on the held-out truth, before the model saw that too; NaN where there is none
+    tried: dict[str, float]  # each learner's mean IoU there
+
+
+def choose_learner(prototypes: Model, given: Settings, survey: Survey, split: Split) -> Choice:
+    """Return `prototypes`, which were fitted to all the truth with the settings `given`, or a network instead."""
+    trial = _Trial(survey, split)
+    rival = None if given.learner == "network" else prototypes_on(split.kept, prototypes, survey)
+    iou = trial.iou(rival) if rival else np.full(len(survey.classes), np.nan)
+    plain = Choice(prototypes, iou, {"prototypes": _mean(iou)} if rival else {})
+    if given.learner != "network" and not _may_gain(given, survey, iou):
+        return plain
+
+    smoothing = 0 if given.smoothing == "auto" else given.smoothing
+    classes = tuple(each._replace(vote=1.0) for each in prototypes.classes)
+    learner = NetworkLearner(replace(prototypes, settings=replace(given, smoothing=smoothing), classes=classes), survey)
+    pupil = trial.best_size(learner)
+    network = learner.teach(pupil, split.kept, KEPT_STEPS)
+    iou = trial.iou(network)
+    tried = {**plain.tried, "network": _mean(iou)}
+    if rival:
+        gain = tried["network"] - tried["prototypes"]
+        if learner.photographic:
+            gain += OTHER_LIGHT_WEIGHT * (trial.in_other_light(network) - trial.in_other_light(rival) - gain)
+        if gain < trial.margin:
+            return plain._replace(tried=tried)
+    log.info("training the network on all the truth")
+    return Choice(learner.teach(pupil, Part(split.kept.corpus, list(survey.with_truth)), FINAL_STEPS), iou, tried)
+
+
+def _may_gain(settings: Settings, survey: Survey, iou: Doubles) -> bool:
+    """Whether a network is allowed, could do better than prototypes with these scores, and could be shown to."""
+    return (
+        settings.learner == "auto"
+        and settings.clusters == "auto"
+        and sum(image.labeled for image in survey.images.values()) >= LEAST_TRUTH
+        and int(np.isfinite(iou).sum()) >= max(len(iou) / 2, 2)
+        and _mean(iou) < GOOD_ENOUGH
+    )
+
+
+class _Trial:
+    def __init__(self, survey: Survey, split: Split) -> None:
+        self._values, self._split = survey.values, split
+        self.margin = IMAGE_MARGIN if split.by_image else PATCH_MARGIN
+
+    def iou(self, model: Model) -> Doubles:
+        return pooled_iou(model, self._split.held, self._values)
+
+    def in_other_light(self, model: Model) -> float:
+        return _mean(np.hstack([pooled_iou(model, self._split.held, self._values, light) for light in OTHER_LIGHTS]))
+
+    def best_size(self, learner: NetworkLearner) -> Pupil:
+        """Begin with the likeliest factor, and go on to finer or to coarser ones while that clearly pays."""
+
+        def attempt(factor: int) -> tuple[Pupil, float]:
+            pupil = learner.pupil(factor)
+            score = _mean(self.iou(learner.teach(pupil, self._split.kept, TRIAL_STEPS)))
+            log.info("a network on images reduced by %d begins with a mean IoU of %.3f", factor, score)
+            return pupil, score
+
+        factors, first = learner.factors, learner.likeliest_factor
+        best, best_score = attempt(first)
+        for side in ([each for each in factors[::-1] if each < first], [each for each in factors if each > first]):
+            for factor in side if best.factor == first else ():
+                pupil, score = attempt(factor)
+                if not score > best_score + self.margin:  # also if nothing could be scored
+                    break
+                best, best_score = pupil, score
+        return best
+
+
+def _mean(iou: Doubles) -> float:
+    return float(np.nanmean(iou)) if np.isfinite(iou).any() else np.nan
