@@ -15,6 +15,7 @@ from .settings import ALLOWED, Settings
 
 MAX_CONFIG_BYTES = 1 << 18
 MAX_GRID = 10_000
+PRESET = "preset"  # a key of a grid, but no setting
 PATH_KEYS = ("model", "masks")
 TEXT_KEYS = ("stack", "mask_suffix", "mask_values", "class_field")
 
@@ -40,7 +41,8 @@ class Config:
         axes = dict(self.grid)
         for key, given in grid.items():
             options = (
-                getattr(Settings().updated({key: value}, origin=origin), key) for value in _expand(given, origin)
+                str(value).strip() if key == PRESET else getattr(Settings().updated({key: value}, origin=origin), key)
+                for value in _expand(given, origin)
             )
             axes[key] = tuple(dict.fromkeys(options))
             if not axes[key]:
@@ -49,10 +51,18 @@ class Config:
             raise UsageError(f"{origin}: the grid has {size} settings, past the limit of {MAX_GRID}")
         return replace(self, grid=axes)
 
-    def grid_settings(self) -> list[Settings]:
+    def grid_points(self) -> list[dict[str, Any]]:
         """List every combination of the grid's values, the last key varying fastest."""
-        base, points = Settings().updated(self.values), itertools.product(*self.grid.values())
-        return [base.updated(dict(zip(self.grid, point, strict=True))).checked() for point in points]
+        return [dict(zip(self.grid, point, strict=True)) for point in itertools.product(*self.grid.values())]
+
+    def grid_settings(self) -> list[Settings]:
+        """List the settings at each point of the grid. The keys that were given go before a preset's."""
+        if PRESET in self.grid and (fixed := [key for key in ("algorithm", "regions") if key in self.values]):
+            raise UsageError(f"the grid's presets choose the method, so do not set {' or '.join(fixed)} as well")
+        bases = {name: {**load_config(name).values, **self.values} for name in self.grid.get(PRESET, [None])}
+        return [
+            Settings().updated({**bases[point.pop(PRESET, None)], **point}).checked() for point in self.grid_points()
+        ]
 
 
 def presets() -> dict[str, Path]:

@@ -3,8 +3,9 @@
 import click
 
 from ..config import Config
-from ..scoring.metrics import DIRECTIONS
-from ..settings import Settings
+from ..errors import InputError
+from ..measuring.classes import Ratio
+from ..scoring.metrics import DIRECTIONS, UNLABELED_RULES
 from . import options
 
 MAX_PRINTED_CLASSES = 12
@@ -19,15 +20,16 @@ MAX_PRINTED_CLASSES = 12
     "--images", type=options.EXISTING, metavar="DIR", help="The images, for Turi's index of another tool's labels."
 )
 @options.match
-@options.subset
 @click.option(
-    "--max-megapixels",
-    type=click.FloatRange(0, min_open=True),
-    default=Settings.max_megapixels,
-    metavar="N",
-    help="Refuse larger files.",
-    show_default=True,
+    "--unlabeled",
+    type=click.Choice(UNLABELED_RULES),
+    default="auto",
+    help="How pixels without a label count.  [default: wrong, unless the image has no data there]",
 )
+@options.boundaries
+@options.ratios
+@options.subset
+@options.max_megapixels
 @options.running
 def evaluate(
     *,
@@ -40,6 +42,9 @@ def evaluate(
     class_field: str | None,
     images: str | None,
     match: str,
+    unlabeled: str,
+    boundaries: bool,
+    ratios: tuple[Ratio, ...],
     subset: bool,
     max_megapixels: float,
     jobs: int | None,
@@ -52,20 +57,45 @@ def evaluate(
 
     \b
       colorseg evaluate out --truth BSDS500/data/groundTruth/val -o scores
-      colorseg evaluate out --truth masks --truth-suffix _mask --match none -o scores
+      colorseg evaluate out --truth masks --ratio severity=lesion/leaf+lesion -o scores
+      colorseg evaluate out --truth fields.shp --class-field crop -o scores
       colorseg evaluate slic_labels --images photos -o scores
     """
-    from ..batch.evaluate import Request, evaluate_files
+    from ..batch.evaluate.request import Request
+    from ..batch.evaluate.run import evaluate_files
     from ..batch.jobs import Companions
     from .console import Console
 
     console = Console(quiet=quiet)
-    reading = options.reading(Config(), max_megapixels, class_field=class_field, ignore=ignore, outside=outside)
-    request = Request(labels, output, Companions(truth, truth_suffix), images, match, reading, subset)
-    totals, summary, classes = evaluate_files(request, console.executor(jobs, scheduler))
-    columns = [column for column in ("images", *DIRECTIONS, "pooled_kappa", "match") if summary[column] is not None]
-    console.table([columns, [summary[column] for column in columns]])
-    if 0 < len(classes) <= MAX_PRINTED_CLASSES:
-        columns = ["class", "pixels", "precision", "recall", "iou"]
-        console.table([columns, *([row[column] for column in columns] for row in classes)])
+    request = Request(
+        labels=labels,
+        output=output,
+        truth=Companions(truth, truth_suffix),
+        images=images,
+        match=match,
+        unlabeled=unlabeled,
+        boundaries=boundaries,
+        ratios=ratios,
+        reading=options.reading(Config(), max_megapixels, class_field=class_field, ignore=ignore, outside=outside),
+        subset=subset,
+    )
+    totals, report, problem = evaluate_files(request, console.executor(jobs, scheduler))
+    columns = ["images", *DIRECTIONS, "pooled_kappa", "match", *["scored"] * (report.summary["scored"] != 1)]
+    columns = [column for column in columns if report.summary.get(column) is not None]
+    console.table([columns, [report.summary[column] for column in columns]])
+    if 0 < len(report.classes) <= MAX_PRINTED_CLASSES:
+        columns = [
+            "class",
+            "pixels",
+            "precision",
+            "recall",
+            "iou",
+            *["name"] * any(row["name"] for row in report.classes),
+        ]
+        console.table([columns, *([row[column] for column in columns] for row in report.classes)])
+    if ratios:
+        rows = ([name, *map(report.summary.get, columns)] for name, columns in report.ratios.items())
+        console.table([["ratio", "true", "predicted", "mean error"], *rows])
+    if problem:
+        raise InputError(f"classes cannot be compared: {problem}")
     console.finish(totals, f"scores in {output}")

@@ -113,16 +113,19 @@ def truth(command: Command) -> Command:
 
 
 def class_field(command: Command) -> Command:
-    return click.option("--class-field", metavar="NAME", help="The polygons' attribute that holds their class.")(
-        command
-    )
+    about = "The polygons' attribute that holds their class."
+    return click.option("--class-field", metavar="NAME", help=about)(command)
 
 
 def match(command: Command) -> Command:
-    about = "How labels are matched to classes for kappa, accuracy and IoU."
+    about = "How labels are matched to classes for kappa, accuracy and IoU; auto keeps a model's own."
     return click.option(
         "--match", type=click.Choice(MATCH_RULES), default=MATCH_RULES[0], show_default=True, help=about
     )(command)
+
+
+def boundaries(command: Command) -> Command:
+    return click.option("--boundaries", is_flag=True, help="Add the boundary F-measure.")(command)
 
 
 def ratios(command: Command) -> Command:

@@ -5,9 +5,9 @@ from typing import BinaryIO
 
 import click
 
-from ..config import parse_assignments
+from ..config import PRESET, parse_assignments
 from ..errors import UsageError
-from ..scoring.metrics import DIRECTIONS
+from ..scoring.metrics import BOUNDARY_METRICS, DIRECTIONS
 from . import options
 
 MAX_PRINTED_SETTINGS = 5
@@ -17,12 +17,15 @@ MAX_PRINTED_SETTINGS = 5
 @options.inputs
 @options.output("OUT", "The folder for the tables, best.yaml and report.html.")
 @options.settings
-@click.option("--grid", multiple=True, metavar="KEY=VALUES", help="Values to try, as a,b,c or 2..8.")
+@click.option(
+    "--grid", multiple=True, metavar="KEY=VALUES", help="Values to try, as a,b,c or 2..8. The key may also be preset."
+)
 @options.stack
 @options.masks
 @options.truth
 @options.class_field
 @options.match
+@options.boundaries
 @options.subset
 @click.option(
     "--rank",
@@ -31,6 +34,11 @@ MAX_PRINTED_SETTINGS = 5
     help=f"One of {', '.join(DIRECTIONS)}.  [default: pri; turi without truth]",
 )
 @options.force
+@click.option(
+    "--keep-missing/--remove-missing",
+    default=True,
+    help="Keep or remove the scores of images that have left the input folder.  [default: keep]",
+)
 @options.running
 def sweep(
     *,
@@ -51,9 +59,11 @@ def sweep(
     outside: str | None,
     class_field: str | None,
     match: str,
+    boundaries: bool,
     subset: bool,
     rank: str | None,
     force: bool,
+    keep_missing: bool,
     jobs: int | None,
     scheduler: str | None,
     quiet: bool,
@@ -65,10 +75,12 @@ def sweep(
     \b
       colorseg sweep photos --grid clusters=2..8 -o sweep
       colorseg sweep photos --truth masks --grid algorithm=colorrcp,kmeans --grid seed=0..4 -o sweep
+      colorseg sweep photos --truth masks --grid preset=colorrcp-hampel,kmeans,regions --rank boundary_f -o sweep
       colorseg segment photos -c sweep/best.yaml -o out
     """
     from ..batch.jobs import Companions
-    from ..batch.sweep.run import Request, sweep_files
+    from ..batch.sweep.request import Request
+    from ..batch.sweep.run import sweep_files
     from .console import Console
 
     console = Console(quiet=quiet)
@@ -78,6 +90,8 @@ def sweep(
         raise UsageError(f"{config}: a sweep clusters each image anew, so it takes no model")
     if not truth and rank not in (None, "turi"):
         raise UsageError(f"--rank {rank} needs --truth")
+    if not truth and boundaries:
+        raise UsageError("--boundaries needs --truth")
     grid_settings = chosen.grid_settings()
     limit = max(settings.max_megapixels for settings in grid_settings)
     request = Request(
@@ -85,9 +99,11 @@ def sweep(
         output=output,
         grid=grid_settings,
         keys=list(chosen.grid),
+        presets=[point[PRESET] for point in chosen.grid_points() if PRESET in point],
         masks=options.mask_files(chosen, masks, mask_suffix),
         truth=Companions(truth, truth_suffix),
-        match=match,
+        match="one-to-one" if match == "auto" else match,
+        boundaries=boundaries or rank in BOUNDARY_METRICS,
         reading=options.reading(
             chosen,
             limit,
@@ -101,9 +117,11 @@ def sweep(
         rank=rank or ("pri" if truth else "turi"),
         subset=subset,
         force=force,
+        keep_missing=keep_missing,
     )
     totals, ranking = sweep_files(request, console.executor(jobs, scheduler))
     columns = ["rank", *ranking.keys, *ranking.metrics]
+    columns += ["scored"] * any(row["scored"] not in (None, 1) for row in ranking.rows)
     console.table([columns, *([row[column] for column in columns] for row in ranking.ranked[:MAX_PRINTED_SETTINGS])])
     if optima := ranking.optima():
         console.table(

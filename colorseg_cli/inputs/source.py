@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..reading.annotations.survey import survey
@@ -45,7 +46,8 @@ class Source(NamedTuple):
             return raster
         from ..reading.truth.masks import read_mask
 
-        return raster.with_mask(read_mask(self.mask, raster.grid, options))
+        mask = read_mask(self.mask, raster.grid, options)
+        return replace(raster.with_mask(mask), notes=(*raster.notes, *(f"its mask {note}" for note in mask.notes)))
 
     def truths(self, grid: "Grid", options: ReadOptions) -> "list[LabelMap]":
         from ..reading.truth.files import read_truths

@@ -1,12 +1,15 @@
 """The confusion matrix, and the scores that compare classes through it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array, Counts
+from .matching import UNMATCHED
 from .overlap import Overlap
+
+UNLABELED = UNMATCHED + 1  # what is predicted where a result has no label
 
 
 class ClassScores(NamedTuple):
@@ -20,7 +23,10 @@ class ClassScores(NamedTuple):
 
 
 class Confusion(NamedTuple):
-    """A sparse confusion matrix, sorted by true class. A pair of classes may occur more than once."""
+    """A sparse confusion matrix, sorted by true class. A pair of classes may occur more than once.
+
+    An unlabeled pixel counts as the wrong class that does a score the most harm, so that leaving one out never pays.
+    """
 
     true: Counts
     predicted: Counts
@@ -28,8 +34,11 @@ class Confusion(NamedTuple):
 
     @staticmethod
     def of(overlap: Overlap, predictions: Counts) -> "Confusion":
-        rows, columns = overlap.table.nonzero()
-        return Confusion(overlap.classes[rows], predictions[columns], overlap.table[rows, columns])
+        labeled = Confusion(overlap.classes[overlap.rows], predictions[overlap.columns], overlap.cells)
+        if not (short := overlap.unlabeled > 0).any():
+            return labeled
+        missing = Confusion(overlap.classes[short], np.full(short.sum(), UNLABELED), overlap.unlabeled[short])
+        return Confusion.pooled([labeled, missing])
 
     @staticmethod
     def pooled(parts: Sequence["Confusion"]) -> "Confusion":
@@ -40,32 +49,48 @@ class Confusion(NamedTuple):
         firsts = np.flatnonzero(np.append(True, (true[1:] != true[:-1]) | (predicted[1:] != predicted[:-1])))
         return Confusion(true[firsts], predicted[firsts], np.add.reduceat(pixels[order], firsts))
 
+    def translated(self, meanings: Mapping[int, int]) -> "Confusion":
+        """Replace the predictions, which are still labels, by the classes that they mean."""
+        labels = self.predicted.tolist()
+        classes = [label if label == UNLABELED else meanings.get(label, UNMATCHED) for label in labels]
+        return self._replace(predicted=np.array(classes))
+
     def scores(self) -> dict[str, float | None]:
         """Return Cohen's kappa, the accuracy, and the mean IoU over the true classes. Higher is better."""
-        _, hits, actual, predicted = self._margins()
-        total = actual.sum()
-        accuracy, chance = float(hits.sum() / total), float(actual @ predicted / total**2)
+        _, hits, actual, predicted, unlabeled = self._margins()
+        total, left_out = actual.sum(), unlabeled.sum()
+        accuracy, chance = float(hits.sum() / total), float((actual @ predicted + left_out * actual.max()) / total**2)
         return {
             "kappa": (accuracy - chance) / (1 - chance) if len(actual) > 1 else None,
             "accuracy": accuracy,
-            "miou": float((hits / (actual + predicted - hits)).sum() / len(actual)),
+            "miou": float((hits / (actual + predicted + left_out - unlabeled - hits)).sum() / len(actual)),
         }
 
     def per_class(self) -> list[ClassScores]:
+        classes, hits, actual, predicted, unlabeled = self._margins()
+        columns = classes, hits, actual, predicted + unlabeled.sum() - unlabeled
         return [
             ClassScores(value, int(actual), hits / said if said else None, hits / actual, hits / (actual + said - hits))
-            for value, hits, actual, said in zip(*(column.tolist() for column in self._margins()), strict=True)
+            for value, hits, actual, said in zip(*(column.tolist() for column in columns), strict=True)
         ]
 
-    def _margins(self) -> tuple[Array, Array, Array, Array]:
-        """Return the true classes, and for each the pixels that are right, that have it, and that are said to."""
+    def areas(self) -> tuple[dict[int, int], dict[int, int]]:
+        """Return each class's pixels in the truth and in the prediction."""
+        true: dict[int, int] = {}
+        predicted: dict[int, int] = {}
+        for actual, said, pixels in zip(*(column.tolist() for column in self), strict=True):
+            true[actual], predicted[said] = true.get(actual, 0) + pixels, predicted.get(said, 0) + pixels
+        return true, predicted
+
+    def _margins(self) -> tuple[Array, Array, Array, Array, Array]:
+        """Return the true classes, and the pixels that are right, that have each, are said to, and lack its label."""
         classes = self.true[np.append(True, self.true[1:] != self.true[:-1])]
         rows, columns = classes.searchsorted(self.true), classes.searchsorted(self.predicted)
         known = classes.take(columns, mode="clip") == self.predicted
-        hits = np.bincount(rows, self.pixels * (self.true == self.predicted))
         return (
             classes,
-            hits,
+            np.bincount(rows, self.pixels * (self.true == self.predicted)),
             np.bincount(rows, self.pixels),
             np.bincount(columns[known], self.pixels[known], len(classes)),
+            np.bincount(rows, self.pixels * (self.predicted == UNLABELED)),
         )

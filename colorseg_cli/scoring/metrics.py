@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-MATCH_RULES = ("one-to-one", "majority", "none")
+MATCH_RULES = ("auto", "one-to-one", "majority", "none")
+UNLABELED_RULES = ("auto", "wrong", "ignore")
 
 # +1 where higher is better, -1 where lower is.
 DIRECTIONS = {
@@ -17,7 +18,12 @@ DIRECTIONS = {
     "accuracy": 1,
     "miou": 1,
     "turi": -1,
+    "boundary_recall": 1,
+    "boundary_precision": 1,
+    "boundary_f": 1,
 }
+BOUNDARY_METRICS = ("boundary_recall", "boundary_precision", "boundary_f")  # computed only on request
+USUAL_METRICS = tuple(metric for metric in DIRECTIONS if metric not in BOUNDARY_METRICS)
 
 
 def mean(values: Iterable[float | None]) -> float | None:
@@ -27,9 +33,18 @@ def mean(values: Iterable[float | None]) -> float | None:
 
 
 def average(rows: Sequence[Mapping[str, Any]], metric: str) -> float | None:
-    """Average a metric over rows of scores. Covering pools all ground truths, so it is weighted by scored pixels."""
-    if metric != "covering":
+    """Average a metric over rows of scores.
+
+    Covering and the scored share pool the truths' pixels, and the boundary metrics pool their counts.
+    """
+    if metric in BOUNDARY_METRICS:
+        if not (counts := [row["boundary_counts"] for row in rows if "boundary_counts" in row]):
+            return None
+        from .boundary_f import BoundaryCounts
+
+        return BoundaryCounts.pooled(counts).scores()[metric]
+    if metric not in ("covering", "scored"):
         return mean(row.get(metric) for row in rows)
-    scored = [row for row in rows if row.get(metric) is not None]
-    pixels = sum(row["pixels"] for row in scored)
-    return math.fsum(row[metric] * row["pixels"] for row in scored) / pixels if pixels else None
+    weighted = [(row[metric], row["pixels"] / row.get("scored", 1)) for row in rows if row.get(metric) is not None]
+    total = math.fsum(weight for _, weight in weighted)
+    return math.fsum(value * weight for value, weight in weighted) / total if total else None

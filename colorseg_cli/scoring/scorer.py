@@ -1,40 +1,99 @@
 """Score label maps against one image's ground truths."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import functools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from ..arrays import Bools
 from ..reading.truth.labelmap import LabelMap
-from .boundaries import boundary_of, displacement
+from ..reading.truth.legend import Legend, check_background, legend_of
+from .boundaries import Boundary, boundary_of, displacement
 from .confusion import Confusion
 from .matching import match
 from .metrics import average
-from .overlap import overlap, partition_scores
+from .overlap import overlap, overlap_scores
 
 
 class Scores(NamedTuple):
-    metrics: dict[str, float | None]  # averaged over the ground truths; `pixels` counts the scored pixels of all
+    metrics: dict[str, Any]  # averaged over the ground truths; `pixels` counts the scored pixels of all
     confusions: list[Confusion]  # one for each ground truth
+    legends: list[Legend]  # likewise
+
+    def translated(self, meanings: Mapping[int, int]) -> "Scores":
+        """Compare the classes anew, given the class that each label means. The rule must have been `none`."""
+        confusions = [confusion.translated(meanings) for confusion in self.confusions]
+        rows = [confusion.scores() for confusion in confusions]
+        means = {metric: average(rows, metric) for row in rows[:1] for metric in row}
+        return self._replace(metrics=self.metrics | means, confusions=confusions)
+
+
+class _Truth(NamedTuple):
+    classes: LabelMap  # where a label is expected
+    pixels: int  # that have a class, whether or not a label is expected there
+    boundary: Boundary | None
 
 
 class Scorer:
-    """Prepares an image's ground truths once, for any number of results."""
+    """Prepares an image's ground truths once, for any number of results.
 
-    def __init__(self, truths: Sequence[LabelMap], rule: str) -> None:
-        self._truths = [(truth, boundary_of(truth)) for truth in truths]
-        self._rule = rule
+    A result is expected to label all pixels, or those that are `within`. Each that it does not label counts as wrong.
+    """
+
+    def __init__(
+        self, truths: Sequence[LabelMap], rule: str, *, within: Bools | None = None, boundaries: bool = False
+    ) -> None:
+        self._rule = "one-to-one" if rule == "auto" else rule
+        self._truths = [_prepared(truth, within) for truth in truths]
+        self._true_boundaries = None
+        if boundaries:
+            from .boundary_f import TrueBoundaries
+
+            self._true_boundaries = TrueBoundaries([truth.classes for truth in self._truths])
 
     def score(self, result: LabelMap) -> Scores:
-        rows, confusions = [], []
-        boundary = boundary_of(result)
-        for truth, true_boundary in self._truths:
-            truth.check_shape(result.ids.shape, "label map")
-            counts = overlap(result, truth)
-            confusions.append(Confusion.of(counts, match(counts, self._rule)))
-            bde = displacement(
-                boundary if truth.complete else boundary_of(result.only(truth.ids > 0)),
-                true_boundary if result.complete else boundary_of(truth.only(result.ids > 0)),
-            )
-            pixels = int(counts.table.sum())
-            rows.append({**partition_scores(counts.table), **confusions[-1].scores(), "bde": bde, "pixels": pixels})
-        metrics = {metric: average(rows, metric) for metric in rows[0]}
-        return Scores({**metrics, "pixels": sum(row["pixels"] or 0 for row in rows)}, confusions)
+        boundary = functools.cache(lambda: boundary_of(result))
+        rows, confusions, legends, credits = zip(
+            *(self._against(truth, result, boundary) for truth in self._truths), strict=True
+        )
+        metrics: dict[str, Any] = {metric: average(rows, metric) for metric in rows[0]}
+        metrics["pixels"] = sum(row["pixels"] for row in rows)
+        if self._true_boundaries:
+            counts, credit = self._true_boundaries.count(result), min(credits)
+            counts = counts._replace(recalled=int(counts.recalled * credit), correct=int(counts.correct * credit))
+            metrics |= {**counts.scores(), "boundary_counts": list(counts)}
+        return Scores(metrics, list(confusions), list(legends))
+
+    def _against(
+        self, truth: _Truth, result: LabelMap, boundary: Callable[[], Boundary | None]
+    ) -> tuple[dict[str, Any], Confusion, Legend, float]:
+        """The last of the results is the share of the pairs of pixels in which both are labeled."""
+        classes = truth.classes
+        classes.check_shape(result.ids.shape, "label map")
+        counts = overlap(result, classes)
+        confusion = Confusion.of(counts, match(counts, self._rule))
+        pixels, unlabeled = int(counts.cells.sum()), int(counts.unlabeled.sum())
+        true_boundary = boundary_of(classes.only(result.ids > 0)) if unlabeled else truth.boundary
+        bde = true_boundary and displacement(
+            boundary() if classes.complete else boundary_of(result.only(classes.ids > 0)), true_boundary
+        )
+        row: dict[str, Any] = {**overlap_scores(counts), **confusion.scores(), "bde": bde, "pixels": pixels}
+        row["scored"] = pixels / truth.pixels
+
+        credit = (pixels / (pixels + unlabeled)) ** 2
+        if unlabeled:
+            worst = {"pri": 0, "voi": math.log2(pixels + unlabeled), "gce": 1, "bde": math.hypot(*result.ids.shape)}
+            for metric, bound in worst.items():
+                row[metric] = bound if row[metric] is None else credit * row[metric] + (1 - credit) * bound
+        return row, confusion, legend_of(classes, counts.classes), credit
+
+
+def _prepared(truth: LabelMap, within: Bools | None) -> _Truth:
+    if truth.see_through:
+        check_background(legend_of(truth))
+    if within is not None:
+        truth.check_shape(within.shape, "label map")
+    classes = truth.only(within)
+    return _Truth(classes, truth.ids.size if truth.complete else int(np.count_nonzero(truth.ids)), boundary_of(classes))

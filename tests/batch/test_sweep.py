@@ -14,7 +14,7 @@ from colorseg_cli import load_settings
 from colorseg_cli.features import histogram
 from colorseg_cli.reading import image
 from colorseg_cli.reading.truth import files as truth
-from colorseg_cli.scoring.metrics import DIRECTIONS
+from colorseg_cli.scoring.metrics import USUAL_METRICS
 
 GRID = "--grid", "algorithm=colorrcp,kmeans", "--grid", "clusters=2..4"
 
@@ -29,8 +29,8 @@ def test_a_row_equals_segment_then_evaluate(run, photos):
         run("evaluate", "out", "--truth", "truth", "-o", "out")
         results = [row for row in rows("sweep/results.csv") if row["setting"] == summary["setting"]]
         for ours, theirs in zip([*results, summary], rows("out/metrics.csv") + rows("out/summary.csv"), strict=True):
-            assert [float(ours[name]) for name in DIRECTIONS] == pytest.approx(
-                [float(theirs[name]) for name in DIRECTIONS], rel=1e-8
+            assert [float(ours[name]) for name in USUAL_METRICS] == pytest.approx(
+                [float(theirs[name]) for name in USUAL_METRICS], rel=1e-8
             )
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import twins
 from helpers import scene
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
@@ -28,7 +28,7 @@ def test_four_pixels_by_hand():
         "accuracy": 3 / 4,
         "miou": 7 / 12,
     }
-    assert scores == pytest.approx({**expected, "pixels": 4})
+    assert scores == pytest.approx({**expected, "pixels": 4, "scored": 1})
 
 
 @given(seeds, st.integers(1, 8), st.integers(2, 8), st.integers(1, 4), st.integers(1, 5))
@@ -49,12 +49,14 @@ def test_boundary_distances_near_and_far(random, shape, specks):
     assert colorseg.evaluate(result, truth)["bde"] == pytest.approx(expected, rel=1e-5)
 
 
-@given(seeds, st.integers(1, 12), st.integers(0, 12), st.sampled_from([2, 1000]))
-def test_assignment_is_optimal(random, count, extra, top):
-    costs = -random.integers(0, top, (count, count + extra))
-    owners = assign(costs)
-    assert sorted(owners[owners >= 0]) == list(range(count))
-    assert costs[owners, np.arange(len(owners))][owners >= 0].sum() == costs[linear_sum_assignment(costs)].sum()
+@settings(max_examples=300)
+@given(seeds, st.integers(1, 30), st.integers(1, 30), st.sampled_from([2, 4, 1000]), st.sampled_from([0.1, 0.3, 1]))
+def test_assignment_is_optimal(random, height, width, top, density):
+    gains = random.integers(0, top, (height, width)) * (random.random((height, width)) < density)
+    rows, columns = map(np.ascontiguousarray, gains.nonzero())
+    owners = assign(rows, columns, gains[rows, columns], gains.shape)
+    assert len(set(owners[owners >= 0])) == (owners >= 0).sum() == min(height, width)
+    assert gains[owners, np.arange(width)][owners >= 0].sum() == gains[linear_sum_assignment(-gains)].sum()
 
 
 def test_masked_truth_is_not_scored():

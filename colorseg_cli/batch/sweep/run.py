@@ -1,77 +1,64 @@
 """Try a grid of settings on many images, resuming where an earlier run stopped."""
 
-import json
+import logging
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from hashlib import sha256
+from dataclasses import replace
 
+from ...config import path_lines
 from ...errors import UsageError
-from ...reading.options import ReadOptions
-from ...scoring.metrics import DIRECTIONS
-from ...settings import Settings
+from ...inputs.source import surveyed
+from ...scoring.metrics import BOUNDARY_METRICS, USUAL_METRICS
 from ...writing.tables import csv_text, path_cell, table_text, text_cell
-from ..executor import Executor
+from ..executor import Executor, Outcome
 from ..folder import OutputFolder, holding
-from ..jobs import Companions, Totals, find_images, warn_unpaired, with_companions
-from ..journal import Entry, appending, read_journal, stamp, write_journal
+from ..jobs import Totals, find_images, warn_unpaired, with_companions
+from ..journal import Entry, appending, stamp, write_journal
 from .ranking import Ranking
 from .report import report_page
-from .task import SweepTask, Trial
+from .request import Request
+from .resuming import find_earlier, header_of
+from .task import SweepTask, Trial, Tried
 
 FILES = ("results.csv", "summary.csv", "optima.csv", "best.yaml", "report.html")
 MAX_THUMBNAILS = 900
 MAX_PICTURED = 24
 MAX_RESULTS = 5_000_000
 
-
-@dataclass(frozen=True)
-class Request:
-    paths: Sequence[str]
-    output: str
-    grid: Sequence[Settings]
-    keys: Sequence[str]
-    masks: Companions
-    truth: Companions
-    match: str
-    reading: ReadOptions
-    rank: str
-    subset: bool
-    force: bool
+log = logging.getLogger(__name__)
 
 
 def sweep_files(request: Request, executor: Executor) -> tuple[Totals, Ranking]:
     trials = _plan(request)
-    totals = Totals()
+    request = replace(request, reading=surveyed([trial.source for trial in trials], request.reading))
     with holding(request.output, "sweep", FILES) as folder:
-        header = {"grid": _digest(request)}
-        entries = _finished(folder, header, trials) if not request.force else {}
-        totals.unchanged = len(entries)
-        task = SweepTask(request.grid, request.match, request.reading, folder.state)
-        with executor.running(
-            task, [trial for trial in trials if trial.source.name not in entries], [folder.state]
-        ) as outcomes:
-            write_journal(folder.journal, header, entries.values())
+        entries, missing, spare = find_earlier(folder, request, trials, FILES)
+        totals = Totals(unchanged=len(entries), kept=len(missing))
+        task = SweepTask(request.grid, request.match, request.boundaries, request.reading, folder.state)
+        work = [trial for trial in trials if trial.source.name not in entries]
+        with executor.running(task, work, [folder.state]) as outcomes:
+            write_journal(folder.journal, header_of(request), [*spare, *entries.values()])
             with appending(folder.journal) as append:
                 for trial, outcome in outcomes:
-                    scores, pictures = outcome.value or ([{"error": outcome.error}] * len(request.grid), [])
-                    error = next((row["error"] for row in scores if "error" in row), "")
+                    entry = entries[trial.source.name] = _entry(trial, outcome, len(request.grid))
+                    error = next((row["error"] for row in entry["scores"] if "error" in row), "")
                     totals.count(trial.source.name, error)
-                    entry = {"name": trial.source.name, "stamp": trial.stamp, "scores": scores, "pictures": pictures}
-                    entries[trial.source.name] = entry
                     if not error:
                         append(entry)
 
-        ordered = [entries[trial.source.name] for trial in trials]
-        ranking = Ranking(
-            request.grid, request.keys, {entry["name"]: entry["scores"] for entry in ordered}, request.rank
+        entries = dict(sorted((entries | missing).items()))
+        if request.match == "none":
+            _check_values(entries)
+        scores = {name: entry["scores"] for name, entry in entries.items()}
+        ranking = Ranking(request, scores)
+        _write(
+            folder, request, ranking, {name: entry["pictures"] for name, entry in entries.items() if entry["pictures"]}
         )
-        _write(folder, request, ranking, {entry["name"]: entry["pictures"] for entry in ordered if entry["pictures"]})
     return totals, ranking
 
 
 def _plan(request: Request) -> list[Trial]:
-    inputs = find_images(request.paths, request.output, request.masks, request.truth)
+    inputs = find_images(request.paths, request.output, request.masks, request.truth, stack=request.reading.stack)
     if not inputs or len(inputs) * len(request.grid) > MAX_RESULTS:
         raise UsageError(
             f"a sweep takes 1 to {MAX_RESULTS} pairs of image and setting, not {len(inputs) * len(request.grid)}"
@@ -85,45 +72,55 @@ def _plan(request: Request) -> list[Trial]:
     return [Trial(job, index in pictured, stamp(job.files)) for index, job in enumerate(jobs)]
 
 
-def _digest(request: Request) -> str:
-    grid = [settings.as_dict() for settings in request.grid]
-    return sha256(json.dumps([grid, request.match, request.reading.ignore]).encode()).hexdigest()
+def _entry(trial: Trial, outcome: Outcome[Tried], settings: int) -> Entry:
+    name, tried = trial.source.name, outcome.value or Tried([{"error": outcome.error}] * settings, [], [], [])
+    for note in tried.notes:
+        log.info("%s: %s", name, note)
+    folder = trial.source.path.rsplit("/", 1 + name.count("/"))[0]
+    entry = {"name": name, "folder": folder, "stamp": trial.stamp, "scores": tried.scores, "pictures": tried.pictures}
+    return {**entry, "legends": tried.legends} if tried.legends else entry
 
 
-def _finished(folder: OutputFolder, header: Entry, trials: list[Trial]) -> dict[str, Entry]:
-    old_header, entries = read_journal(folder.journal)
-    by_name = {entry["name"]: entry for entry in entries} if old_header.get("grid") == header["grid"] else {}
-    return {
-        trial.source.name: entry if trial.pictured else {**entry, "pictures": []}
-        for trial in trials
-        if (entry := by_name.get(trial.source.name))
-        and entry["stamp"] == trial.stamp
-        and (entry["pictures"] or not trial.pictured)
-        and not (trial.source.truth.problem or trial.source.mask.problem)
-    }
+def _check_values(entries: dict[str, Entry]) -> None:
+    """Labels that are compared as they are need a truth that has the same values in every image."""
+    from ...reading.truth.legend import Legend, classes_of
+
+    classes_of(
+        (name, Legend(tuple(values), tuple(names), tuple(colors)))
+        for name, entry in entries.items()
+        for values, names, colors, _ in entry.get("legends", ())
+    )
 
 
 def _write(folder: OutputFolder, request: Request, ranking: Ranking, pictures: dict[str, list[str]]) -> None:
     match = request.match if request.truth.folder else None
-    spreads = [column for metric in (*DIRECTIONS, "found") for column in (metric, f"{metric}_std")]
-    summary = ("setting", *request.keys, "rank", *spreads, "match", "images", "failed")
-    folder.write("results.csv", _results(ranking, match))
+    boundaries = BOUNDARY_METRICS * request.boundaries
+    spreads, more = (
+        [column for metric in metrics for column in (metric, f"{metric}_std")]
+        for metrics in ((*USUAL_METRICS, "found"), boundaries)
+    )
+    summary = ("setting", *request.keys, "rank", *spreads, "match", "images", "failed", "scored", *more)
+    folder.write("results.csv", _results(ranking, match, ("scored", *boundaries)))
     folder.write("summary.csv", [table_text(summary, ({**row, "match": match} for row in ranking.rows))])
     folder.write("optima.csv", [table_text(("metric", "ods", "ois", "setting", *request.keys), ranking.optima())])
     folder.write("report.html", [report_page(ranking, match, pictures)])
     if ranking.metric in ranking.metrics:
-        folder.write("best.yaml", [f"# The best setting by {ranking.metric}.\n", ranking.best.to_yaml()])
+        stack = path_lines(None, None, "", stack=",".join(request.reading.stack))
+        folder.write("best.yaml", [f"# The best setting by {ranking.metric}.\n", ranking.best.to_yaml(), *stack])
     elif os.path.exists(folder.path("best.yaml")):
         os.unlink(folder.path("best.yaml"))
 
 
-def _results(ranking: Ranking, match: str | None) -> Iterator[str]:
-    metrics = (*DIRECTIONS, "found", "pixels")
-    yield csv_text([("setting", *ranking.keys, "image", *metrics, "match", "status", "error")])
+def _results(ranking: Ranking, match: str | None, more: Sequence[str]) -> Iterator[str]:
+    metrics = (*USUAL_METRICS, "found", "pixels")
+    yield csv_text([("setting", *ranking.keys, "image", *metrics, "match", "status", "error", *more)])
     for index in range(len(ranking.grid)):
         values = list(ranking.values(index).values())
         yield csv_text(
-            (*values, path_cell(name), *map(row.get, metrics), match, "failed" if error else "ok", text_cell(error))
-            for name, image in ranking.scores.items()
-            for row, error in [(image[index], image[index].get("error", ""))]
+            (*values, path_cell(name), *map(row.get, metrics), match, *_status(row), *map(row.get, more))
+            for name, row in ((name, image[index]) for name, image in ranking.scores.items())
         )
+
+
+def _status(row: Entry) -> tuple[str, str]:
+    return ("failed", text_cell(row["error"])) if "error" in row else ("ok", "")

@@ -12,7 +12,9 @@ from ...settings import Settings, Stage
 from ...workspace import working
 
 if TYPE_CHECKING:
-    from ...arrays import Bytes
+    from ...arrays import Bools, Bytes
+    from ...reading.raster import Raster
+    from ...reading.truth.legend import Legend
 
 THUMBNAIL_SIDE = 160
 
@@ -34,12 +36,15 @@ class Trial(NamedTuple):
 class Tried(NamedTuple):
     scores: list[dict[str, Any]]  # for each setting: its metrics, or its "error"
     pictures: list[str]  # JPEGs in base64: the image, then one for each setting; empty if it is not pictured
+    legends: "list[Legend]"  # of its truths, if labels are compared with their values
+    notes: list[str]  # on how its files were read
 
 
 @dataclass(frozen=True)
 class SweepTask:
     grid: Sequence[Settings]
     match: str
+    boundaries: bool
     reading: ReadOptions
     scratch: str
 
@@ -50,12 +55,15 @@ class SweepTask:
     def _try(self, trial: Trial) -> Tried:
         from ...features.prepared import PreparedImage
         from ...pipeline import segment
+        from ...reading.truth.legend import legend_of
         from ...scoring.scorer import Scorer
         from ...writing import previews
 
         raster = trial.source.open(self.reading)
         truths = trial.source.truths(raster.grid, self.reading)
-        image, scorer = PreparedImage(raster), Scorer(truths, self.match) if truths else None
+        image, scorer = PreparedImage(raster), None
+        if truths:
+            scorer = Scorer(truths, self.match, within=_with_data(raster), boundaries=self.boundaries)
         scores: list[dict[str, Any]] = [{}] * len(self.grid)
         pictures = [""] * (1 + len(self.grid)) if trial.pictured else []
         for index, settings in sorted(enumerate(self.grid), key=lambda entry: _stage_order(entry[1])):
@@ -65,12 +73,31 @@ class SweepTask:
             except InputError as error:
                 scores[index] = {"error": str(error)}
                 continue
-            scores[index] = {**metrics, "turi": result.turi, "found": result.clusters}
+            scores[index] = {
+                **metrics,
+                "turi": result.turi,
+                "found": result.clusters,
+                "labeled": int(result.pixels.sum()),
+            }
             if trial.pictured:
                 step = previews.step_to_fit(result, THUMBNAIL_SIDE)
                 pictures[0] = pictures[0] or _encoded(previews.reduced_image(result, step))
                 pictures[1 + index] = _encoded(previews.mean_colors(result, step))
-        return Tried(scores, pictures)
+        legends = [legend_of(truth) for truth in truths] if self.match == "none" else []
+        return Tried(scores, pictures, legends, [*raster.notes, *(note for truth in truths for note in truth.notes)])
+
+
+def _with_data(raster: "Raster") -> "Bools | None":
+    """Find the pixels that a setting could label: those inside the mask where the file has data. None means all."""
+    import numpy as np
+
+    parts = list(raster.map(lambda rows, block: (rows, block.valid)))
+    if all(valid is None for _, valid in parts):
+        return None
+    with_data = np.empty(raster.shape, bool)
+    for rows, valid in parts:
+        with_data[rows] = True if valid is None else valid
+    return with_data
 
 
 def _stage_order(settings: Settings) -> list[str]:

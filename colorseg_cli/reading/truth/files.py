@@ -82,7 +82,7 @@ def _truths_in(path: str, partners: Partners, grid: Grid, options: ReadOptions) 
         truth = _on_background(truth)
     elif not truth.complete and not options.outside and not raster.georeference:
         truth = truth._replace(see_through=True)
-    return [truth.without(options.ignore)]
+    return [truth.without(options.ignore)._replace(notes=tuple(f"its truth {note}" for note in raster.notes))]
 
 
 def _on_background(truth: LabelMap) -> LabelMap:

@@ -26,6 +26,7 @@ class LabelMap(NamedTuple):
     names: tuple[str, ...] = ()  # by value, if the classes are named
     palette: Array | None = None  # (values, 3): by value, if the file has one
     see_through: bool = False  # whether transparent pixels were taken as unlabeled, though they may be background
+    notes: tuple[str, ...] = ()  # what the user should hear about how the file was read
 
     @staticmethod
     def from_array(array: Array, valid: Bools | None = None) -> "LabelMap":

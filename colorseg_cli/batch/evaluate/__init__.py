@@ -1,0 +1,1 @@
+"""`colorseg evaluate`: score a folder of label maps."""

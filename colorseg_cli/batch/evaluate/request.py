@@ -1,0 +1,95 @@
+"""What an `evaluate` run was asked to do, and the label maps that this leads to."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from ...errors import UsageError
+from ...inputs.discovery import IMAGE_EXTENSIONS, LABEL_EXTENSIONS, Input, find_inputs
+from ...inputs.pairing import Partners, pair
+from ...inputs.source import Source, sources_of
+from ...layout import STATE_FOLDER
+from ...measuring.classes import Ratio
+from ...reading.options import ReadOptions
+from ..jobs import Companions
+from ..results import ImageResult, ResultClass, Results, is_segment_folder, read_results
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    labels: str
+    output: str
+    truth: Companions
+    images: str | None
+    match: str
+    unlabeled: str
+    boundaries: bool
+    ratios: Sequence[Ratio]
+    reading: ReadOptions
+    subset: bool  # whether truth without a label map is expected
+
+
+class Item(NamedTuple):
+    source: Source  # whose file is the label map
+    image: Partners
+    turi: float | None  # as `segment` recorded it
+    problem: str
+
+    @property
+    def path(self) -> str:
+        return self.source.path
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return *self.source.files, *self.image.paths
+
+
+class Work(NamedTuple):
+    items: list[Item]
+    unpaired: list[Input]  # truth that has no label map
+    classes: dict[int, ResultClass]  # of the model that made the label maps, if one did
+    config: str | None  # the path of the settings that `segment` made them with
+
+
+def find_work(request: Request) -> Work:
+    root = _segment_folder_of(request.labels)
+    results = read_results(root) if root else Results("", [], {})
+    recorded: list[ImageResult | None]
+    if is_segment_folder(request.labels):
+        files, recorded = [Input(each.name, each.labels or results.root) for each in results.images], [*results.images]
+    elif request.truth.folder or request.images:
+        skip = [request.output, request.images, None if request.truth.suffix else request.truth.folder]
+        files = find_inputs([request.labels], extensions=LABEL_EXTENSIONS, skip=skip)
+        files = [file for file in files if not request.truth.includes(file)]
+        by_path = {each.labels: each for each in results.images}
+        recorded = [by_path.get(file.path) for file in files]
+    else:
+        raise UsageError("nothing to score against; give --truth, --images or both")
+    if not files:
+        raise UsageError(f"found no label maps in {request.labels}")
+    if not request.truth.folder and (request.ratios or request.boundaries):
+        raise UsageError("--ratio and --boundaries need --truth")
+
+    truths = request.truth.pair(files, "truth")
+    images = pair(files, request.images, "", "image", extensions=IMAGE_EXTENSIONS)
+    items = [
+        Item(source, image, *((each.turi, each.problem) if each else (None, "")))
+        for source, image, each in zip(
+            sources_of(files, truths=truths.partners), images.partners, recorded, strict=True
+        )
+    ]
+    config = os.path.join(root, "config.yaml") if root else None
+    return Work(items, [] if request.subset else truths.unpaired, results.classes, config)
+
+
+def _segment_folder_of(labels: str) -> str | None:
+    """Find the `segment` folder that `labels` is, or whose label maps it is a part of."""
+    if is_segment_folder(labels):
+        return labels
+    path = Path(labels).resolve()
+    folders = (folder.parent for folder in (path, *path.parents) if folder.name == "labels")
+    return next(
+        (str(root) for root in folders if (root / STATE_FOLDER).is_dir() and is_segment_folder(str(root))), None
+    )

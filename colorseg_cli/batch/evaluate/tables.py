@@ -1,0 +1,100 @@
+"""The rows and columns of `evaluate`'s tables."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ...measuring.classes import Ratio, Shares
+from ...reading.truth.values import class_name
+from ...scoring.confusion import UNLABELED, Confusion
+from ...scoring.matching import UNMATCHED
+from ...scoring.metrics import BOUNDARY_METRICS, USUAL_METRICS, average, mean
+from ...scoring.scorer import Scores
+from ...writing.tables import csv_text, path_cell, table_text, text_cell
+
+METRIC_COLUMNS = ("image", *USUAL_METRICS, "match", "pixels", "status", "error")
+SUMMARY_COLUMNS = ("image", *USUAL_METRICS, "match", "pooled_kappa", "images", "failed")
+CLASS_COLUMNS = ("class", "pixels", "precision", "recall", "iou", "name")
+RATIO_COLUMNS = ("true", "predicted", "error")
+NO_CLASS = {UNMATCHED: "unmatched", UNLABELED: "unlabeled"}
+
+Row = dict[str, Any]
+
+
+class Image(NamedTuple):
+    name: str
+    error: str
+    scores: Scores
+
+
+class Report:
+    """`names` has the classes' names by value, as far as they have any."""
+
+    def __init__(
+        self,
+        images: Sequence[Image],
+        rule: str,
+        pooled: Confusion | None,
+        names: Mapping[int, str],
+        ratios: Sequence[Ratio],
+        boundaries: bool,
+    ) -> None:
+        self._pooled, self._names = pooled, names
+        known = {**dict.fromkeys(pooled.true.tolist(), ""), **names} if pooled and ratios else {}
+        shares = {ratio.name: ratio.resolve(known) for ratio in ratios if known}
+        self.ratios = {ratio.name: [f"{ratio.name}_{part}" for part in RATIO_COLUMNS] for ratio in ratios}
+        self._more = ["scored", *BOUNDARY_METRICS * boundaries, *(name for row in self.ratios.values() for name in row)]
+        self._rows = [self._row(image, rule, shares) for image in images]
+        failed = sum(bool(image.error) for image in images)
+        self.summary: Row = {
+            "image": "all",
+            **{metric: average(self._rows, metric) for metric in (*USUAL_METRICS, *self._more)},
+            "match": rule if any("match" in row for row in self._rows) else None,
+            "pooled_kappa": pooled.scores()["kappa"] if pooled else None,
+            "images": len(images) - failed,
+            "failed": failed,
+        }
+        self.classes: list[Row] = [
+            {**scores._asdict(), "class": class_name(scores.value), "name": self._name(scores.value)}
+            for scores in (pooled.per_class() if pooled else ())
+        ]
+
+    def tables(self) -> dict[str, str]:
+        return {
+            "metrics.csv": table_text([*METRIC_COLUMNS, *self._more], self._rows),
+            "summary.csv": table_text([*SUMMARY_COLUMNS, *self._more], [self.summary]),
+            "classes.csv": table_text(CLASS_COLUMNS, self.classes),
+            "confusion.csv": csv_text(self._confusion_rows()),
+        }
+
+    def _row(self, image: Image, rule: str, shares: Mapping[str, Shares]) -> Row:
+        status = "failed" if image.error else "ok"
+        row = {
+            "image": path_cell(image.name),
+            "status": status,
+            "error": text_cell(image.error),
+            **image.scores.metrics,
+        }
+        if "pixels" in row:
+            row["match"] = rule
+        areas = [confusion.areas() for confusion in image.scores.confusions] if shares else []
+        for name, ratio in shares.items():
+            pairs = [(ratio.of(true), ratio.of(predicted)) for true, predicted in areas]
+            cells = mean(true for true, _ in pairs), mean(predicted for _, predicted in pairs)
+            row |= zip(self.ratios[name], (*cells, mean(_error(*pair) for pair in pairs)), strict=True)
+        return row
+
+    def _confusion_rows(self) -> Iterator[tuple[Any, ...]]:
+        yield "true", "predicted", "pixels", *("true_name", "predicted_name") * bool(self._names)
+        for true, predicted, pixels in zip(*(column.tolist() for column in self._pooled or ()), strict=True):
+            names = map(self._name, (true, predicted) if self._names else ())
+            yield class_name(true), NO_CLASS.get(predicted) or class_name(predicted), pixels, *names
+
+    def _name(self, value: int) -> str:
+        return text_cell(self._names.get(value, ""))
+
+
+def _error(true: float | None, predicted: float | None) -> float | None:
+    """A result that finds none of the whole, and so has no ratio, is off by as much as any could be."""
+    if true is None:
+        return None
+    return max(true, 1 - true) if predicted is None else abs(predicted - true)
