@@ -71,9 +71,11 @@ class Raster:
     georeference: "Georeference | None" = None
     notes: tuple[str, ...] = ()  # what the user should hear about how the file was read
     lossy: bool = False  # whether it was stored as JPEG or the like
+    compressed: bool = False  # whether reading rows again means decoding them again
     scaled: bool = False  # whether the file declares a scale or an offset, which have been applied
     pixel_size: "PixelSize | None" = None
     palette: Bytes | None = None  # (entries, 3), if the pixels are indices into it, as a raw read leaves them
+    class_names: tuple[tuple[int, str], ...] = ()  # by value, as our label GeoTIFFs carry them
     alpha: "Raster | None" = None  # the alpha band, in a raw read of a file that has one
     choose: Callable[[Choice], Callable[[slice], Block]] | None = None  # makes the `read` of other bands
 
@@ -117,15 +119,17 @@ class Raster:
             len(stored.bands),
             depth,
             choose(Choice(tuple(range(len(stored.bands))))),
-            stored.stored_rows,
-            stored.georeference,
-            stored.notes,
-            stored.lossy,
-            scaled,
-            stored.pixel_size,
-            stored.palette,
-            cls(*stored.shape, 1, depth, read_alpha, stored.stored_rows) if raw and stored.has_alpha else None,
-            choose,
+            stored_rows=stored.stored_rows,
+            georeference=stored.georeference,
+            notes=stored.notes,
+            lossy=stored.lossy,
+            compressed=stored.compressed,
+            scaled=scaled,
+            pixel_size=stored.pixel_size,
+            palette=stored.palette,
+            class_names=stored.class_names,
+            alpha=cls(*stored.shape, 1, depth, read_alpha, stored.stored_rows) if raw and stored.has_alpha else None,
+            choose=choose,
         )
 
     @property

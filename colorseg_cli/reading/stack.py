@@ -75,6 +75,7 @@ def _joined(parts: Sequence[Stored]) -> Stored:
         stored_rows=_common_rows([part.stored_rows for part in parts], width * len(owners) * dtype.itemsize),
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
         lossy=any(part.lossy for part in parts),
+        compressed=any(part.compressed for part in parts),
         pixel_size=parts[0].pixel_size,
     )
 

@@ -62,8 +62,10 @@ class Stored:
     georeference: "Georeference | None" = None
     notes: tuple[str, ...] = ()
     lossy: bool = False
+    compressed: bool = False
     palette: Bytes | None = None
     pixel_size: "PixelSize | None" = None
+    class_names: tuple[tuple[int, str], ...] = ()
 
     @classmethod
     def of(cls, decoded: Decoded, **facts: Any) -> Self:
@@ -87,18 +89,21 @@ class Stored:
         """Read the chosen bands. Unless `raw`, look for undeclared fills too, and apply scale and offset.
 
         A pixel has no data if any chosen band has none. But in an 8-bit color picture, 0 and 255 are levels of
-        saturated colors, so there all bands must have the value.
+        saturated colors, so its red, green and blue count as one band that has none only if all three agree.
         """
         chosen = [self.bands[index] for index in choice.bands]
         marked = choice.nodata is not None or any(band.nodata is not None for band in chosen)
-        picture = marked and self.is_color and self.dtype == np.uint8
-        needed = (*choice.bands, *(index for index in range(3) if picture and index not in choice.bands))
+        colors = range(3 if marked and self.is_color and self.dtype == np.uint8 and min(choice.bands) < 3 else 0)
+        needed = (*choice.bands, *(index for index in colors if index not in choice.bands))
+        groups = [[place] for place, index in enumerate(needed) if index not in colors]
+        groups += [[needed.index(index) for index in colors]] if colors else []
         declared = [self.bands[index].nodata for index in needed]
 
         def with_data(rows: slice) -> Decoded:
             decoded = self.read(rows, needed)
             for values in (declared, [choice.nodata] * len(needed)) if marked else ():
-                decoded = decoded.only(_holding_data(decoded.pixels, values, in_any_band=picture))
+                for group in groups:
+                    decoded = decoded.only(_differing(decoded.pixels, {place: values[place] for place in group}))
             return decoded.part(slice(None), range(len(chosen)))
 
         if raw:
@@ -108,7 +113,8 @@ class Stored:
         def read(rows: slice) -> Decoded:
             decoded = with_data(rows)
             for fill in fills.among(decoded.pixels):
-                decoded = decoded.only(_holding_data(decoded.pixels, [fill] * len(chosen), in_any_band=False))
+                for place in range(len(chosen)):
+                    decoded = decoded.only(_differing(decoded.pixels, {place: fill}))
             return _scaled(decoded, chosen) if any(band.scaled for band in chosen) else decoded
 
         return read
@@ -121,17 +127,16 @@ def probe(read: Callable[[slice], Decoded], height: int) -> Array:
     return np.concatenate([part.pixels[0] if part.valid is None else part.pixels[part.valid] for part in parts])
 
 
-def _holding_data(pixels: Array, nodata: Sequence[float | None], *, in_any_band: bool) -> Bools | None:
-    """Flag the pixels that differ from the bands' `nodata` values in all bands, or in any."""
-    if all(value is None for value in nodata) or (in_any_band and None in nodata):
-        return None
-    result = np.full(pixels.shape[:2], not in_any_band)
-    combine = np.logical_or if in_any_band else np.logical_and
-    with np.errstate(over="ignore"):
-        for band, value in zip(np.moveaxis(pixels, 2, 0), nodata, strict=True):
-            if value is not None:
-                whole = pixels.dtype.kind != "f" and float(value).is_integer()  # spares a conversion to floats
-                combine(result, band != (int(value) if whole else value), out=result)
+def _differing(pixels: Array, nodata: dict[int, float | None]) -> Bools | None:
+    """Flag the pixels in which any of the given bands differs from its value. None stands for all pixels."""
+    result = None
+    for band, value in nodata.items():
+        if value is None or value != value:  # NaN is masked in any case
+            return None
+        whole = pixels.dtype.kind != "f" and float(value).is_integer()  # spares a conversion to floats
+        with np.errstate(over="ignore"):
+            differs = pixels[..., band] != (int(value) if whole else value)
+        result = differs if result is None else result | differs
     return result
 
 

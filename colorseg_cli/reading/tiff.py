@@ -20,7 +20,7 @@ from .stored import Reading, Stored
 from .tiff_pages import JPEG_COMPRESSIONS, LERC, Frame, Plane, first_frame
 from .tiff_rows import PageRows
 
-LZW, APERIO_YCBCR = 5, 33003
+UNCOMPRESSED, LZW, APERIO_YCBCR = 1, 5, 33003
 UNDERSTOOD = (
     PHOTOMETRIC.MINISWHITE,
     PHOTOMETRIC.MINISBLACK,
@@ -120,6 +120,7 @@ def read_tiff(file: BinaryIO, page_count: int, how: Reading) -> Stored:
             is_color=stored.is_color or page.photometric == PHOTOMETRIC.RGB,
             is_partial=frame.is_partial,
             notes=(FIRST_FRAME, *notes) if frame.has_others else notes,
+            compressed=page.compression != UNCOMPRESSED,
             lossy=first.is_lossy(),
             palette=_palette(frame) if raw else None,
             pixel_size=pixel_size_of(tiff, page),

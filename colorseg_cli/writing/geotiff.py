@@ -19,6 +19,7 @@ from isal import isal_zlib
 
 from ..arrays import Array, Bytes
 from ..parallel import thread_map
+from ..reading.gdal.formats import CLASS_TAG
 from ..reading.georeference import Georeference
 from ..reading.raster import Raster, spans
 from ..reading.scale import SIZE_KEY
@@ -146,6 +147,6 @@ def _gdal_tags(place: Georeference, nodata: int | None = None, names: Sequence[s
     with MemoryFile() as memory:
         profile = {"driver": "GTiff", "width": 1, "height": 1, "count": 1, "dtype": "uint8", "nodata": nodata}
         with memory.open(**profile, crs=place.crs, rpcs=place.rpcs, **where) as dataset:
-            dataset.update_tags(1, **{f"CLASS_{label}": name for label, name in enumerate(names, 1) if name})
+            dataset.update_tags(1, **{f"{CLASS_TAG}{label}": name for label, name in enumerate(names, 1) if name})
         with tifffile.TiffFile(io.BytesIO(memory.read())) as tiff:
             return [tag.astuple() for tag in tiff.pages.first.tags if tag.code >= LAYOUT_TAGS]

@@ -20,7 +20,9 @@ SIGNATURES = {
     "WEBP": (b"RIFF",),
     "BMP": (b"BM",),
 }
+SEQUENTIAL = ("PNG", "JPEG", "GIF", "WEBP")  # these can only be decoded from the top
 SCENE_DRIVERS = ("VRT", "HFA", "ENVI", "EHdr")  # of formats that only GDAL reads
+CLASS_TAG = "CLASS_"  # with a label after it, the key of that label's name in a band's metadata
 GEOJP2 = bytes.fromhex("b14bf8bd083d4b43a5ae8cd7d5a6ce03")
 
 

@@ -24,7 +24,7 @@ from ..sidecars import MASK, files_beside
 from ..tiff_header import CUT_SHORT, outline_of
 from ..tiff_pages import Plane
 from ..vrt import defused
-from .formats import HEAD_BYTES, SIGNATURES, driver_of
+from .formats import HEAD_BYTES, SEQUENTIAL, SIGNATURES, driver_of
 
 OPTIONS = {
     "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",  # it then tries only the sidecars that `files_beside` knows
@@ -32,6 +32,7 @@ OPTIONS = {
     "GDAL_VRT_ENABLE_PYTHON": "NO",
     "GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE",  # or a cut-off JPEG would end in gray
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",  # that shortcut does not notice a cut-off file
+    "GDAL_ENABLE_TIFF_SPLIT": "NO",  # or a file of one strip would pass for one that can be read by rows
     "GDAL_PAM_ENABLED": "YES",
 }
 MAX_NESTING = 8
@@ -61,6 +62,7 @@ class Vetting:
     """Checks a file and all that it leads to, and gathers what they have in common. Keep it while they are read."""
 
     block_rows: int = 1  # the most rows that any of them decodes together
+    compressed: bool = False
     lossy: bool = False
     _pinned: dict[str, str] = field(default_factory=dict)
     _links: list[tempfile.TemporaryDirectory[str]] = field(default_factory=list)
@@ -81,8 +83,9 @@ class Vetting:
                 raise InputError("the file holds no bands")
             if driver in ("ENVI", "EHdr"):
                 _check_length(dataset, path)
-            if dataset.block_shapes[0][0] < dataset.height:
-                self.block_rows = max(self.block_rows, dataset.block_shapes[0][0])
+            unit = dataset.height if driver in SEQUENTIAL else dataset.block_shapes[0][0]
+            self.block_rows = max(self.block_rows, unit)
+            self.compressed |= driver == "JP2OpenJPEG" or "COMPRESSION" in dataset.tags(ns="IMAGE_STRUCTURE")
             self.lossy |= _is_lossy(dataset, path)
         return name
 

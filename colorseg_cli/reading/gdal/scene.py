@@ -18,12 +18,12 @@ from ..georeference import Georeference
 from ..grid import Grid
 from ..raster import FIRST_FRAME, check_stored, depth_of
 from ..stored import Band, Reading, Stored, probe
-from .formats import SCENE_DRIVERS
+from .formats import CLASS_TAG, SCENE_DRIVERS, SEQUENTIAL
 from .opening import Vetting, opened
 from .placing import needs_warp, warped
 
 READ_BYTES = 8 << 20  # about so much is read at a time, which makes opening the file for each read cheap
-SEQUENTIAL = ("PNG", "JPEG", "GIF", "WEBP")  # these can only be decoded from the top
+WITHOUT_ROLES = ("ENVI", "EHdr", "HFA")  # these need not say which bands are colors
 RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 FEW_OPAQUE = 0.25  # a band is no mask if a smaller share of its visible pixels is fully opaque
 
@@ -80,10 +80,12 @@ def read_scene(path: str, driver: str, how: Reading) -> Stored | None:
             dtype=file.dtype,
             bands=tuple(map(_band, dataset.dtypes, dataset.nodatavals, dataset.scales, dataset.offsets)),
             read=file.read,
-            is_color=dataset.count == 3 or dataset.colorinterp[:3] == RGB,
+            is_color=dataset.colorinterp[:3] == RGB or (dataset.count == 3 and driver in WITHOUT_ROLES),
             georeference=_georeference(dataset),
             notes=(FIRST_FRAME,) if dataset.subdatasets else (),
             lossy=vetting.lossy,
+            compressed=vetting.compressed,
+            class_names=_class_names(dataset),
         )
         if not (stored.georeference or file.masked or set(stored.bands) != {Band()} or driver in SCENE_DRIVERS):
             return None
@@ -91,14 +93,14 @@ def read_scene(path: str, driver: str, how: Reading) -> Stored | None:
         inverted = "MINISWHITE" in dataset.tags(ns="IMAGE_STRUCTURE")
         profile = dataset.tags(ns="COLOR_PROFILE").get("SOURCE_ICC_PROFILE")
 
-    if driver in SEQUENTIAL:
+    if vetting.block_rows >= stored.shape[0]:
         check_stored(stored, how.max_megapixels)
     if how.onto and stored.georeference and needs_warp(Grid(stored.shape, stored.georeference), how.onto):
         file = replace(file, warp=(stored.georeference, how.onto))
         stored = replace(stored, shape=how.onto.shape, georeference=how.onto.georeference, read=file.read)
     height, width = stored.shape
     row_bytes = width * len(stored.bands) * stored.dtype.itemsize
-    if height * row_bytes > how.stream_above and driver not in SEQUENTIAL:
+    if height * row_bytes > how.stream_above and vetting.block_rows < height:
         stored = replace(stored, stored_rows=vetting.block_rows * max(1, READ_BYTES // row_bytes // vetting.block_rows))
     check_stored(stored, how.max_megapixels)
     if ColorInterp.alpha in roles[1:]:
@@ -135,6 +137,11 @@ def _georeference(dataset: DatasetReader) -> Georeference | None:
         return Georeference(gcp_crs or None, from_gcps(gcps), tuple(gcps), dataset.rpcs)
     place = Georeference(dataset.crs or None, dataset.transform, (), dataset.rpcs)
     return place if place.mapped or place.rpcs else None
+
+
+def _class_names(dataset: DatasetReader) -> tuple[tuple[int, str], ...]:
+    named = ((key.removeprefix(CLASS_TAG), name) for key, name in dataset.tags(1).items() if key.startswith(CLASS_TAG))
+    return tuple(sorted((int(label), name) for label, name in named if label.isdecimal()))
 
 
 def _palette(dataset: DatasetReader) -> Bytes | None:
