@@ -10,6 +10,7 @@ OUTPUTS = {
     "summary": "columns:Summary",
     "geometry": "columns:Geometry",
     "values": "columns:TruthValues",
+    "areas": "columns:GroundAreas",
 }
 
 # What other commands make of label maps. `segment` removes these from its own folder when a label map changes.

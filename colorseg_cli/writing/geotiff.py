@@ -30,6 +30,7 @@ TILE = 256
 OVERVIEW_STEP = 4  # each overview is this many times smaller than the one before
 CLASSIC_LIMIT = 1 << 31  # bytes of pixels up to which 32-bit offsets are sure to do
 LAYOUT_TAGS = 32768  # tags below this describe the pixels; GDAL's and GeoTIFF's come after
+ZERO_IS_NODATA = (42113, "s", 0, "0", True)
 FIELDS = {"Value": (0, 5), "Class": (2, 2), "Red": (0, 6), "Green": (0, 7), "Blue": (0, 8)}  # GDAL's type and usage
 
 Rows = Callable[[slice], Array]
@@ -45,7 +46,8 @@ def write_labels(
     with _writer(file, raster, dtype.itemsize) as tiff, ExitStack() as cleanup:
         if raster.georeference is None:
             description = raster.pixel_size and f"{SIZE_KEY}: {raster.pixel_size}"
-            tiff.write(_tiles(read, raster.shape), description=description, **_page(raster.shape, dtype))
+            plain = [] if description else [ZERO_IS_NODATA]  # that tag sends a file to GDAL, which knows no pixel size
+            tiff.write(_tiles(read, raster.shape), description=description, extratags=plain, **_page(raster.shape, dtype))
             return
         table = np.zeros((3, 1 << 8 * dtype.itemsize), np.uint16)
         table[:, 1 : len(colors) + 1] = colors.T * np.uint16(257)

@@ -1,10 +1,12 @@
 """Write one input's label map to a path that the user chose, and nothing else."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from ...errors import InputError, UsageError
+from ...reading.sidecars import METADATA
 from ...signature import is_altered, seal
 from ...writing.atomic import check_replaceable
 from ..executor import Executor
@@ -54,6 +56,8 @@ def segment_file(request: Request, executor: Executor) -> Totals:
         totals.count(source.name, outcome.error)
         if outcome.value:
             files, values = outcome.value
+            with suppress(FileNotFoundError):
+                os.unlink(target + METADATA)  # a GIS would show the last label map's class names
             for file in files:
                 move(file.path, target + file.ending.removeprefix(files[0].ending))
             teller.tell(source.name, values)

@@ -6,6 +6,8 @@ from ...reading.ground import label_areas
 from ...settings import Settings
 from .base import Output, Subject
 
+SQUARE_METERS = {"area": 1, "hectares": 10_000}
+
 
 class Summary(Output):
     image_columns = ("width", "height", "clusters", "turi", "unexplained", "note", "suspect")
@@ -35,8 +37,6 @@ class Summary(Output):
         }
         if result.names:
             values["class"] = list(result.names)
-        if (areas := label_areas(result.raster.grid, result.rows, result.pixels)) is not None:
-            values["area"] = [f"{area:.15g}" for area in areas.tolist()]
         return values
 
 
@@ -58,6 +58,16 @@ class TruthValues(Output):
     def cluster_values(self, subject: Subject) -> dict[str, list[Any]]:
         values = [each.value for each in subject.result.classes]
         return {"value": values} if any(values) else {}
+
+
+class GroundAreas(Output):
+    cluster_columns = ("hectares",)  # `area` has its place among the first columns
+
+    def cluster_values(self, subject: Subject) -> dict[str, list[Any]]:
+        result = subject.result
+        if (areas := label_areas(result.raster.grid, result.rows, result.pixels)) is None:
+            return {}
+        return {name: [f"{area / unit:.15g}" for area in areas.tolist()] for name, unit in SQUARE_METERS.items()}
 
 
 def _coordinates(prototype: list[float]) -> str:
