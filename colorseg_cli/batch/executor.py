@@ -24,7 +24,8 @@ OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT)
 
 class HasFiles(Protocol):
     @property
-    def path(self) -> str: ...
+    def files(self) -> Sequence[str]:
+        """All that is read for it, the image first."""
 
 
 Item = TypeVar("Item", bound=HasFiles)
@@ -102,7 +103,7 @@ class Executor:
 def attempt(task: Task[Item, Value], job: Item) -> Outcome[Value]:
     """Run one job. Any failure is the job's own, except those that would fail all the rest too."""
     try:
-        with _unchanged([job.path]):
+        with _unchanged(job.files):
             return Outcome(task(job))
     except InputError as error:
         return Outcome(error=str(error))
@@ -147,10 +148,10 @@ def batches(jobs: Sequence[Item], workers: int) -> list[list[Item]]:
             weight = 0
         groups[-1].append(job)
         with suppress(OSError):
-            weight += os.path.getsize(job.path)
+            weight += os.path.getsize(job.files[0])
     return groups
 
 
 def _one_per_folder(jobs: Sequence[HasFiles]) -> list[str]:
-    paths = (job.path for job in jobs)
+    paths = (job.files[0] for job in jobs)
     return list({os.path.dirname(path): path for path in paths if os.path.exists(path)}.values())

@@ -4,13 +4,12 @@ import fcntl
 import logging
 import math
 import os
-import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from ..errors import BusyError, UsageError
 from ..layout import DERIVED, STATE_FOLDER
-from ..writing.atomic import publish_text, remove_partials
+from ..writing.atomic import publish_text, remove_own, remove_partials
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +39,16 @@ class OutputFolder:
         if paths and max(os.stat(path).st_mtime_ns for path in paths) < before:
             log.info("label maps change, so %s no longer hold and are removed", ", ".join(names))
             for path in paths:
-                (shutil.rmtree if path.endswith("/") else os.unlink)(path)
+                (_remove_own_below if path.endswith("/") else os.unlink)(path)
+
+
+def _remove_own_below(folder: str) -> None:
+    """Delete the files that colorseg wrote, and the folders that this leaves empty."""
+    for parent, _, names in os.walk(folder, topdown=False):
+        for name in names:
+            remove_own(os.path.join(parent, name))
+        with suppress(OSError):
+            os.rmdir(parent)
 
 
 @contextmanager

@@ -225,6 +225,26 @@ def test_another_image_of_the_same_size_and_date_is_no_renamed_one(run):
     assert_array_equal([load(f"out/{path}") for path in column("out/images.csv", "labels")], [PARTS, PARTS[::-1]])
 
 
+def test_a_scene_that_loses_its_first_band_keeps_its_one_result(run):
+    for band, plane in enumerate(np.moveaxis(IMAGE, 2, 0)):
+        save(f"in/scene_{band}.png", plane)
+    segment(run, "--stack", "_0,_1,_2")
+    os.rename("in/scene_0.png", "away.png")
+    segment(run, "--stack", "_0,_1,_2", code=1)
+    assert statuses() == {"scene": "stale"}
+    os.rename("away.png", "in/scene_0.png")
+    segment(run, "--stack", "_2,_1,_0")
+    assert (statuses(), sorted(pictures())) == ({"scene": "ok"}, ["labels/scene.png", "previews/scene.png"])
+
+
+def test_a_users_own_outlines_outlive_the_derived_ones(run, photos):
+    segment(run)
+    run("measure", "out", "--objects", 2, "--outlines", "-o", "out")
+    Path("out/outlines/mine.geojson").write_text("{}")
+    segment(run, "-k", 2)
+    assert (os.listdir("out/outlines"), os.path.exists("out/objects.csv")) == (["mine.geojson"], False)
+
+
 def test_our_own_pictures_are_no_inputs(run, photos):
     run("segment", "in/a.png", "-o", "in/a_labels.tif")
     segment(run)

@@ -101,6 +101,8 @@ class Inventory:
             record.stamp = now
         del self.records[record.source]
         record.source = self.source_of(source.path)
+        if record.stamp == now:
+            record.bands = list(map(self.source_of, source.bands.paths))
         self.records[record.source], self.tables = record, None
 
     def inspect(self, record: Record) -> Condition:

@@ -145,7 +145,7 @@ class _Update:
         record, error = finding.record, outcome.error
         try:
             if outcome.value:
-                return self._replace(record, outcome.value, list(finding.stamp), append)
+                return self._replace(finding, outcome.value, append)
         except InputError as problem:
             error = str(problem)
         except OSError as problem:
@@ -154,15 +154,17 @@ class _Update:
         append(record.entry())
         return record
 
-    def _replace(self, old: Record, made: Finished, read: list[int], append: Callable[[Entry], object]) -> Record:
+    def _replace(self, finding: Finding, made: Finished, append: Callable[[Entry], object]) -> Record:
+        old, bands = finding.record, finding.source.bands.paths if finding.source else ()
         files = {f"{file.folder}{old.stem}{file.ending}": file for file in made.files}
         self._check_way(old, files)
         new = Record(
             old.source,
             old.name,
             old.stem,
+            bands=list(map(self.inventory.source_of, bands)),
             recipe=self.recipe_number,
-            stamp=read,
+            stamp=list(finding.stamp),
             content=made.content,
             files={name: file.size for name, file in files.items()},
             written=made.written,

@@ -58,7 +58,7 @@ class Survey:
         whole, corrected = self._inventory.inspect(record)
         if record.recipe in self._renewed or record.recipe not in self._changes:
             stale = OTHER_SETTINGS
-        elif record.stamp != now or source.mask.problem:
+        elif record.stamp != now or source.mask.problem or source.bands.problem:
             stale = "its input has changed"
         elif not whole:
             stale = "one of its files is missing"
@@ -90,8 +90,8 @@ class Survey:
             by_name[source.name] = key
         for record in others:
             path, namesake = inventory.path_of(record.source), by_name.get(record.name)
-            if record.source.startswith(UNKNOWN):
-                twins = [namesake] if namesake and namesake not in inventory.records else []
+            if namesake and namesake not in inventory.records and self._is_heir(record, given[namesake]):
+                twins = [namesake]
             else:
                 keys = sorted(by_date.get(tuple(record.stamp[:2]), ()), key=lambda key: key != namesake)
                 twins = [key for key in keys[:MAX_TWINS] if self._is_twin(record, path, key, given[key])]
@@ -101,6 +101,11 @@ class Survey:
                 if self._searched and not os.path.exists(left := path.removesuffix(record.name)):
                     self._searched.append(left)  # a whole input folder was renamed
                 inventory.hand_over(record, given[twins[0]], rename=is_gone(path))
+
+    def _is_heir(self, record: Record, namesake: Source) -> bool:
+        """Whether a record is that of a new input with its name: it was mended, or is of a stack with other bands."""
+        folders = {os.path.dirname(self._inventory.source_of(path)) for path in namesake.bands.paths}
+        return record.source.startswith(UNKNOWN) or not folders.isdisjoint(map(os.path.dirname, record.bands))
 
     def _is_twin(self, record: Record, path: str, key: str, source: Source) -> bool:
         """Whether an input with the size and date of a record's is the same file, linked or moved."""

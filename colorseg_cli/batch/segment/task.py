@@ -20,8 +20,8 @@ class Assignment(NamedTuple):
     number: int  # tells its files apart from other images' in the staging folder
 
     @property
-    def path(self) -> str:
-        return self.source.path
+    def files(self) -> tuple[str, ...]:
+        return self.source.files
 
 
 class Staged(NamedTuple):
