@@ -97,7 +97,7 @@ class Settings:
         Stage.PIXELS, "all", Allowed(("all",), tuple, 1, 65535), "Bands to use, in order"
     )
     nodata: float | Literal["auto"] = _key(
-        Stage.NODATA, "auto", Allowed(("auto",), float, -1e39, 1e39), "A value that means no data if all bands have it"
+        Stage.NODATA, "auto", Allowed(("auto",), float, -1e39, 1e39), "A stored value that means no data"
     )
     scaling: str = _key(Stage.FEATURES, "common", Allowed(SCALINGS), "How bands are scaled in the bands space")
     median: int = _key(

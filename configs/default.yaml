@@ -4,7 +4,7 @@ clusters: auto                 # Number of clusters, of regions, or of levels pe
 space: ijk                     # Color space to cluster in
 intensity_weight: 0.2          # Weight of I in the ijk space
 bands: all                     # Bands to use, in order
-nodata: auto                   # A value that means no data if all bands have it
+nodata: auto                   # A stored value that means no data
 scaling: common                # How bands are scaled in the bands space
 median: 0                      # Radius of a median filter on the pixels, before clustering
 estimator: hampel              # Robust loss of colorrcp and rcp

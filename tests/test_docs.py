@@ -10,13 +10,21 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import pyogrio
 import pytest
+import rasterio
+import shapely
+from gis import PARTS, reflectance, write_scene
 from helpers import ROOT, UTM_33N, column, load, rows, save_tiff, scene
+from rasterio.transform import Affine
+from rasterio.warp import transform_geom
 
 from colorseg_cli import Settings, load_settings
 from colorseg_cli.clustering.cmeans import ESTIMATORS
 from colorseg_cli.config import presets
 from colorseg_cli.settings import ABOUT, ALLOWED
+
+COVERS = ("water", "forest", "soil")
 
 
 def page(name):
@@ -30,6 +38,7 @@ def blocks(text):
 def test_the_recipes(run, tmp_path):
     shutil.copytree(ROOT / "sample_images", "sample_images")
     save_tiff("scene.tif", np.tile(scene(noise=5)[0], 2), "minisblack", planarconfig="contig", extratags=UTM_33N)
+    write_bands_and_polygons()
     scripts = str(Path(sys.executable).parent)
     environment = {"PATH": f"{scripts}:{os.defpath}", "HOME": str(tmp_path)}
     runners = {
@@ -50,6 +59,30 @@ def test_the_recipes(run, tmp_path):
     assert column("leaves/classes.csv", "iou", float)[2] > 0.9
     assert column("nightly/images.csv", "status") == ["ok"] * 4
     check_the_measurements()
+    check_the_map()
+
+
+def write_bands_and_polygons():
+    """Four bands, the last of them coarser, and two squares of each class in degrees."""
+    bands = reflectance()
+    for index in range(3):
+        write_scene(f"landsat/june_B{index + 2}.TIF", bands[..., index])
+    write_scene("landsat/june_B5.TIF", bands[::2, ::2, 3], transform=Affine(60, 0, 400000, 0, -40, 5000000))
+    corners = [(50, 3), (3, 70), (3, 3), (18, 15), (38, 55), (45, 63)]
+    boxes = [shapely.box(400000 + 30 * x, 4999880 - 20 * y, 400180 + 30 * x, 5000000 - 20 * y) for y, x in corners]
+    shapes = [shapely.geometry.shape(transform_geom("EPSG:32633", "EPSG:4326", box)) for box in boxes]
+    names = np.array([COVERS[PARTS[corner] - 1] for corner in corners], object)
+    pyogrio.raw.write(
+        "training.shp", shapely.to_wkb(shapes), [names], ["cover"], geometry_type="Polygon", crs="EPSG:4326"
+    )
+
+
+def check_the_map():
+    expected = {name: 0.06 * (label == PARTS).sum() for label, name in enumerate(COVERS, 1)}
+    found = {row["class"]: float(row["hectares"]) for row in rows("map/clusters.csv")}
+    assert found == pytest.approx(expected, rel=0.05)
+    with rasterio.open("map/labels/june.tif") as labels:
+        assert (labels.shape, labels.tags(1)["CLASS_1"], labels.colormap(1)[1][3]) == (PARTS.shape, "forest", 255)
 
 
 def check_the_measurements():

@@ -46,8 +46,10 @@ def write_labels(
     with _writer(file, raster, dtype.itemsize) as tiff, ExitStack() as cleanup:
         if raster.georeference is None:
             description = raster.pixel_size and f"{SIZE_KEY}: {raster.pixel_size}"
-            plain = [] if description else [ZERO_IS_NODATA]  # that tag sends a file to GDAL, which knows no pixel size
-            tiff.write(_tiles(read, raster.shape), description=description, extratags=plain, **_page(raster.shape, dtype))
+            plain = [] if description else [ZERO_IS_NODATA]  # GDAL would read such a file, and miss the pixel size
+            tiff.write(
+                _tiles(read, raster.shape), description=description, extratags=plain, **_page(raster.shape, dtype)
+            )
             return
         table = np.zeros((3, 1 << 8 * dtype.itemsize), np.uint16)
         table[:, 1 : len(colors) + 1] = colors.T * np.uint16(257)

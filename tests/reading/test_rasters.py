@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import rasterio
+from gis import write_scene
 from helpers import ROOT, column, contents, load, save_tiff, scene
 from numpy.testing import assert_array_equal
 from rasterio.transform import Affine
@@ -21,13 +22,6 @@ LAYOUTS = {
     "plain": {"interleave": "band", "endianness": "big"},
     "sparse": {"tiled": True, "blockxsize": 32, "blockysize": 32, "sparse_ok": True},
 }
-
-
-def write_scene(path, pixels, crs="EPSG:32633", transform=Affine(30, 0, 400000, 0, -20, 5000000), **options):  # noqa: B008
-    height, width, bands = pixels.shape
-    with rasterio.open(path, "w", "GTiff", width, height, bands, crs, transform, pixels.dtype, **options) as file:
-        file.write(np.moveaxis(pixels, 2, 0))
-    return path
 
 
 @pytest.mark.parametrize(
