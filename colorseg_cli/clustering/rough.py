@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from .kernels import Loss, Stop
 from .nearest import nearest
 from .partition import Partition, partition, squared_gaps, turi_index
 from .prototypes import HARD, Prototypes
+from .separation import Scored, filled, merge_closest, pushed_apart
 from .solver import Solver
 
 LEVELS = 256  # bins of one plane's histogram
@@ -23,6 +25,8 @@ SHIFT = 1.0  # K-means stops when no center would move farther, as in the paper
 MAX_CANDIDATES = 4096
 MAX_CLASSES = 256  # many bands tell nearly all candidates apart; the most common classes are kept
 MAX_COMBINATIONS = 32768
+FINALISTS = 2  # how many counts are worked on before one is chosen
+FINENESS = 0.2  # the index is divided by the count to this power
 
 
 def rough_kmeans(cloud: PointCloud, settings: Settings) -> Prototypes:
@@ -32,7 +36,7 @@ def rough_kmeans(cloud: PointCloud, settings: Settings) -> Prototypes:
         solver = _solver(Histogram(plane[None], cloud.sampled.weights).binned(LEVELS), HARD, settings)
         centers = rough_centers(solver.histogram, settings)
         if settings.clusters != "auto":
-            centers = _resized(solver, centers)
+            centers = _resized(solver, centers, settings.clusters)
         levels.append(np.array(sorted(set(solver.descend(centers, _stop(settings)).centers.flat))))
     if math.prod(len(plane) for plane in levels) > MAX_COMBINATIONS:
         raise InputError(f"the planes' levels make over {MAX_COMBINATIONS} labels; use fewer clusters or bands")
@@ -41,13 +45,19 @@ def rough_kmeans(cloud: PointCloud, settings: Settings) -> Prototypes:
 
 
 def rough_kmeans_joint(cloud: PointCloud, settings: Settings) -> Prototypes:
-    """Use one decision table for all planes, then merge clusters down to the count with the least Turi index.
+    """Use one decision table for all planes, merge clusters, and part them so that the Turi index is least.
 
     Running K-means again after the merges would draw the centers together, and raise the index by a third.
     """
-    solver = _solver(cloud.binned, HARD, settings)
-    centers = _resized(solver, rough_centers(cloud.binned, settings))
-    return solver.prototypes(centers)
+    histogram = cloud.binned
+    solver, start = _solver(histogram, HARD, settings), rough_centers(histogram, settings)
+    if settings.clusters == "auto":
+        stages = sorted(_merges(_settled(solver, start), 2), key=lambda stage: _cost(*stage))
+        trials = [filled(histogram, centers) for _, centers in stages[:FINALISTS]]
+    else:
+        trials = [_resized(solver, start, settings.clusters)]
+    parted = (pushed_apart(histogram, centers) for centers in trials)
+    return solver.prototypes(min(parted, key=lambda trial: _cost(*trial)).centers)
 
 
 def rough_fcm(cloud: PointCloud, settings: Settings) -> Prototypes:
@@ -102,31 +112,32 @@ def _stop(settings: Settings) -> Stop:
     return 0.0, SHIFT, settings.max_iterations
 
 
-def _resized(solver: Solver, centers: Floats) -> Floats:
-    """Run K-means, then merge or add centers to reach the count asked for, or else the most valid one."""
-    histogram, wanted = solver.histogram, solver.settings.clusters
-    parts = partition(histogram, solver.descend(centers, _stop(solver.settings)).centers)
-    centers = np.ascontiguousarray(_merged(parts, None if wanted == "auto" else wanted), np.float32)
-    while wanted != "auto" and len(centers) < min(wanted, histogram.size):
+def _settled(solver: Solver, centers: Floats) -> Partition:
+    return partition(solver.histogram, solver.descend(centers, _stop(solver.settings)).centers)
+
+
+def _cost(turi: float, centers: Floats) -> tuple[float, int]:
+    """Of two counts with about the same index, the higher one agrees better with people."""
+    return turi / math.pow(len(centers), FINENESS), len(centers)
+
+
+def _resized(solver: Solver, centers: Floats, wanted: int) -> Floats:
+    """Run K-means, then merge or add centers to reach the count asked for."""
+    histogram = solver.histogram
+    *_, (_, centers) = _merges(_settled(solver, centers), wanted)
+    merged = len(centers)
+    while len(centers) < min(wanted, histogram.size):
         worst = np.argmax(histogram.weights * nearest(histogram.points, centers)[1])
         centers = np.vstack([centers, histogram.points[:, worst]])
-    return solver.descend(centers, _stop(solver.settings)).centers if len(centers) > len(parts.means) else centers
+    return solver.descend(centers, _stop(solver.settings)).centers if len(centers) > merged else centers
 
 
-def _merged(parts: Partition, wanted: int | None) -> Doubles:
-    """Merge the closest pair of clusters again and again, down to `wanted` or to the least Turi index."""
+def _merges(parts: Partition, fewest: int) -> Iterator[Scored]:
+    """Yield the means with their Turi index, merging the closest two each time, until there are `fewest`."""
     weights, means, scatter = parts.weights.copy(), parts.means.copy(), parts.scatter
-    total, gaps = weights.sum(), squared_gaps(means)
-    best_index, best = math.inf, means
-    for count in range(len(means), wanted or 1, -1):
-        a, b = divmod(int(gaps.argmin()), len(gaps))
-        index = turi_index(count, scatter / total, gaps[a, b])
-        if index <= best_index:
-            best_index, best = index, means[weights > 0]
-        share = weights[b] / (weights[a] + weights[b])
-        scatter += weights[a] * share * gaps[a, b]
-        means[a] += share * (means[b] - means[a])
-        weights[a], weights[b], means[b] = weights[a] + weights[b], 0, np.inf
-        gaps[a] = gaps[:, a] = ((means - means[a]) ** 2).sum(axis=1)
-        gaps[b] = gaps[:, b] = gaps[a, a] = np.inf
-    return best if wanted is None else means[weights > 0]
+    total, gaps = float(weights.sum()), squared_gaps(means)
+    for count in range(len(means), min(fewest, len(means)) - 1, -1):
+        centers = means[weights > 0].astype(np.float32)
+        gap, more_scatter = merge_closest(weights, means, gaps) if count > 1 else (0, 0)
+        yield Scored(turi_index(count, scatter / total, gap) if gap else math.inf, centers)
+        scatter += more_scatter
