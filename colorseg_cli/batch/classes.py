@@ -9,7 +9,7 @@ from ..errors import UsageError
 from ..labelers.prototypes.shared import SharedPrototypes
 from ..models.document import document_text, read_document
 from ..models.model import Model
-from ..models.regrouping import regrouped
+from ..models.regrouping import groups_of, regrouped, spans_text
 from ..writing.atomic import publish, publish_text, remove_own
 from ..writing.sheet.drawing import redrawn_file
 from .model_files import check_outputs, sheet_path
@@ -28,6 +28,13 @@ def change_classes(path: str, assignments: Sequence[str], output: str, *, force:
         publish(sheet_path(output), redrawn_file(model.labeler, model.names, sheet_path(path)))
     else:
         remove_own(sheet_path(output))
+
+
+def describe_classes(path: str) -> str:
+    """Give each class a line with its label, and the assignment that would make it."""
+    Model.load(path)
+    groups = groups_of(read_document(path)["classes"])
+    return "".join(f"label {label}: {name}={spans_text(groups[name])}\n" for label, name in enumerate(groups, 1))
 
 
 def _is_same_fit(path: str, document: dict[str, Any]) -> bool:

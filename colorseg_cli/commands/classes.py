@@ -25,19 +25,9 @@ def classes(*, model: str, assignments: tuple[str, ...], output: str | None, for
     if output and not assignments:
         raise click.UsageError("Give at least one NAME=CLUSTERS.")
 
-    from ..batch.classes import change_classes
-    from ..models.document import read_document
-    from ..models.model import Model
-    from ..models.regrouping import groups_of, spans_text
-    from .console import Console
+    from ..batch.classes import change_classes, describe_classes
 
-    console, output = Console(quiet=quiet), output or model
     if assignments:
-        change_classes(model, assignments, output, force=force)
-    rows = zip(Model.load(output).classes, groups_of(read_document(output)["classes"]).values(), strict=True)
-    console.table(
-        [
-            ("label", "class", "truth", "clusters"),
-            *((label, each.name, each.value, spans_text(clusters)) for label, (each, clusters) in enumerate(rows, 1)),
-        ]
-    )
+        change_classes(model, assignments, output or model, force=force)
+    if not quiet:
+        click.echo(describe_classes(output or model), nl=False)

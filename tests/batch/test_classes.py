@@ -83,7 +83,7 @@ def test_named_classes_label_images_and_outlast_fit(run, photos):
 
     printed = run("classes", "m.json", '=<b>"é=3', "007=rest").stdout
     assert printed == run("classes", "m.json").stdout
-    assert printed.split()[-4:] == ["2", "007", "-", "1-2"]
+    assert printed == 'label 1: =<b>"é=3\nlabel 2: 007=1-2\n'
     run("segment", "in/a.png", "--model", "m.json", "-o", "out")
     assert column("out/clusters.csv", "class") == ["'=<b>\"é", "007"]
     assert_array_equal(load("out/labels/a.png"), 2 - (scene(0)[1] == 3))

@@ -9,6 +9,7 @@ from ...arrays import Array
 from ...errors import InputError
 from ...inputs.source import Source
 from ...reading.grid import Grid
+from ...reading.image import read_image
 from ...reading.options import ReadOptions
 from ...reading.raster import Block
 from ...reading.thinning import step_to_fit, thinned, thinned_block
@@ -28,7 +29,10 @@ class ReducedLabels(NamedTuple):
 
 
 def reduced_labels(item: Item, options: ReadOptions) -> ReducedLabels:
-    raster = open_labels(item.labels, options.max_megapixels)
+    if item.corrected:
+        raster = open_labels(item.labels, options.max_megapixels)
+    else:  # as `segment` wrote it, so there is nothing to look for beside it or to mask
+        raster = read_image(item.labels, options.max_megapixels, raw=True, sidecars=())
     step, pixels = step_to_fit(raster.shape, LARGE), Counter[int]()
     if not item.corrected and raster.bands == 1 and raster.depth in ("uint8", "uint16"):
         return ReducedLabels(raster.grid, thinned(raster, step).pixels[..., 0], pixels)

@@ -22,14 +22,14 @@ if TYPE_CHECKING:
     from .photos import Photo
 
 Drawn = dict[str, Any]  # see `DrawTask`
-DRAWN_FIELDS = {"key": str, "name": str, "files": list, "problems": list}
+DRAWN_FIELDS = {"key": str, "name": str, "files": list, "problems": list, "highest": int, "pixels": list}
 
 
 @dataclass(frozen=True)
 class DrawTask:
     """Returns the `files` that it wrote, the small picture last, and the `problems` that left something out of them.
 
-    With labels there is also the `highest` one, and with corrected ones each label's `pixels`.
+    There is also the `highest` label and, for a corrected map, each label's `pixels`.
     """
 
     settings: Settings
@@ -41,7 +41,7 @@ class DrawTask:
         from .photos import photo_of
 
         problems: list[str] = []
-        drawn: Drawn = {"key": item.key, "name": item.source.name, "problems": problems}
+        drawn: Drawn = {"key": item.key, "name": item.source.name, "problems": problems, "highest": 0, "pixels": []}
         photo, labels, maps = None, None, {}
         if item.labels:
             with _noting("the label map", problems):

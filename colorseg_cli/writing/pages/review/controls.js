@@ -42,6 +42,7 @@ function setLayers() {
   const gain = byId("outlines").checked ? 2 : 1;  // thin lines need more
   document.body.style.setProperty("--opacity", gain * byId("opacity").value);
   document.body.style.setProperty("--truth", byId("truth").checked ? "block" : "none");
+  document.body.classList.toggle("gray", byId("gray").checked);
   document.body.classList.remove("bare");
 }
 
@@ -86,6 +87,7 @@ const KEYS = {
   "h": () => document.body.classList.toggle("bare"),
   "o": () => byId("outlines").click(),
   "t": () => byId("truth").click(),
+  "g": () => byId("gray").click(),
   "[": () => nudgeOpacity(-2),
   "]": () => nudgeOpacity(2),
   "/": () => byId("search").focus(),
@@ -107,7 +109,9 @@ document.onkeydown = event => {
 };
 
 document.querySelector("header").oninput = ({target}) => {
-  const redraw = {opacity: setLayers, truth: setLayers, outlines: setClasses, size: layOutGrid}[target.id] ?? arrange;
+  const unfiltered = !byId("least").value && !byId("most").value;
+  if (target.id === "sort" && unfiltered && data.columns[target.value]) byId("measure").value = target.value;
+  const redraw = {opacity: setLayers, truth: setLayers, gray: setLayers, outlines: setClasses, size: layOutGrid}[target.id] ?? arrange;
   (toggles.includes(target) ? setClasses : redraw)();
 };
 document.querySelector("header").onchange = remember;

@@ -33,7 +33,9 @@ async function showCurrent() {
   zoomed.replaceChildren();
   zoomBy(0);
   const layers = await layersOf(image, image.large);
-  if (image === view.images[view.place]) zoomed.replaceChildren(layers);
+  if (image !== view.images[view.place]) return;
+  zoomed.replaceChildren(layers);
+  zoomBy(1);  // which now knows how large its pixels are
 }
 
 function factsOf(image) {
