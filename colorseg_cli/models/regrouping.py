@@ -19,7 +19,7 @@ def regrouped(entries: Sequence[Entry], assignments: Sequence[str]) -> list[Entr
     given = _parsed(assignments, old)
     placed = set().union(*given.values())
     staying = {name: clusters - placed for name, clusters in old.items() if clusters - placed}
-    by_name = {str(entry["name"]): entry for entry in entries}
+    by_name = {name: _merged([entry for entry in entries if str(entry["name"]) == name]) for name in old}
     if given.keys() - old.keys():
         _refuse_unnamed(staying, old, by_name)
 
@@ -49,6 +49,14 @@ def spans_text(clusters: Iterable[int]) -> str:
         else:
             runs.append([cluster])
     return ",".join("-".join(map(str, run)) for run in runs)
+
+
+def _merged(entries: Sequence[Entry]) -> Entry:
+    """Entries of one name that stand for different true classes have no one value."""
+    merged = {key: value for entry in entries for key, value in entry.items()}
+    if len({entry.get("value") for entry in entries} - {None}) > 1:
+        del merged["value"]
+    return merged
 
 
 def _parsed(assignments: Sequence[str], old: Groups) -> Groups:

@@ -35,6 +35,7 @@ NUMBERED = [{**entry, "name": entry["value"]} for entry in TRUE]
         (TRUE, "plant=leaf,lesion", "paper 1-2 0; plant 3-6 None"),
         (TRUE, "leaf=lesion lesion=leaf", "paper 1-2 0; lesion 3-4 1; leaf 5-6 2"),
         (TRUE, "lesion=4-6 paper=paper leaf=rest", "lesion 4-6 2; paper 1-2 0; leaf 3 1"),
+        ([*TRUE[:2], {**TRUE[2], "name": "leaf"}], "plant=leaf", "paper 1-2 0; plant 3-6 None"),
         (NUMBERED, "lesion=class:2", "0 1-2 0; 1 3-4 1; lesion 5-6 2"),
     ],
 )

@@ -34,10 +34,6 @@ class Item(NamedTuple):
         return self.labels_key + self.input_key
 
     @property
-    def path(self) -> str:
-        return self.source.path
-
-    @property
     def files(self) -> tuple[str, ...]:
         return (*self.source.files, self.labels) if self.labels else self.source.files
 
