@@ -21,14 +21,16 @@ if TYPE_CHECKING:
 
 def segment(image: PreparedImage, settings: Settings, model: "Model | None" = None) -> Segmentation:
     """Segment with a shared model or, without one, with a labeler that is made from the image itself."""
-    shown, filtered = image.shown(settings), image.filtered(settings)
+    tidying = settings.smoothing not in (0, "auto") or settings.min_region > 1
+    shown = image.shown(settings, reread=not model or tidying or settings.median > 0)
+    filtered = image.filtered(settings)
     labeler: Labeler
     if model:
         labeler, classes = model.labeler_for(shown), model.classes
     else:
         labeler, classes = labeler_type(settings.labeler).for_image(image, settings), ()
 
-    untidy = settings.smoothing not in (0, "auto") or settings.min_region > 1 or labeler.connected
+    untidy = tidying or labeler.connected
     summed = filtered is shown and not untidy
     labeling, verdict = (
         model.label(filtered, summed=summed) if model else (labeler.label(filtered, summed=summed), None)

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..reading.raster import Block, Raster
+from ..reading.spool import spooled
 from ..settings import Settings, Stage
 from .histogram import Histogram, PointCloud, bins_for
 from .sample import draw_sample, pixels_with_data, sample_size
@@ -21,11 +22,14 @@ class PreparedImage:
         self._raster = raster
         self._last: dict[str, tuple[Hashable, Any]] = {}
 
-    def shown(self, settings: Settings) -> Raster:
-        """The chosen bands as they are. Colors are reported from these."""
-        return self.reuse(
-            "shown", settings.through(Stage.PIXELS), lambda: self._raster.selected(settings.bands, settings.nodata)
-        )
+    def shown(self, settings: Settings, *, reread: bool = False) -> Raster:
+        """The chosen bands as they are. Colors are reported from these. `reread` announces several passes."""
+
+        def select() -> Raster:
+            raster = self._raster.selected(settings.bands, settings.nodata)
+            return spooled(raster) if reread else raster
+
+        return self.reuse("shown", settings.through(Stage.PIXELS), select)
 
     def filtered(self, settings: Settings) -> Raster:
         """The chosen bands as labelers see them."""
