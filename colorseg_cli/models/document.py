@@ -39,8 +39,12 @@ def read_raw_document(path: str) -> dict[str, Any]:
 
 
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 had only prototypes. Its classes stay as they are, so their checksum still tells an edit."""
-    return {**document, "version": 2, "labeler": "prototypes", "familiar": None}
+    """Version 1 had only prototypes. Its classes stay as they are, so their checksum still tells an edit.
+
+    It stored the preview style `mean` unasked, as the default of its time.
+    """
+    settings = document["settings"] | ({"preview": "auto"} if document["settings"].get("preview") == "mean" else {})
+    return {**document, "version": 2, "settings": settings, "labeler": "prototypes", "familiar": None}
 
 
 def document_text(document: dict[str, Any]) -> str:

@@ -1,8 +1,10 @@
 """What each style of preview shows."""
 
+import shutil
+
 import numpy as np
 import pytest
-from helpers import load, rows
+from helpers import ROOT, column, load, rows
 from numpy.testing import assert_allclose, assert_array_equal
 
 from colorseg_cli.writing.class_colors import class_palette
@@ -31,3 +33,12 @@ def test_styles(run, photos, options, style):
         assert_array_equal(preview, CLASS_COLORS[labels])
     else:
         assert_allclose(preview, CLASS_COLORS[labels] / 2 + load("in/a.png") / 2, atol=1)
+
+
+def test_a_model_of_release_1_gets_class_colors_and_its_folder_stays(run):
+    shutil.copytree(ROOT / "tests/stored/v1", "v1")
+    arguments = "segment", "v1/in", "--model", "v1/model.json", "-o"
+    run(*arguments, "new")
+    assert_array_equal(load("new/previews/a.png"), CLASS_COLORS[load("new/labels/a.png")])
+    run(*arguments, "v1/out")  # other settings would be refused, since one of its inputs is gone
+    assert column("v1/out/images.csv", "status") == ["ok", "ok"]
