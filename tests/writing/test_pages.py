@@ -141,7 +141,7 @@ def test_the_report_fits_a_laptop(run, photos, page):
     run("sweep", "in", "--truth", "truth", *(f"--grid={each}" for each in grid), "--rank", "boundary_f", "-o", "out")
     assert not re.search(r"<script|href=|src=\"(?!data:)", Path("out/report.html").read_text())
     page.open("out/report.html")
-    assert {"scored", "boundary f\xa0↑"} < set(page.texts(".ranking th"))
+    assert {"scored", "boundary f ↑"} < set(page.texts(".ranking th"))
     assert len(page.texts(".ranking tr")) == 1 + 4
     assert page.value("document.querySelector('.ranking').getBoundingClientRect().right") < 1280 - 15
     assert f"{MARKUP}.png" in page.texts(".sheet td")

@@ -41,7 +41,7 @@ def report_page(ranking: Ranking, match: str | None, pictures: Mapping[str, Sequ
 
 
 def _titled(metric: str) -> str:
-    return f"{metric.replace('_', ' ')}\N{NO-BREAK SPACE}{'↑' if DIRECTIONS[metric] > 0 else '↓'}"
+    return f"{metric.replace('_', ' ')} {'↑' if DIRECTIONS[metric] > 0 else '↓'}"
 
 
 def _section(ranking: Ranking, key: str, options: Mapping[str, list[Any]]) -> Section:
