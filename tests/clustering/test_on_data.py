@@ -4,7 +4,10 @@ import subprocess
 import sys
 
 import numpy as np
-from helpers import ROOT, column
+import pytest
+import twins
+from helpers import ROOT, load
+from scipy import ndimage
 
 import colorseg_cli as colorseg
 
@@ -25,35 +28,58 @@ def test_table_1(data, tmp_path):
         assert (regions[0][0] > pri[1], regions[1][0] < voi[1], regions[2][0] < gce[1]) == (True, True, True)
 
 
-def test_rough_kmeans_halves_the_index_of_random_kmeans(data):
+def test_rough_kmeans_halves_the_index_of_scikit_learns_kmeans(data):
+    kmeans = pytest.importorskip("sklearn.cluster").KMeans
     indices = []
     for path in sorted((data / "bsds500/images/val").glob("*.jpg")):
-        image = colorseg.read(path)
-        rough = colorseg.segment(image, colorseg.load_settings("rough-kmeans-joint"))
-        plain = colorseg.segment(
-            image, algorithm="kmeans", space="rgb", init="random", starts=1, clusters=rough.clusters
+        image = load(path)
+        rough, pixels = (
+            colorseg.segment(image, colorseg.load_settings("rough-kmeans-joint")),
+            image.reshape(-1, 3)[::37],
         )
-        indices.append((rough.turi, plain.turi))
+        labels = kmeans(rough.clusters, init="random", n_init=1, random_state=0).fit_predict(pixels.astype("f"))
+        indices.append((rough.turi, twins.turi(pixels, labels + 1)))
     rough, plain = np.mean(indices, axis=0)
     assert rough <= plain / 2
 
 
-def test_land_cover(run, data):
-    scene = data / "landsat5-amazon"
-    run(
-        "sweep",
-        scene / "images",
-        "--truth",
-        scene / "truth",
-        "--ignore",
-        0,
-        "-c",
-        "landcover",
-        "-k",
-        4,
-        "--grid",
-        "seed=0..9",
-        "-o",
-        "out",
-    )
-    assert min(column("out/results.csv", "kappa", float)) >= 0.88
+def test_auto_finds_lesions_on_most_leaves(data):
+    found = []
+    for path in sorted((data / "coffee-leaves/check/images").iterdir())[::2]:
+        lesion = load(data / f"coffee-leaves/check/truth/{path.stem}.png") == 3
+        if lesion.mean() > 0.002:
+            result = colorseg.segment(colorseg.read(path))
+            found.append(
+                (np.bincount(result.labels[lesion], minlength=result.clusters + 1)[1:] > result.pixels / 2).any()
+            )
+    assert np.mean(found) >= 0.7
+
+
+def scenes(data):
+    for folder in [data / "landsat5-amazon", *sorted((data / "scenes").iterdir())]:
+        (image,), (truth,) = (folder / "images").iterdir(), (folder / "truth").iterdir()
+        yield colorseg.read(image), load(truth)
+
+
+def test_land_cover_without_truth(data):
+    def kappa(image, truth, seed):
+        result = colorseg.segment(image, colorseg.load_settings("landcover"), clusters=int(truth.max()), seed=seed)
+        return colorseg.evaluate(result, truth, ignore=[0])["kappa"]
+
+    kappas = np.array([[kappa(*scene, seed) for seed in range(4)] for scene in scenes(data)])
+    assert kappas[0].min() >= 0.99
+    assert kappas.mean(axis=0).min() >= 0.70
+
+
+def test_land_cover_with_half_of_the_polygons(data):
+    kappas = []
+    for image, truth in scenes(data):
+        for half in (0, 1):
+            taught = np.zeros(truth.shape, bool)
+            for value in range(1, truth.max() + 1):
+                polygons, count = ndimage.label(truth == value, np.ones((3, 3)))
+                taught |= (polygons > 0) & ((polygons % 2 == half) | (count == 1))
+            model = colorseg.fit([image], colorseg.load_settings("landcover"), truths=[truth * taught], ignore=[0])
+            labels = colorseg.segment(image, model=model).labels
+            kappas.append(colorseg.evaluate(labels, truth * ~taught, match="none", ignore=[0])["kappa"])
+    assert np.mean(kappas) >= 0.76

@@ -21,6 +21,7 @@ V1_RENEWED: dict[str, tuple[object, object]] = {
     "algorithm": ("colorrcp", "mixture"),
     "scaling": ("common", "auto"),
     "smoothing": (1, 2),
+    "learner": (None, "prototypes"),
 }
 RECORD_COLUMNS = ("image", "status", "error", "labels")  # these come from the record, not from an output
 UNKNOWN = f"{STATE_FOLDER}/unknown/"  # stands for the folder of an input whose record was lost

@@ -13,7 +13,6 @@ from ...features.histogram import Histogram, PointCloud
 from ...features.levels import value_range
 from ...features.sample import Sample
 from ...features.space import LUMA, Space, fit_space
-from ...reading.raster import Block
 from ...settings import Settings
 from ..samples import ImageSample, class_samples, class_values_in
 from .discriminant import fit_shapes
@@ -50,14 +49,8 @@ def learn_prototypes(samples: Sequence[ImageSample], settings: Settings) -> Shar
     return SharedPrototypes(space, prototypes.take(order), labels, int(labels.max()), colors[order], shares[order])
 
 
-def recall(labeler: SharedPrototypes, label: int, sample: Sample) -> float:
-    """Return the share of a class's sample that gets that class's label."""
-    found = labeler.label_block(Block(sample.pixels[None], None))[0][0]
-    return float(np.average(found == label, weights=sample.weights))
-
-
 def _evened(parts: list[Sample]) -> Sample:
-    """Pool one class's samples, weighing each image by the root of its pixels, so that a few do not loss the rest."""
+    """Pool one class's samples, weighing each image by the root of its pixels, so that a few do not rule the rest."""
     sizes = np.array([part.weights.sum() for part in parts])
     factors = sizes.sum() / np.sqrt(sizes).sum() / np.sqrt(sizes)
     return Sample.pooled(

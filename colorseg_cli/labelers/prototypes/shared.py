@@ -12,7 +12,7 @@ from ...clustering.prototypes import Prototypes
 from ...clustering.shapes import Shapes
 from ...errors import UsageError
 from ..base import SharedLabeler
-from ..stored import finite, space_from
+from ..stored import class_labels, class_members, finite, space_from
 from .labeler import PrototypeLabeler
 
 
@@ -41,9 +41,6 @@ class SharedPrototypes(PrototypeLabeler, SharedLabeler):
             return np.asarray(weights @ self.prototypes.centers / weights.sum(1, keepdims=True), np.float32)
 
     def to_document(self) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-        members = [
-            {"clusters": (np.flatnonzero(self.labels == label) + 1).tolist()} for label in range(1, self.classes + 1)
-        ]
         rows = zip(
             self.colors, self.shares.tolist(), self.prototypes.radii.tolist(), self.prototypes.centers, strict=True
         )
@@ -61,7 +58,7 @@ class SharedPrototypes(PrototypeLabeler, SharedLabeler):
         entries = {"clusters": clusters, "space": asdict(self.space), "loss": loss}
         if shapes := self.prototypes.shapes:
             entries["shapes"] = _shapes_entry(shapes)
-        return members, entries
+        return class_members(self.labels, self.classes), entries
 
     @classmethod
     def from_document(cls, document: dict[str, Any], names: Sequence[str]) -> Self:
@@ -74,7 +71,7 @@ class SharedPrototypes(PrototypeLabeler, SharedLabeler):
             (int(loss["estimator"]), bool(loss["classical"]), float(loss["fuzzifier"])),
             shapes=_shapes(document["shapes"], len(clusters), len(space.weights)) if "shapes" in document else None,
         )
-        labels = _labels(document["classes"], names, [cluster["cluster"] for cluster in clusters])
+        labels = class_labels(document["classes"], names, [cluster["cluster"] for cluster in clusters])
         return cls(
             space,
             prototypes,
@@ -108,18 +105,3 @@ def _shapes(entry: dict[str, Any], clusters: int, dimensions: int) -> Shapes:
     if weights.min() <= 0 or np.linalg.eigvalsh(covariances).min() <= 0 or (freedom is not None and freedom <= 0):
         raise UsageError("the weights, variances and freedom of its shapes must be above 0")
     return Shapes(basis, covariances, weights, freedom)
-
-
-def _labels(classes: list[dict[str, Any]], names: Sequence[str], numbers: list[int]) -> list[int]:
-    """Return the label of each of the clusters `numbers`, from the classes that list them."""
-    labels: dict[int, int] = {}
-    for entry in classes:
-        for number in entry["clusters"]:
-            if number not in numbers:
-                raise UsageError(f"the class {entry['name']!r} lists cluster {number!r}, which does not exist")
-            if number in labels:
-                raise UsageError(f"cluster {number} is listed twice; each belongs to one class")
-            labels[number] = names.index(str(entry["name"])) + 1
-    if missing := [str(number) for number in numbers if number not in labels]:
-        raise UsageError(f"no class lists cluster {', '.join(missing)}; each belongs to one class")
-    return [labels[number] for number in numbers]
