@@ -15,6 +15,7 @@ __all__ = [
     "load_settings",
     "measure",
     "read",
+    "read_truth",
     "segment",
 ]
 
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
         load_settings,
         measure,
         read,
+        read_truth,
         segment,
     )
 

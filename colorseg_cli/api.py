@@ -12,6 +12,9 @@ from .arrays import Array, Bools
 from .config import load_config
 from .errors import ColorsegError, InputError, UsageError
 from .features.prepared import PreparedImage
+from .inputs.discovery import Input
+from .inputs.pairing import pair
+from .inputs.source import sources_of, surveyed
 from .measuring.arrays import labels_of_array, labels_of_result, zones_of_map
 from .measuring.classes import parse_ratios
 from .measuring.measurement import Measurement, Picture, measure_labels
@@ -19,10 +22,11 @@ from .measuring.question import Question, parse_pixel_size, parse_zones
 from .models.corpus import Value, Visit
 from .models.fitting import fit_model
 from .models.model import Model
-from .reading.image import read_image
+from .reading.options import OUTSIDE, ReadOptions
 from .reading.raster import Raster, any_band
-from .reading.stack import read_stack
 from .reading.truth.labelmap import LabelMap
+from .reading.truth.soft import hardened
+from .reading.truth.values import values_or_names
 from .scoring.confusion import Confusion
 from .scoring.meaning import meaning_of
 from .scoring.metrics import MATCH_RULES
@@ -42,8 +46,20 @@ __all__ = [
     "load_settings",
     "measure",
     "read",
+    "read_truth",
     "segment",
 ]
+
+
+FilePath = str | os.PathLike[str]
+ImagePath = FilePath | Sequence[FilePath]  # one file, or the band files of a scene
+
+
+@dataclass(frozen=True)
+class Truth:
+    """One image's ground truth, as `read_truth` returns it."""
+
+    maps: list[LabelMap]  # one for each person who drew it
 
 
 def load_settings(config: str | os.PathLike[str], **overrides: Any) -> Settings:
@@ -52,17 +68,47 @@ def load_settings(config: str | os.PathLike[str], **overrides: Any) -> Settings:
 
 
 def read(
-    path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]], *, max_megapixels: float = Settings.max_megapixels
+    path: ImagePath,
+    *,
+    mask: FilePath | None = None,
+    mask_values: Sequence[int | str] = (),
+    class_field: str | None = None,
+    max_megapixels: float = Settings.max_megapixels,
 ) -> Raster:
     """Open an image as the commands do: upright, in sRGB, at full depth, and knowing which pixels hold no data.
 
-    A list of paths names the band files of one scene, in their order, as `--stack` would find them.
+    A list of paths names the band files of one scene, in their order, as `--stack` would find them. `mask` is a file
+    or a folder, as for `--masks`.
     """
-    if isinstance(path, str | os.PathLike):
-        return read_image(os.fspath(path), max_megapixels)
-    if not isinstance(path, Sequence) or not path or not all(isinstance(each, str | os.PathLike) for each in path):
-        raise UsageError("read takes a path, or a list of the paths of a scene's bands")
-    return read_stack([os.fspath(each) for each in path], max_megapixels)
+    file = _as_input(path)
+    (source,) = sources_of([file], pair([file], _existing(mask), "", "mask").partners)
+    values = values_or_names(map(str, np.ravel(mask_values).tolist()))
+    return source.open(ReadOptions(max_megapixels=max_megapixels, mask_values=values, class_field=class_field))
+
+
+def read_truth(
+    path: FilePath,
+    images: Sequence[ImagePath],
+    *,
+    suffix: str = "",
+    class_field: str | None = None,
+    outside: str | None = None,
+    ignore: Sequence[int | str] = (),
+    max_megapixels: float = Settings.max_megapixels,
+) -> list[Truth | None]:
+    """Read the ground truth of some image files from a file or a folder, as `--truth` and its options do.
+
+    Returns each image's truth, for `fit` or `evaluate`, or None if it has none.
+    """
+    if isinstance(images, str | os.PathLike) or outside not in (None, *OUTSIDE):
+        raise UsageError(f"read_truth takes a list of images, and outside is {' or '.join(OUTSIDE)}")
+    files = [_as_input(image) for image in images]
+    sources = sources_of(files, truths=pair(files, _existing(path), suffix, "truth", required=False).partners)
+    ignored = values_or_names(map(str, np.ravel(ignore).tolist()))
+    options = ReadOptions(max_megapixels=max_megapixels, class_field=class_field, outside=outside, ignore=ignored)
+    options = surveyed(sources, options)
+    found = (source.truths(source.open(options).grid, options) if source.truth.get() else [] for source in sources)
+    return [Truth(maps) if maps else None for maps in found]
 
 
 def segment(
@@ -107,7 +153,7 @@ def fit(
     images: Sequence[Array | Raster],
     settings: Settings | None = None,
     *,
-    truths: Sequence[Array | None] | None = None,
+    truths: Sequence[Array | Truth | None] | None = None,
     ignore: Sequence[int] = (),
     names: Sequence[str] = (),
     threads: int = 1,
@@ -178,7 +224,7 @@ def measure(
 
 def evaluate(
     labels: Array | Segmentation,
-    *truths: Array,
+    *truths: Array | Truth,
     match: str = "auto",
     ignore: Sequence[int] = (),
     unlabeled: str = "wrong",
@@ -195,7 +241,7 @@ def evaluate(
     if not truths or match not in MATCH_RULES:
         raise UsageError(f"evaluate needs a ground truth, and one of the rules {', '.join(MATCH_RULES)}")
     result = labels.label_map() if isinstance(labels, Segmentation) else _as_map(labels)
-    maps = [_as_map(truth).without(tuple(ignore)) for truth in truths]
+    maps = [each for truth in truths for each in _as_truths(truth, ignore)]
     classes = labels.classes if isinstance(labels, Segmentation) and match == "auto" else ()
     within = result.ids > 0 if unlabeled == "ignore" else None
     scores = Scorer(maps, "none" if classes else match, within=within, boundaries=boundaries).score(result)
@@ -210,7 +256,7 @@ class _Arrays:
     """A corpus in memory. Any image that fails ends the fit."""
 
     images: Sequence[Array | Raster]
-    truths: Sequence[Array | None]
+    truths: Sequence[Array | Truth | None]
     ignore: tuple[int, ...]
     settings: Settings
 
@@ -225,7 +271,7 @@ class _Arrays:
     def map(self, function: Visit[Value], indices: Sequence[int]) -> Iterator[tuple[int, Value]]:
         for index in indices:
             raster, truth = PreparedImage(_as_raster(self.images[index])).filtered(self.settings), self.truths[index]
-            yield index, function(raster, [] if truth is None else [_as_map(truth).without(self.ignore)])
+            yield index, function(raster, [] if truth is None else _as_truths(truth, self.ignore))
 
     def reject(self, index: int, why: str) -> None:
         raise InputError(f"image {index}: {why}")
@@ -233,6 +279,24 @@ class _Arrays:
 
 def _as_raster(image: Array | Raster) -> Raster:
     return image if isinstance(image, Raster) else Raster.from_array(np.asarray(image), _unmasked(image))
+
+
+def _as_input(path: ImagePath) -> Input:
+    paths = [path] if isinstance(path, str | os.PathLike) else path
+    if not isinstance(paths, Sequence) or not paths or not all(isinstance(each, str | os.PathLike) for each in paths):
+        raise UsageError("an image is a path, or a list of the paths of a scene's bands")
+    files = tuple(map(os.path.abspath, paths))
+    return Input(os.path.basename(files[0]), files[0], files if paths is path else ())
+
+
+def _existing(path: FilePath | None) -> str | None:
+    if path is not None and not os.path.exists(path):
+        raise UsageError(f"{path} does not exist")
+    return None if path is None else os.fspath(path)
+
+
+def _as_truths(truth: Array | Truth, ignore: Sequence[int]) -> list[LabelMap]:
+    return [each.without(ignore) for each in (truth.maps if isinstance(truth, Truth) else [hardened(_as_map(truth))])]
 
 
 def _as_map(array: Array) -> LabelMap:

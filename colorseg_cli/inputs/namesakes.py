@@ -30,13 +30,16 @@ class Namesakes:
         for key, group in self._by_path.items():
             for ending in _endings(key)[1:-1]:
                 self._by_ending[ending] += group
-        keys = {file: self._key(file) for file in inputs}
-        self._keys, self._uses = keys, Counter(keys.values())
-        self._stem_uses = Counter(map(os.path.basename, keys.values()))
+        self._inputs, self._keys = inputs, [self._key(file) for file in inputs] if files else []
+        self._uses, self._stem_uses = Counter(self._keys), Counter(map(os.path.basename, self._keys))
         self._cousins = functools.cache(_cousins)
 
-    def of(self, file: Input, role: str) -> Found:
-        key = self._keys[file]
+    def of_each(self, role: str) -> list[Found]:
+        if not self._keys:
+            return [Found([])] * len(self._inputs)
+        return [self._of(file, key, role) for file, key in zip(self._inputs, self._keys, strict=True)]
+
+    def _of(self, file: Input, key: str, role: str) -> Found:
         stem = os.path.basename(key)
         choices = (
             (self._by_path.get(key + os.path.splitext(file.name)[1]), 1, False),
@@ -77,11 +80,13 @@ class Namesakes:
 
 
 def _cousins(folder: str, relative: str, partners: str) -> list[tuple[str, set[str]]]:
-    """List the folders in the tree around `folder` that a partner's `relative` folder mirrors, with what they hold."""
+    """List the folders near `folder` that a partner's `relative` folder mirrors, with what they hold."""
     if relative and folder.endswith(f"/{relative}"):
         return []
     cousins, common = [], os.path.commonpath([folder, partners])
-    while len(folder := os.path.dirname(folder)) > len(common):
+    for _ in range(2 + relative.count("/") if relative else 1):
+        if len(folder := os.path.dirname(folder)) <= len(common):
+            break
         cousin = os.path.normpath(os.path.join(folder, relative))
         if os.path.isdir(cousin) and os.access(cousin, os.R_OK):
             cousins.append((cousin, set(os.listdir(cousin))))

@@ -9,6 +9,7 @@ from ..errors import InputError, UsageError
 from ..reading.annotations.files import (
     ANNOTATION_EXTENSIONS,
     UNREAD_FORMATS,
+    UnreadFormat,
     is_annotation,
     read_layers,
     unread_format,
@@ -16,12 +17,13 @@ from ..reading.annotations.files import (
 from ..reading.annotations.layer import Layer
 from ..reading.truth.partners import Partners
 from .discovery import LABEL_EXTENSIONS, Input, find_inputs, stem_of
-from .namesakes import Namesakes
+from .namesakes import Found, Namesakes
 
 __all__ = ["Pairing", "Partners", "pair"]
 
 JPEG_EXTENSIONS = (".jpg", ".jpeg")
 PARTNER_EXTENSIONS = LABEL_EXTENSIONS | {*ANNOTATION_EXTENSIONS, *UNREAD_FORMATS}
+NOTES = (".txt", ".csv", ".zip")  # these are taken for annotations only if there are no others
 MAX_COLLECTIONS = 8  # a folder with more annotation files has one for each image
 
 
@@ -92,29 +94,50 @@ def _with_folder(inputs: Sequence[Input], folder: str, suffix: str, role: str, e
         return _with_listed(inputs, listing, role)
     if len(collections) == 1 and not next(iter(collections.values()))[0].in_pixels:
         return Pairing([Partners(tuple(collections), shared=True, by_place=True)] * len(inputs), [])
-    if not collections and len(annotations) == 1:
-        return _with_file(inputs, annotations[0], suffix, role)  # says what is wrong with it
+    others = [file.path for file in files if not _is_jpeg(file.name) and not file.name.endswith(NOTES)]
+    if not collections and len(others) == 1 and (annotations or unread_format(others[0])):
+        return _with_file(inputs, others[0], suffix, role)  # says what is wrong with it
     return named
 
 
 def _with_files(inputs: Sequence[Input], files: Sequence[Input], suffix: str, role: str) -> Pairing:
+    """Photos and notes may have the stem too, so label maps, annotations and other files are looked for apart."""
     files = [file for file in files if stem_of(file.name).endswith(suffix)]
-    namesakes, partners, claimed = Namesakes(inputs, files, suffix), [], set[Input]()
-    for file in inputs:
-        found, problem, several = namesakes.of(file, role)
-        claimed.update(found)
-        found = _likeliest(found, role)
-        if found and (unread := unread_format(found[0].name)):
-            problem = f"{role} {found[0].path}: {unread}"
-        elif len(found) > 1 and not several and not all(each.name.endswith(".seg") for each in found):
-            problem = f"ambiguous pairing: its {role} could be any of {', '.join(each.name for each in found)}"
-        partners.append(Partners(problem=problem) if problem else Partners(tuple(each.path for each in found)))
+    annotations = [file for file in files if is_annotation(file.name)]
+    unread = [file for file in files if unread_format(file.name)]
+    rasters = sorted({*files} - {*annotations, *unread})
+    as_raster, as_annotation, as_unread = (
+        Namesakes(inputs, kind, suffix).of_each(role) for kind in (rasters, annotations, unread)
+    )
+    claimed = {file for found in (*as_raster, *as_annotation) for file in found.files}
+    if role != "image":
+        as_raster = [_without_photos(*both) for both in zip(as_raster, as_annotation, strict=True)]
+    if has_maps := any(_are_maps(found, role) for found in as_raster):
+        as_annotation = [
+            drawn if not _are_maps(raster, role) and _may_be_drawn(drawn) else Found([])
+            for raster, drawn in zip(as_raster, as_annotation, strict=True)
+        ]
+    if has_maps or any(found.files for found in as_annotation):
+        as_unread = [Found([file for file in found.files if not file.name.endswith(NOTES)]) for found in as_unread]
 
-    # What is left may be photos or notes. It counts if it is the same kind of file as the partners are.
-    kinds = {is_annotation(path) for each in partners for path in each.paths} or {False}
-    left = [file for file in files if file not in claimed and not _is_jpeg(file.name) and not unread_format(file.name)]
-    left = [file for file in left if is_annotation(file.name) in kinds]
-    return Pairing(partners, [file for file in left if not is_annotation(file.name) or _layers_in(file)])
+    partners = [
+        _partners(
+            raster if _are_maps(raster, role) else drawn if drawn.files else other if other.files else raster, role
+        )
+        for raster, drawn, other in zip(as_raster, as_annotation, as_unread, strict=True)
+    ]
+    if has_maps or not any(found.files for found in as_annotation):
+        return Pairing(partners, [file for file in rasters if file not in claimed and not _is_jpeg(file.name)])
+    return Pairing(partners, [file for file in annotations if file not in claimed and _layers_in(file)])
+
+
+def _partners(found: Found, role: str) -> Partners:
+    files, problem, several = found
+    if files and (unread := unread_format(files[0].name)):
+        return Partners(problem=f"{role} {files[0].path}: {unread}")
+    if len(files) > 1 and not several and not all(file.name.endswith(".seg") for file in files):
+        return Partners(problem=_ambiguous(files, role))
+    return Partners(problem=problem) if problem else Partners(tuple(file.path for file in files))
 
 
 def _with_listed(inputs: Sequence[Input], collections: dict[str, list[Layer]], role: str) -> Pairing:
@@ -126,30 +149,40 @@ def _with_listed(inputs: Sequence[Input], collections: dict[str, list[Layer]], r
     ]
     entries = dict(listed)
     namesakes, partners, claimed = Namesakes(inputs, [entry for entry, _ in listed], ""), [], set[Input]()
-    for file in inputs:
-        found, problem, several = namesakes.of(file, role)
+    for file, (found, problem, several) in zip(inputs, namesakes.of_each(role), strict=True):
         found = [] if several else [each for each in found if _same_name(each.name, file.name)] or found
         claimed.update(found)
         if len(found) > 1:
-            problem = f"ambiguous pairing: its {role} could be any of {', '.join(each.name for each in found)}"
+            problem = _ambiguous(found, role)
         partners.append(Partners(problem=problem) if problem or not found else entries[found[0]])
     return Pairing(partners, [entry for entry in entries if entry not in claimed])
 
 
-def _likeliest(found: list[Input], role: str) -> list[Input]:
-    """Tell truth from the photos and notes that have its stem."""
-    if len(found) < 2 or role == "image":
-        return found
-    drawn = {file: layers for file in found if is_annotation(file.name) and (layers := _layers_in(file))}
-    photos = [layer.image for layers in drawn.values() for layer in layers]
-    rasters = [
-        file
-        for file in found
-        if not (is_annotation(file.name) or unread_format(file.name) or _is_jpeg(file.name))
-        and not any(_same_name(file.name, photo) for photo in photos)
-    ]
-    broken = [file for file in found if is_annotation(file.name)]
-    return rasters or list(drawn) or broken or [file for file in found if unread_format(file.name)] or found
+def _ambiguous(files: list[Input], role: str) -> str:
+    return f"ambiguous pairing: its {role} could be any of {', '.join(file.name for file in files)}"
+
+
+def _without_photos(rasters: Found, drawn: Found) -> Found:
+    """Leave out the picture that an annotation was drawn on, and JPEGs if there is anything else."""
+    files = [file for file in rasters.files if not _is_jpeg(file.name)]
+    if not files:
+        return rasters
+    photos = [layer.image for file in drawn.files for layer in _layers_in(file)]
+    return rasters._replace(files=[file for file in files if not any(_same_name(file.name, each) for each in photos)])
+
+
+def _are_maps(found: Found, role: str) -> bool:
+    return any(role == "image" or not _is_jpeg(file.name) for file in found.files)
+
+
+def _may_be_drawn(found: Found) -> bool:
+    """Beside label maps, JSON of another layout is taken for metadata."""
+    try:
+        for file in found.files:
+            read_layers(file.path)
+    except InputError as error:
+        return not isinstance(error, UnreadFormat)
+    return True
 
 
 def _layers_in(file: Input) -> list[Layer]:

@@ -67,4 +67,5 @@ def survey_corpus(corpus: Corpus) -> Survey:
 def _survey_image(raster: Raster, truths: list[LabelMap], size: int, class_size: int) -> Surveyed:
     probe = Probe(raster, min(size, SPOTS))
     sample = sample_image(probe.raster, truths, size, class_size)
-    return Surveyed(sample, probe.spots(), [legend_of(truth) for truth in truths], raster.shape, raster.notes)
+    notes = *raster.notes, *(note for truth in truths for note in truth.notes)
+    return Surveyed(sample, probe.spots(), [legend_of(truth) for truth in truths], raster.shape, notes)

@@ -13,7 +13,7 @@ def naming(role: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{role}: {error}") from None
+        raise type(error)(f"{role}: {error}") from None
 
 
 @contextmanager

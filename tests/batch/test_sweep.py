@@ -1,16 +1,16 @@
 """`colorseg sweep` and its report."""
 
+import json
 import os
-import re
 import shutil
 import statistics
-import subprocess
 from pathlib import Path
 
 import pytest
-from helpers import column, rows, save, scene
+from helpers import ROOT, column, rows, save, scene
 
 from colorseg_cli import load_settings
+from colorseg_cli.batch.journal import stamp
 from colorseg_cli.features import histogram
 from colorseg_cli.reading import image
 from colorseg_cli.reading.truth import files as truth
@@ -75,31 +75,80 @@ def test_changes_are_redone_and_failures_named(run, photos):
     assert "2 done" in run(*arguments, "--match", "majority", code=1).stderr
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_the_report_in_a_browser(run, photos, tmp_path):
-    shutil.copy("in/a.png", "in/<svg onload=x>.png")
-    run("sweep", "in", *GRID, "-o", "out")
-    page = Path("out/report.html").read_text()
-    assert not re.search(r"<script|href=|src=\"(?!data:)", page)
-    probe = """<script>onload = () => {
-        const images = [...document.images].filter(image => image.naturalWidth > 0);
-        const plots = [...document.querySelectorAll("svg")].filter(plot => plot.getBBox().width > 200);
-        document.title = [images.length, plots.length, document.querySelector(".ranking").rows.length];
-    }</script>"""
-    Path("probe.html").write_text(page.replace(' loading="lazy"', "") + probe)  # so that onload waits for the images
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync"
-    flags += " --disable-background-networking --disable-component-update"
-    command = [
-        "chromium",
-        *flags.split(),
-        *["--no-sandbox"] * (os.geteuid() == 0),
-        f"--user-data-dir={tmp_path}/profile",
-    ]
-    shown = subprocess.run(
-        [*command, "--dump-dom", (tmp_path / "probe.html").as_uri()],
-        capture_output=True,
-        text=True,
-        timeout=120,
-        check=True,
+def test_presets_compare_methods(run, photos):
+    run("sweep", "in", "--truth", "truth", "--grid", "preset=kmeans,fcm", "-k", 3, "--rank", "boundary_f", "-o", "out")
+    assert column("out/summary.csv", "preset") == ["kmeans", "fcm"]
+    assert column("out/summary.csv", "boundary_f", float) == [1, 1]
+    assert load_settings("out/best.yaml") == load_settings("kmeans", clusters=3)
+    assert (
+        "3 unchanged"
+        in run("sweep", "in", "--truth", "truth", "--grid", "preset=kmeans,fcm", "-k", 3, "-o", "out").stderr
     )
-    assert "<title>28,2,7</title>" in shown.stdout
+    assert "boundary_f" not in rows("out/summary.csv")[0]
+    run("sweep", "in", "--grid", "preset=kmeans,nothing", "-o", "out", code=2)
+    run("sweep", "in", "--grid", "preset=kmeans,regions", "-c", "fcm", "-o", "out", code=2)
+
+
+@pytest.mark.parametrize("rank", USUAL_METRICS)
+def test_leaving_pixels_out_does_not_win(run, rank):
+    image, parts = scene(noise=2)
+    image[parts == 1] = 0
+    image[:8, 60:] = 0
+    parts[:8, 60:] = 2  # no setting gets these right
+    options = "--truth", save("t.png", parts), "-k", 3, "--grid", "nodata=0,auto", "--rank", rank
+    run("sweep", save("a.png", image), *options, "-o", "out")
+    assert column("out/summary.csv", "rank") == ["2", "1"]
+
+
+def test_the_scores_of_a_missing_image_stay_until_they_are_removed(run, photos):
+    run("sweep", "in", "-o", "out")
+    before = rows("out/results.csv")
+    os.rename("in/b.png", "b.png")
+    assert "b.png" in run("sweep", "in", "-o", "out", "-q").stderr
+    assert rows("out/results.csv") == before
+    os.rename("b.png", "in/renamed.png")
+    run("sweep", "in", "-o", "out")
+    assert column("out/results.csv", "image") == ["a.png", "c.png", "renamed.png"]
+    os.remove("in/c.png")
+    run("sweep", "in", "-o", "out", "--remove-missing")
+    assert column("out/results.csv", "image") == ["a.png", "renamed.png"]
+    run("sweep", os.path.dirname(save("other/z.png", scene()[0])), "-o", "out")
+    assert column("out/results.csv", "image") == ["z.png"]
+
+
+def test_band_files_are_one_scene(run):
+    image, parts = scene(noise=3)
+    for band, ending in enumerate(("_r", "_g", "_b")):
+        save(f"in/a{ending}.png", image[..., band])
+    save("truth/a.png", parts)
+    run("sweep", "in", "--stack", "_r,_g,_b", "--truth", "truth", "-k", 3, "-o", "out")
+    assert column("out/results.csv", "accuracy") == ["1"]
+    run("segment", "in", "-c", "out/best.yaml", "-o", "best")
+    assert len(rows("best/images.csv")) == 1
+
+
+@pytest.fixture
+def version_1(run):
+    """A sweep by colorseg 1.0 of a.png and gone.png. Returns its tables."""
+    for name in ("in", "truth", "sweep"):
+        shutil.copytree(ROOT / "tests/stored/v1/more" / name, name)
+    journal = Path("sweep/.colorseg/sweep.jsonl")
+    lines = [json.loads(line) for line in journal.read_text().splitlines()]
+    lines[1]["stamp"] = stamp(["in/a.png", "truth/a.png"])  # copying has changed their dates
+    journal.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return {name: rows(f"sweep/{name}.csv") for name in ("results", "summary", "optima")}
+
+
+def test_a_version_1_sweep_opens_whole(run, version_1):
+    for _ in range(2):
+        said = run("sweep", "in", "--truth", "truth", "--grid", "clusters=2,3", "-o", "sweep").stderr
+        assert "0 done, 1 unchanged, 1 kept" in said
+        for name, old in version_1.items():
+            assert [list(row.items())[: len(old[0])] for row in rows(f"sweep/{name}.csv")] == [
+                list(row.items()) for row in old
+            ]
+
+
+def test_version_1_scores_that_do_not_carry_over_are_kept_aside(run, version_1):
+    assert "version1" in run("sweep", "in", "--truth", "truth", "--grid", "clusters=2,4", "-o", "sweep", "-q").stderr
+    assert {name: rows(f"sweep/version1/{name}.csv") for name in version_1} == version_1

@@ -1,5 +1,7 @@
 """The metrics against their definitions."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 import twins
@@ -9,7 +11,9 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
 import colorseg_cli as colorseg
+from colorseg_cli.scoring import overlap
 from colorseg_cli.scoring.matching import assign
+from colorseg_cli.scoring.metrics import DIRECTIONS
 
 IMAGE, PARTS = scene()
 GUESS = np.roll(PARTS, 5, axis=1)
@@ -65,3 +69,34 @@ def test_masked_truth_is_not_scored():
 
 def test_thousands_of_regions():
     assert colorseg.evaluate(np.arange(PARTS.size).reshape(PARTS.shape) * 7, PARTS, match="majority")["kappa"] == 1
+
+
+@given(seeds, st.sampled_from([0.01, 0.2, 0.6]))
+def test_leaving_out_the_wrong_pixels_improves_no_score(random, share):
+    truth = random.integers(0, 3, (6, 8)).repeat(8, axis=0).repeat(8, axis=1)
+    result = np.where(random.random(truth.shape) < share, random.integers(0, 3, truth.shape), truth)
+    full = colorseg.evaluate(result, truth, match="none")
+    partial = colorseg.evaluate(np.ma.array(result, mask=result != truth), truth, match="none")
+    assert partial["scored"] == pytest.approx(full["accuracy"])
+    gains = {name: DIRECTIONS[name] * (partial[name] - full[name]) for name in full.keys() & DIRECTIONS.keys()}
+    assert {name: gain for name, gain in gains.items() if gain > 1e-9} == {}
+
+
+def test_many_labels_are_counted_without_a_table(monkeypatch):
+    random = np.random.default_rng(0)
+    result, truth = random.integers(0, 40, (2, 30, 20)).repeat(3, axis=2)
+    truth = np.ma.masked_equal(np.roll(truth, 1), 0)
+    expected = colorseg.evaluate(result, truth)
+    monkeypatch.setattr(overlap, "DENSE_CELLS", 0)
+    monkeypatch.setattr(overlap, "SORTED_PIXELS", 500)
+    assert colorseg.evaluate(result, truth) == expected
+
+
+def test_ten_thousand_labels_take_little_memory():
+    cells = np.arange(10_000).reshape(100, 100).repeat(4, axis=0).repeat(4, axis=1)
+    colorseg.evaluate(GUESS, PARTS)  # compiles the kernels
+    tracemalloc.start()
+    accuracy = colorseg.evaluate(np.roll(cells, 1, axis=1), cells)["accuracy"]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (accuracy, peak < 30e6) == (0.75, True)

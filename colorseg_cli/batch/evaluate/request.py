@@ -38,10 +38,6 @@ class Item(NamedTuple):
     problem: str
 
     @property
-    def path(self) -> str:
-        return self.source.path
-
-    @property
     def files(self) -> tuple[str, ...]:
         return *self.source.files, *self.image.paths
 

@@ -12,8 +12,11 @@ from ...reading.image import read_image
 from ...reading.options import ReadOptions
 from ...reading.truth.files import open_labels, whole_map
 from ...reading.truth.labelmap import LabelMap
+from ...reading.truth.soft import hardened
 from ...scoring.scorer import Scorer, Scores
 from .request import Item
+
+WHITE = 255
 
 
 class Scored(NamedTuple):
@@ -32,8 +35,10 @@ class ScoreTask:
     def __call__(self, item: Item) -> Scored:
         if item.problem:
             raise InputError(item.problem)
-        raster = open_labels(item.path, self.reading.max_megapixels)
+        raster = open_labels(item.source.path, self.reading.max_megapixels)
         labels = whole_map(raster, self.reading.max_megapixels)
+        if labels.values[-1] == WHITE and not raster.georeference:  # a prediction may have been resized smoothly
+            labels = hardened(labels)
         truths = item.source.truths(raster.grid, self.reading)
         scores, notes = Scores({}, [], []), [*raster.notes, *(note for truth in truths for note in truth.notes)]
         if truths:

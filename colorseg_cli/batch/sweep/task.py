@@ -25,10 +25,6 @@ class Trial(NamedTuple):
     stamp: list[int]
 
     @property
-    def path(self) -> str:
-        return self.source.path
-
-    @property
     def files(self) -> tuple[str, ...]:
         return self.source.files
 
@@ -55,6 +51,7 @@ class SweepTask:
     def _try(self, trial: Trial) -> Tried:
         from ...features.prepared import PreparedImage
         from ...pipeline import segment
+        from ...reading.thinning import step_to_fit
         from ...reading.truth.legend import legend_of
         from ...scoring.scorer import Scorer
         from ...writing import previews
@@ -80,9 +77,9 @@ class SweepTask:
                 "labeled": int(result.pixels.sum()),
             }
             if trial.pictured:
-                step = previews.step_to_fit(result, THUMBNAIL_SIDE)
+                step = step_to_fit(result.raster.shape, THUMBNAIL_SIDE)
                 pictures[0] = pictures[0] or _encoded(previews.reduced_image(result, step))
-                pictures[1 + index] = _encoded(previews.mean_colors(result, step))
+                pictures[1 + index] = _encoded(previews.painted(result, step, "mean"))
         legends = [legend_of(truth) for truth in truths] if self.match == "none" else []
         return Tried(scores, pictures, legends, [*raster.notes, *(note for truth in truths for note in truth.notes)])
 

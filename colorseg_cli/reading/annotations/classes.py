@@ -20,10 +20,11 @@ NAME_FIELDS = ("name", "zone", "id", "fid")
 
 def classes_in(layer: Layer, field: str | None) -> list[str | None]:
     """Return each feature's class as text, or None if it has none."""
-    field = field or layer.class_field or _guess_class_field(layer)
-    if field is None:
-        return [UNCLASSIFIED] * len(layer.features)
-    return [text and SYNONYMS.get(text.lower(), text) for text in _column(layer, field)]
+    if field not in layer.columns:
+        chosen = field or layer.class_field or _guess_class_field(layer)
+        texts = _column(layer, chosen) if chosen else [UNCLASSIFIED] * len(layer.features)
+        layer.columns[field] = [text and SYNONYMS.get(text.lower(), text) for text in texts]
+    return layer.columns[field]
 
 
 def names_in(layer: Layer, field: str | None) -> list[str]:
@@ -31,7 +32,7 @@ def names_in(layer: Layer, field: str | None) -> list[str]:
     if field:
         names = _column(layer, field)
     else:
-        fields = {_plain(name): name for name in _fields(layer)}
+        fields = {_plain(name): name for name in layer.fields}
         likely = [fields[name] for name in NAME_FIELDS if name in fields]
         likely += [name for plain, name in fields.items() if plain.endswith(NAME_FIELDS) or _is_text(layer, name)]
         columns = (_column(layer, name) for name in likely)
@@ -52,7 +53,7 @@ def is_among(name: str, choices: tuple[int | str, ...]) -> bool:
 
 
 def _guess_class_field(layer: Layer) -> str | None:
-    fields = [] if layer.in_pixels else [name for name in _fields(layer) if any(_column(layer, name))]
+    fields = [] if layer.in_pixels else [name for name in layer.fields if any(_column(layer, name))]
     if not fields:
         return None
     texts = [name for name in fields if _is_text(layer, name)]
@@ -72,12 +73,8 @@ def _alike(layer: Layer, first: str, second: str) -> bool:
     return len(set(one)) == len(set(other)) == len(set(zip(one, other, strict=True)))
 
 
-def _fields(layer: Layer) -> list[str]:
-    return list(dict.fromkeys(name for feature in layer.features for name in feature.properties))
-
-
 def _column(layer: Layer, field: str) -> list[str | None]:
-    fields = _fields(layer)
+    fields = layer.fields
     found = field if field in fields else next((name for name in fields if name.lower() == field.lower()), None)
     if found is None and layer.features:
         raise InputError(f"it has no field {field!r}; its fields are {', '.join(fields) or 'none'}")

@@ -5,7 +5,7 @@ import json
 import os
 import threading
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from ...errors import InputError
 from ..blame import blaming_the_file
@@ -42,8 +42,9 @@ _parsing = threading.Lock()
 class UnreadFormat(InputError):
     """The file is sound, but none of the annotation formats that colorseg reads."""
 
-    def __init__(self, kind: str) -> None:
-        super().__init__(
+    @classmethod
+    def of(cls, kind: str) -> Self:
+        return cls(
             f"it is in an annotation format that colorseg does not read ({kind}); "
             "export it as labelme, COCO, GeoJSON, a shapefile, a GeoPackage or PNG masks"
         )
@@ -55,7 +56,7 @@ def is_annotation(path: str) -> bool:
 
 def unread_format(path: str) -> UnreadFormat | None:
     kind = UNREAD_FORMATS.get(os.path.splitext(path)[1].lower())
-    return UnreadFormat(kind) if kind else None
+    return UnreadFormat.of(kind) if kind else None
 
 
 def read_layers(path: str, *, shared: bool = False) -> list[Layer]:
@@ -95,7 +96,7 @@ def _parse(path: str) -> list[Layer]:
             return [parse_geojson(document)]
     except KeyError as error:
         raise InputError(f"the entry {error} is missing") from None
-    raise UnreadFormat(_maker(document))
+    raise UnreadFormat.of(_maker(document))
 
 
 def _maker(document: Any) -> str:

@@ -51,6 +51,15 @@ class Layer:
     listed: bool = False  # whether its file lists images, so that only this name says which one it is
 
     @cached_property
+    def fields(self) -> list[str]:
+        return list(dict.fromkeys(name for feature in self.features for name in feature.properties))
+
+    @cached_property
+    def columns(self) -> dict[str | None, list[str | None]]:
+        """Keeps the features' classes by the field that was asked for, since many images may share the layer."""
+        return {}
+
+    @cached_property
     def outlines(self) -> "Outlines":
         from .outlines import Outlines
 

@@ -24,11 +24,14 @@ def in_pixels(layer: Layer, grid: Grid) -> Outlines:
     latitude if they can be, as GeoJSON prescribes, and otherwise in the image's own CRS.
     """
     outlines, place = layer.outlines, grid.georeference
-    if layer.in_pixels or (place is None and layer.crs is None) or not len(outlines.points):
+    if layer.in_pixels or not len(outlines.points):
+        return outlines
+    in_degrees = (np.abs(outlines.boxes) <= (360, 90, 360, 90)).all()
+    a_speck = len(outlines.points) > 1 and (np.ptp(outlines.points, axis=0) < 1).all()  # if they were pixels
+    if place is None and layer.crs is None and not (in_degrees and a_speck):
         return outlines
     if place is None or not place.mapped:
         raise InputError("its shapes are in map coordinates, but the image has no map grid to place them on")
-    in_degrees = (np.abs(outlines.boxes) <= (360, 90, 360, 90)).all()
     crs = layer.crs or (LONGITUDE_LATITUDE if in_degrees else None)
     extent = _extent(place, grid.shape)
     near = _reprojected(outlines, crs, place, extent) if crs and place.crs else outlines.within(extent)

@@ -52,9 +52,9 @@ def open_labels(path: str, max_megapixels: float) -> Raster:
     return replace(raster, read=read)
 
 
-def open_values(path: str, partners: Partners, grid: Grid, options: ReadOptions) -> Raster:
-    """Open a file of classes on an image's grid, with the values as they are stored."""
-    raster = _open(path, options.max_megapixels, grid)
+def open_values(path: str, partners: Partners, grid: Grid, options: ReadOptions, *, raw: bool = True) -> Raster:
+    """Open a file of classes on an image's grid: with the values that are stored or, unless `raw`, as it is shown."""
+    raster = _open(path, options.max_megapixels, grid, raw=raw)
     if partners.by_place and not (raster.georeference and grid.georeference):
         raise InputError("it is not named like the image, and only a georeferenced raster can serve many images")
     if raster.shape != grid.shape:
@@ -72,12 +72,14 @@ def _truths_in(path: str, partners: Partners, grid: Grid, options: ReadOptions) 
         from .polygons import drawn_truth, layer_for
 
         return [drawn_truth(layer_for(path, partners, grid), grid, options)]
-    if path.lower().endswith(ARRAY_EXTENSIONS) and not partners.by_place:
+    if path.lower().endswith((".mat", ".seg")) and not partners.by_place:
         return [LabelMap.from_array(array).without(options.ignore) for array in _arrays(path, options.max_megapixels)]
-    from .soft import hardened
+    from .soft import hardened, lit
 
     raster = open_values(path, partners, grid, options)
     truth = hardened(whole_map(raster, options.max_megapixels))
+    if raster.alpha and not truth.complete:
+        truth = truth.only(lit(raster.alpha.whole().pixels))
     if not truth.complete and options.outside == "background":
         truth = _on_background(truth)
     elif not truth.complete and not options.outside and not raster.georeference:
@@ -94,13 +96,13 @@ def _on_background(truth: LabelMap) -> LabelMap:
     return LabelMap((ids + 1).astype(np.int32).take(truth.ids), merged, True, palette=palette)
 
 
-def _open(path: str, max_megapixels: float, grid: Grid | None = None) -> Raster:
+def _open(path: str, max_megapixels: float, grid: Grid | None = None, *, raw: bool = True) -> Raster:
     if not path.lower().endswith(ARRAY_EXTENSIONS):
-        return exact(read_image(path, max_megapixels, raw=True, onto=grid))
+        return exact(read_image(path, max_megapixels, raw=raw, onto=grid))
     array, *others = _arrays(path, max_megapixels)
     if others:
         raise InputError(f"the file holds {1 + len(others)} label maps, not one")
-    return Raster.from_array(array, raw=True)
+    return Raster.from_array(array, raw=raw)
 
 
 def _arrays(path: str, max_megapixels: float) -> list[Array]:

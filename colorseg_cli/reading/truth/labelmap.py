@@ -10,8 +10,6 @@ from ...errors import InputError
 from ..grid import Grid
 from ..raster import BLOCK_PIXELS
 from .values import COLOR
-from .values import class_name as class_name
-from .values import class_values as class_values
 
 DIRECT_RANGE = 256  # values below this serve as indices; larger ones are numbered
 TABLE_RANGE = 1 << 22

@@ -53,7 +53,8 @@ def drawn_mask(layer: Layer, grid: Grid, options: ReadOptions) -> Raster:
     chosen, blank = options.mask_values, False
     if chosen:
         classes, blank = classes_in(layer, options.class_field), is_among(BACKGROUND, chosen)
-        paints = [LEFT_OUT if name is None else is_among(name, chosen) for name in classes]
+        selected = {name for name in set(classes) if name and is_among(name, chosen)}
+        paints = [LEFT_OUT if name is None else name in selected for name in classes]
     elif layer.class_field:
         paints = [name not in (BACKGROUND, IGNORED) for name in classes_in(layer, None)]
     else:

@@ -1,14 +1,18 @@
 """Soft edges: the values that a soft brush or smooth resizing puts between two classes."""
 
+from contextlib import suppress
+
 import numpy as np
 
-from ...arrays import Counts, Indices
+from ...arrays import Array, Bools, Counts, Indices
 from ...errors import InputError
 from ...jit import kernel
+from ..raster import any_band
 from .labelmap import LabelMap
 from .values import COLOR, GRAY
 
-LEAST_CONTRAST = 32  # values that are closer cannot be told from class numbers
+MOST_SHADES = 1024  # more colors than this, in no solid areas, are a photo
+LEAST_CONTRAST = 8  # values that are closer cannot be told from class numbers
 NEARLY = 1 / 8  # of the contrast: a shade this close to a class is the faint end of a wide edge
 
 
@@ -25,25 +29,37 @@ def hardened(labels: LabelMap) -> LabelMap:
     _survey(labels.ids, np.append(0, colors @ (1 << 16, 1 << 8, 1)), counts)
     pixels, sloped, flat = counts[:, 1:]
     blends, solid = 2 * sloped > pixels, np.flatnonzero((4 * flat > pixels) & (flat > 1))
-    if blends.sum() < max(2, np.count_nonzero(pixels) / 3) or 2 * pixels[solid].sum() < pixels.sum():
+    patchy = 2 * pixels[solid].sum() >= pixels.sum()
+    if not patchy and labels.values[-1] >= COLOR and len(colors) > MOST_SHADES:
+        raise InputError(f"it has {len(colors)} colors, so it is a photo and no map of classes")
+    if not patchy or blends.sum() < max(2, np.count_nonzero(pixels) / 3):
         return labels
 
     first = solid[pixels[solid].argmax()]
     away = np.abs(colors - colors[first]).max(axis=1)
     if away[pixels > 0].max() < LEAST_CONTRAST:
         return labels
-    far = solid[away[solid] > NEARLY * away[pixels > 0].max()]
-    second = far[pixels[far].argmax()] if len(far) else np.where(pixels, away, 0).argmax()
+    distant = away > NEARLY * away[pixels > 0].max()
+    far, second = solid[distant[solid]], (pixels * distant).argmax()
     way = (colors[second] - colors[first]).astype(float)
     share = (colors - colors[first]) @ way / (way @ way)
     astray = np.abs(colors - colors[first] - share[:, None] * way).max(axis=1) > NEARLY * away[second]
-    if astray[pixels > 0].any() or (np.abs(share[far] - 1) > NEARLY).any():
+    if astray[pixels > 0].any() or share[pixels > 0].max() > 1 + 2 * NEARLY or (np.abs(share[far] - 1) > NEARLY).any():
         raise InputError(
             f"it has soft edges, with {blends.sum()} values that are blends of its classes; "
             "draw with a hard brush, and resize by nearest neighbor"
         )
     ids = np.append(0, np.where(share > 0.5, second, first) + 1).astype(np.int32)
     return labels._replace(ids=ids.take(labels.ids))
+
+
+def lit(pixels: Array, valid: Bools | None = None) -> Bools:
+    """Flag the pixels of a mask or an alpha band that are not black, with a soft edge cut in its middle."""
+    if pixels.dtype.kind == "u" and np.count_nonzero(pixels) > np.count_nonzero(pixels == pixels.max()):
+        with suppress(InputError):  # between more than two shades there is no one middle
+            hard = hardened(LabelMap.from_array(pixels, valid))
+            return np.append(False, hard.values != 0).take(hard.ids)
+    return any_band(pixels != 0)
 
 
 def _colors(labels: LabelMap) -> Counts:
