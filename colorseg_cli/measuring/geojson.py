@@ -1,12 +1,14 @@
 """Objects as GeoJSON: in pixels for QuPath or, if the label map is georeferenced, in its CRS for a GIS."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ..reading.raster import spans
-from ..signature import SOFTWARE
+from ..signature import MARK
 from .objects import Objects
 from .outlines import trace
 from .tables import Table
@@ -21,7 +23,16 @@ ROWS_AT_ONCE = 4096
 LONGITUDE_LATITUDE = 4326  # the EPSG code of what GeoJSON means by default
 
 
-def features(found: Sequence[Objects], table: Table, place: "Georeference | None") -> Iterator[Json]:
+def collection_text(found: Sequence[Objects], table: Table, place: "Georeference | None") -> Iterator[str]:
+    """Write a collection with one feature on each line, without holding them all."""
+    encode = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=np.ndarray.tolist).encode
+    yield encode(_collection(place)).removesuffix("]}")
+    for index, feature in enumerate(_features(found, table, place)):
+        yield (",\n" if index else "\n") + encode(feature)
+    yield "\n]}\n"
+
+
+def _features(found: Sequence[Objects], table: Table, place: "Georeference | None") -> Iterator[Json]:
     place = place if place and place.mapped else None
     reverse = place is not None and place.transform.determinant < 0
     shapes = chain.from_iterable(trace(each, place.to_map if place else None, reverse=reverse) for each in found)
@@ -35,24 +46,15 @@ def features(found: Sequence[Objects], table: Table, place: "Georeference | None
         yield {"type": "Feature", "properties": properties, "geometry": {"type": kind, "coordinates": coordinates}}
 
 
-def collection(place: "Georeference | None", members: list[Json]) -> Json:
+def _collection(place: "Georeference | None") -> Json:
     """Coordinates stay in the map's CRS, which is named as QGIS does it: in another, the pixels' edges would bend."""
-    document: Json = {"type": "FeatureCollection", "generator": SOFTWARE}
+    document: Json = {"type": "FeatureCollection", "generator": MARK.decode()}
     if place and place.mapped and place.crs:
         code = place.crs.to_epsg(confidence_threshold=90)
         if code != LONGITUDE_LATITUDE:
             name = f"urn:ogc:def:crs:EPSG::{code}" if code else place.crs.to_wkt()
             document["crs"] = {"type": "name", "properties": {"name": name}}
-    return {**document, "features": members}
-
-
-def collection_text(place: "Georeference | None", members: Iterable[Json]) -> Iterator[str]:
-    """Write a collection with one feature on each line, without holding them all."""
-    encode = json.JSONEncoder(separators=(",", ":"), check_circular=False, allow_nan=False).encode
-    yield encode(collection(place, [])).removesuffix("]}")
-    for index, feature in enumerate(members):
-        yield (",\n" if index else "\n") + encode(feature)
-    yield "\n]}\n"
+    return {**document, "features": []}
 
 
 def _rows(table: Table) -> Iterator[Json]:

@@ -19,6 +19,18 @@ class Labels(NamedTuple):
     names: Names
     zero_is_class: bool = True  # otherwise it means no data
 
+    def of_segment(self) -> "Labels":
+        """Read a map of colorseg's, which an editor may have saved with a palette of its gray levels in any order."""
+        raster, palette = self.raster, self.raster.palette
+        if palette is not None and (palette == palette[:, :1]).all() and palette.max() <= max(self.names, default=0):
+
+            def read(rows: slice) -> Block:
+                indices, valid = self.raster.read(rows)
+                return Block(palette[:, 0].take(indices, mode="clip"), valid)
+
+            raster = replace(raster, read=read, palette=None)
+        return Labels(raster, self.names, zero_is_class=False)
+
     def placed_as(self, image: Raster) -> "Labels":
         """Take the image's georeference and pixel size where the label map has none, as after an editor saved it."""
         raster = replace(

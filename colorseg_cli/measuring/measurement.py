@@ -1,5 +1,6 @@
 """Measure one label map. The command and the Python function both come here."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -43,17 +44,15 @@ class Measurement:
     _found: Sequence[Objects]
     _grid: Grid
 
-    def features(self) -> Iterator[dict[str, Any]]:
-        """Trace each object into a GeoJSON feature."""
-        from .geojson import features
-
-        return features(self._found, self.objects, self._grid.georeference)
-
     def outlines(self) -> dict[str, Any]:
-        """Trace all objects into a GeoJSON feature collection."""
-        from .geojson import collection
+        """Trace the objects into a GeoJSON feature collection."""
+        return json.loads("".join(self.outline_text()))
 
-        return collection(self._grid.georeference, list(self.features()))
+    def outline_text(self) -> Iterator[str]:
+        """The same as text, piece by piece."""
+        from .geojson import collection_text
+
+        return collection_text(self._found, self.objects, self._grid.georeference)
 
 
 def measure_labels(
@@ -70,6 +69,8 @@ def measure_labels(
     elif lookup.zones:
         zones, notes = _object_zones(labels, question, lookup, lookup.zones)
     zones = zones or Zones.whole()
+    if not len(zones.names):
+        notes.append("it has no zone, and so no areas or ratios")
 
     totals, members = _scan(labels, zones, scale, lookup)
     found = [Objects.of(runs, split=question.split, min_size=question.min_size) for runs in members]

@@ -1,5 +1,6 @@
 """Trace objects along the edges of their pixels, into polygons that are valid and that cover just those pixels."""
 
+from array import array
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
@@ -10,8 +11,7 @@ from . import runs as encoding
 from .objects import Objects
 from .runs import Runs, ranges
 
-Ring = list[list[float]]  # closed
-Polygon = list[Ring]  # its shell, then its holes
+Polygon = list[Array]  # its shell, then its holes, each a closed ring (corners, 2)
 Placing = Callable[[Array, Array], tuple[Array, Array]] | None  # from pixels' corners to other coordinates
 
 
@@ -47,7 +47,7 @@ def _trace_batch(runs: Runs, place: Placing, direction: int) -> list[list[Polygo
     closed = ranges(offsets, counts + 1)
     closed[np.cumsum(counts + 1) - 1] = offsets
     y, x = np.divmod(corners[closed], runs.stride)
-    points = np.column_stack(place(x, y) if place else (x, y)).tolist()
+    points = np.column_stack(place(x, y) if place else (x, y))
 
     traced: list[list[Polygon]] = []
     heads, start, last_object, last_part = edges[firsts[:-1]], 0, -1, -1
@@ -73,9 +73,7 @@ def _successors(begins: Counts, ends: Counts, parts: Counts) -> Counts:
 
 def _cycles(successors: Counts, seeds: int) -> tuple[Counts, Counts]:
     """List the cycles through the first `seeds` nodes one after another, and where each starts and the last ends."""
-    unvisited = successors.tolist()
-    nodes: list[int] = []
-    firsts = [0]
+    unvisited, nodes, firsts = successors.copy().data, array("q"), [0]
     for node in range(seeds):
         if unvisited[node] >= 0:
             while (following := unvisited[node]) >= 0:

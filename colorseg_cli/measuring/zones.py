@@ -25,6 +25,11 @@ class Zones(NamedTuple):
         return Zones(None, np.array([None]))
 
     @staticmethod
+    def none(width: int) -> "Zones":
+        nothing = np.zeros(0, np.int64)
+        return Zones(Runs(nothing, nothing, nothing, width + 1), _numbered(0))
+
+    @staticmethod
     def of_cells(cells: Cells, shape: tuple[int, int]) -> "Zones":
         """Each pixel belongs to the cell that its center is in."""
         height, width = shape

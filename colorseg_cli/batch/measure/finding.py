@@ -8,13 +8,16 @@ from typing import NamedTuple
 
 from ...errors import InputError, UsageError
 from ...inputs.discovery import IMAGE_EXTENSIONS, LABEL_EXTENSIONS, Input, find_inputs, stem_of
-from ...inputs.pairing import pair
+from ...inputs.pairing import Partners, pair
 from ...inputs.source import Source, sources_of
 from ...measuring.classes import Names, listed
+from ...reading.annotations.files import is_annotation
 from ...settings import Settings
 from ..results import Row, is_segment_folder, read_results
 from .request import Request, tables_of
 from .task import Item
+
+PHOTOS = (".jpg", ".jpeg", ".png", ".heic", ".webp")
 
 
 class Found(NamedTuple):
@@ -36,6 +39,8 @@ def find_label_maps(request: Request) -> Found:
     items = [item._replace(source=source) for item, source in zip(items, sources, strict=True)]
     if request.images:
         items = _with_images(request.images, items)
+    if not request.question.wanted_objects:  # then only a scale could be of use, which photos do not have
+        items = [item._replace(image=None) if _is_photo(item.image) else item for item in items]
     usable = sorted((item for item in items if not item.problem), key=lambda item: bool(item.stale))
     if usable:
         _check_classes(request, usable[0])
@@ -45,10 +50,11 @@ def find_label_maps(request: Request) -> Found:
 
 
 def _of_segment(request: Request) -> tuple[list[Item], Settings]:
-    from ..segment.stored import stored_run
+    from ..segment.stored import fingerprints, stored_run
 
     results = read_results(request.labels)
     (settings, images), clusters = stored_run(results.root), results.clusters()
+    contents = fingerprints(results.root) if request.question.wanted_objects else {}
     current = [image for image in results.images if not image.problem] or results.images
     known = _names([row for image in current for row in clusters.get(image.name, ())])
     # Without a model, an image may have fewer clusters than the others.
@@ -57,8 +63,9 @@ def _of_segment(request: Request) -> tuple[list[Item], Settings]:
         Item(
             Source(image.name, image.labels),
             stem_of(image.row["labels"].removeprefix("labels/")),
-            asked | _names(clusters.get(image.name, ())),
+            {**asked, **_names(clusters.get(image.name, ()))},
             images.get(image.name),
+            contents.get(image.name),
             suspect=image.suspect,
             stale=image.problem if image.labels else "",
             problem="" if image.labels else image.problem,
@@ -86,7 +93,11 @@ def _of_any_tool(request: Request) -> list[Item]:
 
 def _with_zones(request: Request, items: Sequence[Item]) -> list[Source]:
     files = [Input(item.name, item.path) for item in items]
-    return sources_of(files, truths=request.zones.pair(files, "zones").partners)
+    path = request.zones.folder
+    partners = request.zones.pair(files, "zones").partners
+    if path and os.path.isfile(path) and not is_annotation(path):  # such as the pots of a tray that stays in place
+        partners = [Partners((os.path.abspath(path),), shared=True)] * len(files)
+    return sources_of(files, truths=[each._replace(optional=each.shared and len(files) > 1) for each in partners])
 
 
 def _with_images(folder: str, items: Sequence[Item]) -> list[Item]:
@@ -94,9 +105,13 @@ def _with_images(folder: str, items: Sequence[Item]) -> list[Item]:
     partners = pair(files, folder, "", "image", extensions=IMAGE_EXTENSIONS).partners
     images = sources_of([Input(item.name, (*each.paths, "")[0]) for item, each in zip(items, partners, strict=True)])
     return [
-        item._replace(image=image, needs_image=True, problem=item.problem or each.problem)
+        item._replace(image=image, content=None, needs_image=True, problem=item.problem or each.problem)
         for item, each, image in zip(items, partners, images, strict=True)
     ]
+
+
+def _is_photo(image: Source | None) -> bool:
+    return image is not None and image.path.lower().endswith(PHOTOS) and not image.sidecars
 
 
 def _check_classes(request: Request, item: Item) -> None:

@@ -57,8 +57,7 @@ class _Update:
 
     def _is_due(self, item: Item) -> bool:
         """Decide whether to measure a label map, and note on its record why that is not up to date."""
-        source = os.path.relpath(item.path, self.folder.root)
-        record = self.store.records.setdefault(item.name, Record(item.name, source))
+        record = self.store.records.setdefault(item.name, Record(item.name))
         self._check_same_image(record, item)
         if record.key and not self.store.has_rows(record):
             record.key, record.sizes = "", {}
@@ -170,10 +169,14 @@ class _Update:
         for table, path in made.tables.items():
             move(path, self.store.part(new, table))
         if made.outlines:
-            check_replaceable(self.folder.path(new.outlines))
+            target, new.outline_bytes = self.folder.path(new.outlines), os.path.getsize(made.outlines)
+            if old.outlines != new.outlines or old.outline_bytes < 0:
+                check_replaceable(target)
+            elif self.store.has_edited_outlines(old) and not self.request.force:
+                raise InputError(f"{old.outlines} was edited; move it away, or pass --force to overwrite it")
             if old.outlines:  # if a kill comes now, the old rows must not count as going with the new outlines
-                append(replace(old, recipe=-1, error=UNREACHED).entry())
-            move(made.outlines, self.folder.path(new.outlines))
+                append(replace(old, recipe=-1, outline_bytes=-1, error=UNREACHED).entry())
+            move(made.outlines, target)
         if old.outlines != new.outlines:
             self.store.remove_outlines(old)
         return new

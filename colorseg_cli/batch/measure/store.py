@@ -27,7 +27,7 @@ ROWS_AT_ONCE = 4096
 FIELDS: dict[str, type] = {
     **dict.fromkeys(("name", "source", "key", "outlines", "error"), str),
     **dict.fromkeys(("stamp", "image_stamp", "notes", "labels"), list),
-    "recipe": int,
+    **dict.fromkeys(("recipe", "outline_bytes"), int),
     "sizes": dict,
 }
 
@@ -37,10 +37,11 @@ class Record:
     """One image's last good result, if it has one."""
 
     name: str
-    source: str  # the label map, relative to the output folder
+    source: str = ""  # the label map, relative to the output folder
     key: str = ""  # names the files of its rows
     sizes: dict[str, int] = field(default_factory=dict)  # of those, by table
     outlines: str = ""  # their path below the output folder
+    outline_bytes: int = -1
     recipe: int = -1  # a checksum of all that the result depends on, but for the files that it reads
     stamp: list[int] = field(default_factory=list)  # of the label map and the zones, from before they were read
     image_stamp: list[int] = field(default_factory=list)
@@ -70,8 +71,14 @@ class Store:
         sizes = stamp(self.part(record, table) for table in record.sizes)[::3]
         return bool(record.key) and sizes == list(record.sizes.values())
 
+    def has_edited_outlines(self, record: Record) -> bool:
+        return record.outline_bytes >= 0 and stamp([self.folder.path(record.outlines)])[0] not in (
+            -1,
+            record.outline_bytes,
+        )
+
     def remove_outlines(self, record: Record) -> None:
-        if record.outlines:
+        if record.outlines and not self.has_edited_outlines(record):
             remove_own(self.folder.path(record.outlines))
 
     def tables_stamp(self) -> list[int]:

@@ -14,6 +14,7 @@ from ...reading.options import ReadOptions
 from ...reading.truth.values import class_name
 from ...settings import Settings
 from ...writing.tables import csv_text, path_cell
+from ..segment.records import fingerprint
 from .request import tables_of
 
 if TYPE_CHECKING:
@@ -22,14 +23,13 @@ if TYPE_CHECKING:
     from ...measuring.zones import Zones
     from ...reading.raster import Raster
 
-PHOTOS = (".jpg", ".jpeg", ".png", ".heic", ".webp")
-
 
 class Item(NamedTuple):
     source: Source  # of the label map, with its zones as the truth
     stem: str  # of its outlines
     names: Names
     image: Source | None = None
+    content: int | None = None  # the image's fingerprint when it was segmented
     needs_image: bool = False  # whether the user named it, so that it is a failure to go without
     suspect: str = ""
     stale: str = ""  # why the label map is out of date
@@ -73,7 +73,8 @@ class Measurer:
         from ...measuring.measurement import Picture, measure_labels
         from ...reading.truth.files import open_labels
 
-        labels = Labels(open_labels(item.path, self.reading.max_megapixels), item.names, self.settings is None)
+        labels = Labels(open_labels(item.path, self.reading.max_megapixels), item.names)
+        labels = labels.of_segment() if self.settings else labels
         image, notes = self._image(item, labels)
         labels = labels.placed_as(image) if image else labels
         picture = Picture(image, self.settings or Settings()) if image else None
@@ -86,9 +87,7 @@ class Measurer:
         for table, columns in tables_of(self.question).items():
             tables[table] = _write(f"{self.staging}/{key}.{table}", _rows(item, result, table, columns))
         if self.question.outlines:
-            from ...measuring.geojson import collection_text
-
-            outlines = _write(f"{self.staging}/{key}", collection_text(labels.raster.georeference, result.features()))
+            outlines = _write(f"{self.staging}/{key}", result.outline_text())
         present = sorted(set(result.areas["label"][result.areas["pixels"] > 0].tolist()))
         sizes = {table: os.path.getsize(path) for table, path in tables.items()}
         return Finished(key, tables, sizes, outlines, present[: MAX_LISTED + 1], [*notes, *result.notes])
@@ -97,11 +96,13 @@ class Measurer:
         """Open the image if objects need its colors, or if it may have a scale that the label map lacks."""
         scaled = self.question.pixel_size or labels.raster.georeference or labels.raster.pixel_size
         colored = bool(self.question.wanted_objects)
-        if not item.image or (not colored and (scaled or item.image.path.lower().endswith(PHOTOS))):
+        if not item.image or (scaled and not colored):
             return None, []
         try:
             with naming(f"image {item.image.path}"):
                 image = item.image.open(self.reading)
+                if item.content is not None and fingerprint(item.image.path) != item.content:
+                    raise InputError("it has changed since it was segmented")
                 if image.shape != labels.raster.shape:
                     raise InputError(f"it is {image.width}x{image.height}, which its label map is not")
         except InputError as error:
@@ -114,9 +115,15 @@ class Measurer:
         if not item.source.truth.get():
             return None
         from ...measuring.zones import Zones
+        from ...reading.grid import Elsewhere
         from ...reading.truth.zones import read_zones
 
-        zones = read_zones(item.source.truth, labels.raster.grid, self.reading)
+        try:
+            zones = read_zones(item.source.truth, labels.raster.grid, self.reading)
+        except Elsewhere:
+            if not item.source.truth.optional:
+                raise
+            return Zones.none(labels.raster.width)
         return Zones.of_map(zones.rows, zones.names, labels.raster.shape)
 
 

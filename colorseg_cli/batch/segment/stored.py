@@ -12,3 +12,8 @@ def stored_run(root: str) -> tuple[Settings, dict[str, Source]]:
     settings = Settings().updated({key: value for key, value in (inventory.current or {}).items() if key in ALLOWED})
     sources = sources_of([inventory.input_of(record) for record in inventory.in_order()])
     return settings, {source.name: source for source in sources}
+
+
+def fingerprints(root: str) -> dict[str, int | None]:
+    """Return the `fingerprint` that each image had when it was segmented, where that is known."""
+    return {record.name: record.content for record in Inventory(OutputFolder(root, "segment")).in_order()}
