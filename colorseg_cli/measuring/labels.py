@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from ..reading.raster import Block, Raster, block_rows
+from ..reading.truth.files import open_labels
 from ..reading.truth.labelmap import LabelMap
 from .classes import Names
 from .runs import Runs
@@ -19,17 +20,22 @@ class Labels(NamedTuple):
     names: Names
     zero_is_class: bool = True  # otherwise it means no data
 
-    def of_segment(self) -> "Labels":
+    @staticmethod
+    def open(path: str, max_megapixels: float) -> "Labels":
+        raster = open_labels(path, max_megapixels)
+        return Labels(raster, dict(raster.class_names))
+
+    def of_segment(self, names: Names) -> "Labels":
         """Read a map of colorseg's, which an editor may have saved with a palette of its gray levels in any order."""
         raster, palette = self.raster, self.raster.palette
-        if palette is not None and (palette == palette[:, :1]).all() and palette.max() <= max(self.names, default=0):
+        if palette is not None and (palette == palette[:, :1]).all() and palette.max() <= max(names, default=0):
 
             def read(rows: slice) -> Block:
                 indices, valid = self.raster.read(rows)
                 return Block(palette[:, 0].take(indices, mode="clip"), valid)
 
             raster = replace(raster, read=read, palette=None)
-        return Labels(raster, self.names, zero_is_class=False)
+        return Labels(raster, names, zero_is_class=False)
 
     def placed_as(self, image: Raster) -> "Labels":
         """Take the image's georeference and pixel size where the label map has none, as after an editor saved it."""

@@ -14,10 +14,10 @@ import pytest
 import rasterio
 import rasterio.features
 import shapely
-from helpers import column, contents, load, rows, save, save_tiff, scene, with_palette
+from helpers import UTM_33N, column, contents, load, rows, save, save_tiff, scene, with_palette
 
 from colorseg_cli.batch.folder import holding
-from colorseg_cli.batch.measure.task import Measurer
+from colorseg_cli.batch.measure import task
 from colorseg_cli.reading import image as reader
 from colorseg_cli.reading import raster
 
@@ -58,7 +58,7 @@ def test_a_segment_folder_gives_names_colors_and_suspects(run, named):
 def test_an_unknown_class_is_refused_before_anything_is_written(run, named):
     assert "ground (1), box (2), disk (3)" in run("measure", "out", "-o", "m", "--objects", "cat", code=2).stderr
     assert "has 1, 2, 3" in run("measure", "truth", "-o", "m", "--ratio", "r=cat/2", code=2).stderr
-    assert not Path("m").exists()
+    assert not written("m")
     assert "no label map has 7" in run("measure", "truth", "-o", "m", "--ratio", "r=7/7").stderr
     assert column("m/ratios.csv", "r") == [""] * 3
 
@@ -138,15 +138,15 @@ def test_rows_are_kept_as_stale_until_their_label_map_is_back_or_dropped(run, ph
 
 def test_a_stopped_run_mixes_no_options_unmarked_and_resumes(run, photos, monkeypatch):
     run("measure", "truth", "-o", "m", "--ratio", "old=1/2")
-    measure = Measurer.__call__
+    measure = task.Measurer.__call__
 
-    def stop_at_c(task, item):
+    def stop_at_c(measurer, item):
         if item.name == "c.png":
             raise KeyboardInterrupt
-        return measure(task, item)
+        return measure(measurer, item)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Measurer, "__call__", stop_at_c)
+        patch.setattr(task.Measurer, "__call__", stop_at_c)
         run("measure", "truth", "-o", "m", *EVERYTHING, "-j", 1, code=130)
     last = rows("m/ratios.csv")[2]
     assert (last["status"], last["r"], last["zone_pixels"]) == ("stale", "", str(64 * 96))
@@ -155,7 +155,7 @@ def test_a_stopped_run_mixes_no_options_unmarked_and_resumes(run, photos, monkey
     assert written("m") == written("fresh")
 
 
-@pytest.mark.parametrize("victim", ["measure.jsonl", "measure/*.objects.csv"])
+@pytest.mark.parametrize("victim", ["measure.jsonl", "measure/*"])
 @pytest.mark.parametrize("damage", [os.remove, lambda path: path.write_bytes(path.read_bytes()[:40])])
 def test_damaged_state_is_made_again(run, photos, victim, damage):
     run("measure", "truth", "-o", "m", *EVERYTHING)
@@ -239,6 +239,15 @@ def test_maps_are_measured_on_the_ground_and_outlined_in_place(run, crs, transfo
     assert column("m/areas.csv", "hectares", float)[2] == pytest.approx(area / 10_000, rel=0.002)
 
 
+def test_a_lone_geotiff_knows_its_classes(run, named):
+    save_tiff("scene.tif", load("in/a.png"), extratags=UTM_33N)
+    run("segment", "scene.tif", "--model", "model.json", "-o", "classes.tif")
+    run("measure", "classes.tif", "-o", "m", *NAMED)
+    assert column("m/areas.csv", "class") == ["ground", "box", "disk"]
+    assert column("m/objects.csv", "area", float) == [DISKS[0] * 600]
+    assert "ground (1)" in run("measure", "classes.tif", "-o", "m", "--objects", "cat", code=2).stderr
+
+
 def test_parcels_need_not_reach_every_tile(run):
     for name, east in ("near", 500_000), ("far", 600_000):
         save_map(f"tiles/{name}.tif", TRUTH[0], "EPSG:32633", rasterio.Affine(10, 0, east, 0, -10, 5_000_000))
@@ -266,6 +275,7 @@ def test_streamed_equals_in_memory(run, monkeypatch):
     options = *EVERYTHING, "--zones", "objects:2", "--objects", "1+2"
     run("measure", "map.tif", "-o", "whole", *options)
     monkeypatch.setattr(reader, "STREAM_ABOVE", 0)
+    monkeypatch.setattr(task, "MAX_HANDED_ROWS", 0)
     monkeypatch.setattr(raster, "BLOCK_PIXELS", 50)
     assert reader.read_image("map.tif", 1, raw=True).streamed
     run("measure", "map.tif", "-o", "streamed", *options, "-j", 2)

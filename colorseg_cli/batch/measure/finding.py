@@ -31,7 +31,6 @@ class Found(NamedTuple):
 
 
 def find_label_maps(request: Request) -> Found:
-    """Also refuses classes that the label maps are known not to have."""
     items, settings = _of_segment(request) if is_segment_folder(request.labels) else (_of_any_tool(request), None)
     if not items and not request.remove_missing:
         raise UsageError(f"found no label maps in {request.labels}")
@@ -41,9 +40,6 @@ def find_label_maps(request: Request) -> Found:
         items = _with_images(request.images, items)
     if not request.question.wanted_objects:  # then only a scale could be of use, which photos do not have
         items = [item._replace(image=None) if _is_photo(item.image) else item for item in items]
-    usable = sorted((item for item in items if not item.problem), key=lambda item: bool(item.stale))
-    if usable:
-        _check_classes(request, usable[0])
     zones = bool(request.zones.folder), request.reading.class_field
     asked = request.question, tables_of(request.question), zones, bool(request.images)
     return Found(items, settings, zlib.crc32(ascii(asked).encode()))
@@ -114,22 +110,24 @@ def _is_photo(image: Source | None) -> bool:
     return image is not None and image.path.lower().endswith(PHOTOS) and not image.sidecars
 
 
-def _check_classes(request: Request, item: Item) -> None:
+def check_classes(request: Request, item: Item) -> None:
+    """Refuse names that a label map from outside a `segment` folder does not carry, before all of them fail."""
     try:
         request.question.look_up(item.names)
     except UsageError as error:
-        if item.names:
-            raise
-        raise UsageError(f"{error}{_values_in(item, request)}") from None
+        if not item.names:
+            _check_against_file(request, item, error)
 
 
-def _values_in(item: Item, request: Request) -> str:
+def _check_against_file(request: Request, item: Item, error: UsageError) -> None:
     from ...measuring.labels import Labels
-    from ...reading.truth.files import open_labels
 
     try:
-        labels = Labels(open_labels(item.path, request.reading.max_megapixels), {})
+        labels = Labels.open(item.path, request.reading.max_megapixels)
+        if labels.names:
+            request.question.look_up(labels.names)
+            return
         values = set[int]().union(*labels.map(lambda runs: set(runs.values.tolist())))
-        return f"; {item.name} has {listed(values)}"
     except InputError:
-        return ""
+        raise error from None
+    raise UsageError(f"{error}; {item.name} has {listed(values)}")

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from ...errors import InputError, UsageError
@@ -15,7 +15,7 @@ from ..folder import OutputFolder, holding
 from ..jobs import Totals, some_of
 from ..journal import Entry, appending, stamp
 from ..staging import move, remove_staging, staging
-from .finding import Found, find_label_maps
+from .finding import Found, check_classes, find_label_maps
 from .request import Request, tables_of
 from .store import Record, Store
 from .task import Finished, Item, Measurer
@@ -46,9 +46,11 @@ class _Update:
 
     def run(self, executor: Executor) -> Totals:
         work = [item for item in self.found.items if self._is_due(item)]
+        if work:
+            check_classes(self.request, work[0])
         for record in self._leaving():
             self.store.remove_outlines(self.store.records.pop(record.name))
-            self.totals.removed += bool(record.key)
+            self.totals.removed += bool(record.pack)
             self.changed = True
         if work or self.changed or self.store.header.get("tables") != self.store.tables_stamp():
             self._measure(work, executor)
@@ -59,8 +61,6 @@ class _Update:
         """Decide whether to measure a label map, and note on its record why that is not up to date."""
         record = self.store.records.setdefault(item.name, Record(item.name))
         self._check_same_image(record, item)
-        if record.key and not self.store.has_rows(record):
-            record.key, record.sizes = "", {}
         self.stamps[item.name] = stamp(item.source.files), stamp(item.image_files)
         current = self._is_current(record, item)
         self._set_error(record, item.problem or (item.stale if current else UNREACHED))
@@ -75,7 +75,7 @@ class _Update:
         """An image that has been moved away is no reason to lose its objects' colors."""
         files, images = self.stamps[item.name]
         return (
-            bool(record.key)
+            bool(record.pack)
             and (record.recipe, record.stamp) == (self.found.recipe(item), files)
             and (record.image_stamp == images or -1 in images)
             and (not record.outlines or os.path.exists(self.folder.path(record.outlines)))
@@ -83,11 +83,11 @@ class _Update:
 
     def _has_changed(self, item: Item) -> bool:
         record = self.store.records[item.name]
-        return bool(record.key) and record.stamp != self.stamps[item.name][0]
+        return bool(record.pack) and record.stamp != self.stamps[item.name][0]
 
     def _check_same_image(self, record: Record, item: Item) -> None:
         old = self._path_of(record)
-        both = record.key and os.path.isfile(old) and os.path.isfile(item.path)
+        both = record.pack and os.path.isfile(old) and os.path.isfile(item.path)
         if both and not self.request.force and not os.path.samefile(old, item.path):
             raise UsageError(
                 f"{self.request.output} has the rows of another {item.name}, from {old}; "
@@ -102,7 +102,7 @@ class _Update:
             path = self._path_of(record)
             dropped_by_segment = self.found.settings and path.startswith(own)
             gone = stamp([path]) != record.stamp[:3]
-            if dropped_by_segment or not self.store.has_rows(record) or (gone and self.request.remove_missing):
+            if dropped_by_segment or not record.pack or (gone and self.request.remove_missing):
                 leaving.append(record)
             elif self.store.header.get("options", self.found.options) != self.found.options:
                 (leaving if self.request.force else refused).append(record)
@@ -156,8 +156,7 @@ class _Update:
         new = Record(
             item.name,
             os.path.relpath(item.path, self.folder.root),
-            key=made.key,
-            sizes=made.sizes,
+            *self.store.packs.add(made.rows),
             outlines=f"outlines/{item.stem}.geojson" if made.outlines else "",
             recipe=self.found.recipe(item),
             stamp=files,
@@ -166,8 +165,6 @@ class _Update:
             notes=made.notes,
             error=item.stale,
         )
-        for table, path in made.tables.items():
-            move(path, self.store.part(new, table))
         if made.outlines:
             target, new.outline_bytes = self.folder.path(new.outlines), os.path.getsize(made.outlines)
             if old.outlines != new.outlines or old.outline_bytes < 0:
@@ -185,15 +182,16 @@ class _Update:
         """Make the tables describe what the folder holds, also after an interruption."""
         self.store.write_tables(self.tables)
         self.store.save({"options": self.found.options, "tables": self.store.tables_stamp()})
-        self.store.remove_unused_parts()
+        self.store.packs.keep_only({record.pack for record in self.store.records.values()})
 
     def _warn_of_absent_classes(self) -> None:
         """Without a list of classes, a mistyped value looks like one that happens not to occur."""
         records = self.store.records.values()
         if self.totals.done and not self.found.settings and all(len(each.labels) <= MAX_LISTED for each in records):
             seen = {label for record in records for label in record.labels}
-            if absent := self.request.question.look_up({}).labels - seen:
-                log.warning("no label map has %s; they have %s", listed(absent), listed(seen))
+            with suppress(UsageError):  # names, which were checked
+                if absent := self.request.question.look_up({}).labels - seen:
+                    log.warning("no label map has %s; they have %s", listed(absent), listed(seen))
 
     def _set_error(self, record: Record, error: str) -> None:
         self.changed |= record.error != error

@@ -1,7 +1,7 @@
 """Measure one label map, and write its rows and outlines into the run's staging folder."""
 
-import os
-from collections.abc import Iterable, Iterator
+import io
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,6 +15,7 @@ from ...reading.truth.values import class_name
 from ...settings import Settings
 from ...writing.tables import csv_text, path_cell
 from ..segment.records import fingerprint
+from .packs import Packed, new_name
 from .request import tables_of
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from ...measuring.measurement import Measurement
     from ...measuring.zones import Zones
     from ...reading.raster import Raster
+
+MAX_HANDED_ROWS = 20_000  # more go through a file
 
 
 class Item(NamedTuple):
@@ -53,10 +56,8 @@ class Item(NamedTuple):
 
 
 class Finished(NamedTuple):
-    key: str
-    tables: dict[str, str]  # their paths in the staging folder
-    sizes: dict[str, int]
-    outlines: str  # its path there, if any
+    rows: Packed
+    outlines: str  # their path in the staging folder, if there are any
     labels: list[int]  # the first few that occur
     notes: list[str]
 
@@ -71,10 +72,9 @@ class Measurer:
     def __call__(self, item: Item) -> Finished:
         from ...measuring.labels import Labels
         from ...measuring.measurement import Picture, measure_labels
-        from ...reading.truth.files import open_labels
 
-        labels = Labels(open_labels(item.path, self.reading.max_megapixels), item.names)
-        labels = labels.of_segment() if self.settings else labels
+        labels = Labels.open(item.path, self.reading.max_megapixels)
+        labels = labels.of_segment(item.names) if self.settings else labels
         image, notes = self._image(item, labels)
         labels = labels.placed_as(image) if image else labels
         picture = Picture(image, self.settings or Settings()) if image else None
@@ -83,14 +83,22 @@ class Measurer:
         except UsageError as error:
             raise InputError(str(error)) from None
 
-        key, tables, outlines = os.urandom(8).hex(), {}, ""
-        for table, columns in tables_of(self.question).items():
-            tables[table] = _write(f"{self.staging}/{key}.{table}", _rows(item, result, table, columns))
-        if self.question.outlines:
-            outlines = _write(f"{self.staging}/{key}", result.outline_text())
+        outlines = f"{self.staging}/{new_name()}" if self.question.outlines else ""
+        if outlines:
+            with open(outlines, "w", encoding="ascii") as file:
+                file.writelines(result.outline_text())
         present = sorted(set(result.areas["label"][result.areas["pixels"] > 0].tolist()))
-        sizes = {table: os.path.getsize(path) for table, path in tables.items()}
-        return Finished(key, tables, sizes, outlines, present[: MAX_LISTED + 1], [*notes, *result.notes])
+        return Finished(self._packed(item, result), outlines, present[: MAX_LISTED + 1], [*notes, *result.notes])
+
+    def _packed(self, item: Item, result: "Measurement") -> Packed:
+        path, spans = f"{self.staging}/{new_name()}", {}
+        large = len(result.areas["zone"]) + len(result.objects["zone"]) > MAX_HANDED_ROWS
+        with open(path, "wb") if large else io.BytesIO() as file:
+            for table, columns in tables_of(self.question).items():
+                start = file.tell()
+                file.writelines(text.encode(errors="surrogateescape") for text in _rows(item, result, table, columns))
+                spans[table] = [start, file.tell()]
+            return Packed(file.getvalue() if isinstance(file, io.BytesIO) else path, spans)
 
     def _image(self, item: Item, labels: "Labels") -> "tuple[Raster | None, list[str]]":
         """Open the image if objects need its colors, or if it may have a scale that the label map lacks."""
@@ -137,9 +145,3 @@ def _rows(item: Item, result: "Measurement", table: str, columns: tuple[str, ...
         cells["label"] = np.array([class_name(label) for label in cells["label"].tolist()], object)
     yield csv_text([columns])
     yield from column_text([cells[column] for column in columns])
-
-
-def _write(path: str, chunks: Iterable[str]) -> str:
-    with open(path, "w", encoding="utf-8", errors="surrogateescape", newline="") as file:
-        file.writelines(chunks)
-    return path
