@@ -153,6 +153,6 @@ def _unite(roots: Counts, first: Counts, second: Counts) -> None:
 def _shorten(roots: Counts, nodes: Counts | slice) -> Counts:
     """Point the nodes straight at their roots, and return those. Paths among the nodes halve in each round."""
     parents = roots[nodes]
-    while not np.array_equal(higher := roots[parents], parents):
+    while ((higher := roots[parents]) != parents).any():
         roots[nodes] = parents = higher
     return parents

@@ -1,10 +1,9 @@
 """CSV text from whole columns. For long tables it is several times as fast as going cell by cell."""
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
-
-import numpy as np
 
 from ..arrays import Array
 from ..reading.raster import spans
@@ -20,33 +19,30 @@ def column_text(columns: Sequence[Array | str]) -> Iterator[str]:
     """
     rows = max(len(column) for column in columns if not isinstance(column, str))
     for span in spans(rows, ROWS_AT_ONCE):
-        formats, cells = zip(
-            *(_prepared(each if isinstance(each, str) else each[span]) for each in columns), strict=True
-        )
+        formats, cells = zip(*[_prepared(column, span) for column in columns], strict=True)
         line = ",".join(formats) + "\r\n"
         yield "".join(map(line.__mod__, zip(*filter(None, cells), strict=True)))
 
 
-def _prepared(column: Array | str) -> tuple[str, list[Any] | None]:
+def _prepared(column: Array | str, span: slice) -> tuple[str, list[Any] | None]:
     """Return a column's place in the line's format, and the values that go there."""
     if isinstance(column, str):
         return _quoted(column).replace("%", "%%"), None
-    if column.dtype.kind == "b":
-        return "%s", np.array(["no", "yes"], object)[column.astype(int)].tolist()
-    if column.dtype.kind == "O":
-        values = column.tolist()
-        cells = {value: _cell(value) for value in set(values)}
+    values, kind = column[span].tolist(), column.dtype.kind
+    if kind in "iu":
+        return "%d", values
+    if kind != "f":
+        cells = {False: "no", True: "yes"} if kind == "b" else {value: _cell(value) for value in set(values)}
         return "%s", list(map(cells.get, values))
-    if column.dtype.kind in "iu" or np.array_equal(column, np.rint(column).clip(-1e9, 1e9)):
-        return "%d", column.astype(np.int64).tolist()
-    if np.isnan(column).any():
-        return "%s", ["" if math.isnan(value) else f"{value:.10g}" for value in column.tolist()]
-    return "%.10g", column.tolist()
+    if math.isnan(sum(values)):
+        return "%s", ["" if math.isnan(value) else f"{value:.10g}" for value in values]
+    return "%.10g", values
 
 
 def _cell(value: str | int | None) -> str:
     return "" if value is None else _quoted(text_cell(str(value)))
 
 
+@functools.lru_cache
 def _quoted(text: str) -> str:
     return csv_text([[text]])[:-2] if text and not text.isalnum() else text
