@@ -15,6 +15,7 @@ from ..errors import InputError
 from .codestreams import jpeg2000_is_lossy, webp_is_lossy
 from .color import profile_notes, to_srgb
 from .decoded import ORIENTATION, Decoded
+from .png import inflated
 from .raster import FIRST_FRAME, check_size
 from .scale import SIZE_KEY, carried_size
 from .stored import Stored
@@ -110,7 +111,7 @@ def _jpeg(image: Image.Image, data: bytes) -> Decoded:
 
 def _png(_: Image.Image, data: bytes) -> Decoded:
     """libpng keeps 16 bits, and turns palettes into colors and color keys into alpha."""
-    decoded = Decoded(np.atleast_3d(imagecodecs.png_decode(data)))
+    decoded = Decoded(np.atleast_3d(imagecodecs.png_decode(inflated(data))))
     return decoded.without_alpha() if decoded.pixels.shape[2] in (2, 4) else decoded
 
 

@@ -1,7 +1,7 @@
 """An image as a reader finds it, and the rules that say which of its pixels hold data."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .scale import PixelSize
 
 PROBED_ROWS = 9
+FEW_OPAQUE = 0.25  # a band is no mask if a smaller share of its visible pixels is fully opaque
 
 
 class Reading(NamedTuple):
@@ -81,10 +82,6 @@ class Stored:
             **facts,
         )
 
-    def loaded(self) -> Self:
-        """Read all of it into memory."""
-        return replace(self, read=self.read(slice(0, self.shape[0]), range(len(self.bands))).part, stored_rows=0)
-
     def reader(self, choice: Choice, *, raw: bool) -> Callable[[slice], Decoded]:
         """Read the chosen bands. Unless `raw`, look for undeclared fills too, and apply scale and offset.
 
@@ -108,7 +105,7 @@ class Stored:
 
         if raw:
             return with_data
-        fills = Fills(self.dtype, self.georeference is not None, once(lambda: probe(with_data, self.shape[0])))
+        fills = Fills(self.dtype, self.georeference is not None, once(lambda: _probe(with_data, self.shape[0])))
 
         def read(rows: slice) -> Decoded:
             decoded = with_data(rows)
@@ -120,7 +117,16 @@ class Stored:
         return read
 
 
-def probe(read: Callable[[slice], Decoded], height: int) -> Array:
+def looks_like_a_mask(read: Callable[[slice], Array], height: int) -> bool:
+    """Whether a band that is called alpha could be that. GDAL and tifffile call the last of four bands so, unasked."""
+    values = _probe(lambda rows: Decoded(np.atleast_3d(read(rows))), height)
+    visible = values[values != 0]
+    if visible.size == 0 or (visible == visible[0]).all():
+        return True
+    return bool(np.isin(visible, (1, 255) if values.dtype.kind == "f" else (255, 65535)).mean() >= FEW_OPAQUE)
+
+
+def _probe(read: Callable[[slice], Decoded], height: int) -> Array:
     """List the pixels with data (count, bands) in a few rows that are spread over an image."""
     rows = sorted({height * (2 * index + 1) // (2 * PROBED_ROWS) for index in range(PROBED_ROWS)})
     parts = [read(slice(row, row + 1)) for row in rows]

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
-import imagecodecs
 import numpy as np
 import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
@@ -16,7 +15,7 @@ from .color import from_ycbcr, profile_notes, to_srgb
 from .decoded import ORIENTATION, Decoded
 from .raster import FIRST_FRAME, MAX_BANDS, check_size, check_stored
 from .scale import pixel_size_of
-from .stored import Reading, Stored
+from .stored import Reading, Stored, looks_like_a_mask
 from .tiff_pages import JPEG_COMPRESSIONS, LERC, Frame, Plane, first_frame
 from .tiff_rows import PageRows
 
@@ -87,10 +86,9 @@ class _Meaning:
 
 def read_tiff(file: BinaryIO, page_count: int, how: Reading) -> Stored:
     """Open the first frame."""
-    max_megapixels, stream_above, raw, _ = how
     with tifffile.TiffFile(file) as tiff:
         if page_count > 1 and _is_bands_last_array(tiff):
-            check_size(tiff.pages.first.imagelength, page_count, max_megapixels)
+            check_size(tiff.pages.first.imagelength, page_count, how.max_megapixels)
             return Stored.of(Decoded(tiff.asarray()))
         frame = first_frame(tiff, page_count)
         first = frame.channels[0]
@@ -99,32 +97,45 @@ def read_tiff(file: BinaryIO, page_count: int, how: Reading) -> Stored:
             from .photo import read_photo  # Pillow converts Lab and YCbCr
 
             file.seek(0)
-            return read_photo(file.read(), max_megapixels, raw=raw)
+            return read_photo(file.read(), how.max_megapixels, raw=how.raw)
         for plane in filter(None, (*frame.channels, frame.mask)):
             plane.check_whole()
 
-        meaning, orientation = _Meaning.of(frame, raw=raw), page.tags.valueof(ORIENTATION, 1)
-        samples = np.zeros((1, 1, len(frame.channels) * page.samplesperpixel), page.dtype)
-        notes = profile_notes(meaning.colors(samples, None).pixels, meaning.profile, cmyk=meaning.cmyk)
-        stored = replace(Stored.of(meaning.apply(samples, None)), shape=(page.imagelength, page.imagewidth))
-        if page.nbytes * len(frame.channels) > stream_above and orientation == 1 and page.imagedepth == 1:
-            stored = _streamed(stored, file.name, frame, meaning)
-            check_stored(stored, max_megapixels)
-        else:
-            check_stored(stored, max_megapixels)
-            samples = _side_by_side([_load(file.name, channel) for channel in frame.channels])
-            mask = frame.mask and _load(file.name, frame.mask)
-            stored = Stored.of(meaning.apply(samples, mask).upright(orientation))
+        meaning = _Meaning.of(frame, raw=how.raw)
+        stored = _picture(file.name, frame, meaning, how)
+        if meaning.alpha == 3 and not (how.raw or meaning.premultiplied or _alpha_is_a_mask(stored)):
+            stored = _picture(file.name, frame, replace(meaning, alpha=None), how)
         return replace(
             stored,
             is_color=stored.is_color or page.photometric == PHOTOMETRIC.RGB,
             is_partial=frame.is_partial,
-            notes=(FIRST_FRAME, *notes) if frame.has_others else notes,
+            notes=(FIRST_FRAME, *stored.notes) if frame.has_others else stored.notes,
             compressed=page.compression != UNCOMPRESSED,
             lossy=first.is_lossy(),
-            palette=_palette(frame) if raw else None,
+            palette=_palette(frame) if how.raw else None,
             pixel_size=pixel_size_of(tiff, page),
         )
+
+
+def _picture(path: str, frame: Frame, meaning: _Meaning, how: Reading) -> Stored:
+    """Decode a frame or, if it is large, prepare to stream it. One black pixel shows what its bands will be."""
+    page = frame.channels[0].page
+    orientation = page.tags.valueof(ORIENTATION, 1)
+    black = np.zeros((1, 1, len(frame.channels) * page.samplesperpixel), page.dtype)
+    notes = profile_notes(meaning.colors(black, None).pixels, meaning.profile, cmyk=meaning.cmyk)
+    stored = replace(Stored.of(meaning.apply(black, None)), shape=(page.imagelength, page.imagewidth), notes=notes)
+    if page.nbytes * len(frame.channels) > how.stream_above and orientation == 1 and page.imagedepth == 1:
+        stored = _streamed(stored, path, frame, meaning)
+    check_stored(stored, how.max_megapixels)
+    if stored.stored_rows:
+        return stored
+    samples = _side_by_side([_load(path, channel) for channel in frame.channels])
+    mask = _load(path, frame.mask) if frame.mask else None
+    return Stored.of(meaning.apply(samples, mask).upright(orientation), notes=notes)
+
+
+def _alpha_is_a_mask(stored: Stored) -> bool:
+    return looks_like_a_mask(lambda rows: np.asarray(stored.read(rows, [0]).alpha), stored.shape[0])
 
 
 def _is_bands_last_array(tiff: tifffile.TiffFile) -> bool:
@@ -156,9 +167,11 @@ def _load(path: str, plane: Plane) -> Array:
     if page.compression == LERC or plane.offsets is not page.dataoffsets:
         return PageRows(path, plane).read(slice(0, page.imagelength))
     plain_rgb = page.photometric == PHOTOMETRIC.RGB and page.axes == "YXS" and page.bitspersample in (8, 16)
-    if page.compression == LZW and plain_rgb and page.index == 0 and threads == 1 and all(plane.sizes):
-        page.parent.filehandle.seek(0)
-        return imagecodecs.tiff_decode(page.parent.filehandle.read())  # libtiff's LZW is twice as fast
+    if page.compression == LZW and plain_rgb and threads == 1:
+        from .lzw import decode_strips
+
+        if (pixels := decode_strips(plane)) is not None:
+            return pixels
     return _side_by_side(list(page.asarray(squeeze=False, maxworkers=threads)[:, 0]))
 
 

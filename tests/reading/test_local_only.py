@@ -12,6 +12,7 @@ from gis import PARTS, reflectance, write_scene, write_vrt
 
 import colorseg_cli as colorseg
 from colorseg_cli.errors import InputError
+from colorseg_cli.reading.gdal.opening import opened
 
 
 @pytest.fixture
@@ -59,8 +60,7 @@ def sidecar(ending, url):
     return write_scene("a.tif", PARTS)
 
 
-def overviews_in_metadata(url):
-    item = f'<Metadata domain="OVERVIEWS"><MDI key="OVERVIEW_FILE">{url}</MDI></Metadata>'
+def with_metadata(item):
     write_scene("a.tif", PARTS)
     write("a.tif.aux.xml", f"<PAMDataset>{item}</PAMDataset>")
     return "a.tif"
@@ -85,7 +85,10 @@ FILES = {
     "mask in capitals": lambda url: sidecar(".MSK", url),
     "a source's mask": lambda url: edited(write_vrt("a.vrt", (sidecar(".msk", url), "mask,1")), "UInt16", "Byte"),
     "overviews": lambda url: sidecar(".ovr", url),
-    "overviews in metadata": overviews_in_metadata,
+    "overviews in metadata": lambda url: with_metadata(
+        f'<Metadata domain="OVERVIEWS"><MDI key="OVERVIEW_FILE">{url}</MDI></Metadata>'
+    ),
+    "coordinate system in metadata": lambda url: with_metadata(f"<SRS>{url}</SRS>"),
 }
 
 
@@ -101,6 +104,12 @@ def test_gdal_by_itself_would_fetch(server, name):
     with suppress(rasterio.RasterioIOError), rasterio.open(FILES[name](server.url)) as dataset:
         dataset.read(masked=True)
     assert server.visits
+
+
+def test_gdals_own_way_to_the_network_is_shut_too(server):
+    with pytest.raises(InputError), opened(f"/vsicurl/{server.url}", "GTiff"):
+        pass
+    assert server.visits == []
 
 
 def test_no_code_is_run_but_built_in_functions_are(run, monkeypatch):

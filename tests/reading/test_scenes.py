@@ -22,6 +22,7 @@ from colorseg_cli.reading.gdal import scene
 from colorseg_cli.reading.grid import Grid
 from colorseg_cli.reading.image import read_image
 from colorseg_cli.reading.sidecars import possible_sidecars, sidecars_of
+from colorseg_cli.workspace import working
 
 BANDS, RGB = reflectance(), PALETTE[PARTS - 1]
 WORLD = "30\n0\n0\n-20\n400015\n4999990\n"
@@ -198,9 +199,37 @@ FOURTH_BANDS = {
 @pytest.mark.parametrize("name", FOURTH_BANDS)
 def test_a_fourth_band_is_alpha_only_if_it_looks_like_a_mask(both_ways, name):
     fourth, bands = FOURTH_BANDS[name]
-    raster = colorseg.read(write_scene("a.tif", np.dstack([RGB, fourth]).astype(np.uint8)))
-    assert raster.bands == bands
-    assert_array_equal(with_data(raster), ~HOLE | (bands == 4))
+    pixels = np.dstack([RGB, fourth]).astype(np.uint8)
+    plain = (
+        save_tiff(f"{index}.tif", each) for index, each in enumerate([pixels, pixels * np.uint16(257), pixels / 255])
+    )
+    for raster in map(colorseg.read, (write_scene("a.tif", pixels), *plain)):
+        assert raster.bands == bands
+        assert_array_equal(with_data(raster), ~HOLE | (bands == 4))
+
+
+def test_infrared_beside_a_color_picture_has_its_own_gaps(run):
+    pixels = np.dstack([RGB * np.uint8([1, 0, 1]), PARTS * ~HOLE])
+    raster = colorseg.read(write_scene("a.tif", pixels, nodata=0))
+    assert_array_equal(with_data(raster), ~HOLE)
+    assert with_data(raster.selected((1, 2, 3), "auto")).all()
+
+
+def test_a_mask_file_that_gdal_would_pass_over_is_named(run):
+    save_tiff("a.tif.msk", PARTS, "minisblack")
+    with pytest.raises(InputError, match=r"a\.tif\.msk"):
+        colorseg.read(write_scene("a.tif", BANDS))
+
+
+def test_threads_share_the_loading_of_a_scene(run, monkeypatch):
+    monkeypatch.setattr(scene, "READ_BYTES", 0)
+    with rasterio.open(write_scene("a.tif", BANDS, blockysize=5), "r+") as file:
+        file.write_mask(~HOLE)
+    rasterio.shutil.copy("a.tif", "a.vrt", driver="VRT")
+    with working(threads=3):
+        pixels, valid = colorseg.read("a.vrt").whole()
+    assert_array_equal(pixels, BANDS)
+    assert_array_equal(valid, ~HOLE)
 
 
 def test_a_palette_gives_colors_and_its_nodata_is_an_index(both_ways):

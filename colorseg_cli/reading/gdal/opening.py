@@ -33,6 +33,7 @@ OPTIONS = {
     "GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE",  # or a cut-off JPEG would end in gray
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",  # that shortcut does not notice a cut-off file
     "GDAL_ENABLE_TIFF_SPLIT": "NO",  # or a file of one strip would pass for one that can be read by rows
+    "GDAL_NUM_THREADS": "1",  # the threads are ours to hand out, and GDAL's would not survive a fork
     "GDAL_PAM_ENABLED": "YES",
 }
 MAX_NESTING = 8
@@ -54,7 +55,8 @@ def opened(name: str, driver: str) -> Iterator[DatasetReader]:
         cause: BaseException = error
         while cause.__cause__:  # GDAL's first complaint is the one that names the fault
             cause = cause.__cause__
-        raise InputError(f"the file is damaged or incomplete: {str(cause)[-300:].strip()}") from error
+        fault = "GDAL cannot decode it" if "missing codec" in str(cause) else "the file is damaged or incomplete"
+        raise InputError(f"{fault}: {str(cause)[-300:].strip()}") from error
 
 
 @dataclass

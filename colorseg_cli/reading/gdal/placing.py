@@ -46,6 +46,7 @@ def warped(dataset: DatasetReader, own: Georeference, target: Grid) -> WarpedVRT
         height=target.shape[0],
         width=target.shape[1],
         nodata=None,
+        tolerance=SAME_PLACE,
         add_alpha=dataset.colorinterp[-1] != ColorInterp.alpha,
     )
 

@@ -1,7 +1,7 @@
 """Read what GDAL makes of a file: its place, nodata, masks, scale and offset, and its pixels."""
 
 import base64
-import functools
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,13 +11,17 @@ from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.io import DatasetReader
 from rasterio.transform import from_gcps
 
-from ...arrays import Array, Bytes
+from ...arrays import Bytes
+from ...errors import InputError
+from ...parallel import thread_map
+from ...workspace import workspace
 from ..color import profile_notes, to_srgb
 from ..decoded import Decoded
 from ..georeference import Georeference
 from ..grid import Grid
-from ..raster import FIRST_FRAME, check_stored, depth_of
-from ..stored import Band, Reading, Stored, probe
+from ..raster import FIRST_FRAME, check_stored, depth_of, spans
+from ..sidecars import MASK
+from ..stored import Band, Reading, Stored, looks_like_a_mask
 from .formats import CLASS_TAG, SCENE_DRIVERS, SEQUENTIAL
 from .opening import Vetting, opened
 from .placing import needs_warp, warped
@@ -25,7 +29,6 @@ from .placing import needs_warp, warped
 READ_BYTES = 8 << 20  # about so much is read at a time, which makes opening the file for each read cheap
 WITHOUT_ROLES = ("ENVI", "EHdr", "HFA")  # these need not say which bands are colors
 RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
-FEW_OPAQUE = 0.25  # a band is no mask if a smaller share of its visible pixels is fully opaque
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,8 @@ def read_scene(path: str, driver: str, how: Reading) -> Stored | None:
             compressed=vetting.compressed,
             class_names=_class_names(dataset),
         )
+        if driver != "VRT" and not file.masked and os.path.exists(path + MASK):
+            raise InputError(f"GDAL does not take {os.path.basename(path)}{MASK} for its mask; pass it with --masks")
         if not (stored.georeference or file.masked or set(stored.bands) != {Band()} or driver in SCENE_DRIVERS):
             return None
         roles, palette = dataset.colorinterp, _palette(dataset)
@@ -100,8 +105,9 @@ def read_scene(path: str, driver: str, how: Reading) -> Stored | None:
         stored = replace(stored, shape=how.onto.shape, georeference=how.onto.georeference, read=file.read)
     height, width = stored.shape
     row_bytes = width * len(stored.bands) * stored.dtype.itemsize
+    step = vetting.block_rows * max(1, READ_BYTES // row_bytes // vetting.block_rows)
     if height * row_bytes > how.stream_above and vetting.block_rows < height:
-        stored = replace(stored, stored_rows=vetting.block_rows * max(1, READ_BYTES // row_bytes // vetting.block_rows))
+        stored = replace(stored, stored_rows=step)
     check_stored(stored, how.max_megapixels)
     if ColorInterp.alpha in roles[1:]:
         stored = _with_alpha(stored, file, roles.index(ColorInterp.alpha, 1))
@@ -111,7 +117,16 @@ def read_scene(path: str, driver: str, how: Reading) -> Stored | None:
         stored = _in_colors(stored, palette)
     elif profile:
         stored = _in_srgb(stored, base64.b64decode(profile))
-    return stored if stored.stored_rows else stored.loaded()
+    return stored if stored.stored_rows else _loaded(stored, step)
+
+
+def _loaded(stored: Stored, step: int) -> Stored:
+    """Read all of it into memory, on the workspace's threads."""
+    height, bands, threads = stored.shape[0], range(len(stored.bands)), workspace().threads
+    blocks = spans(height, step if threads > 1 else height)
+    parts = list(thread_map(lambda rows: stored.read(rows, bands), blocks, threads))
+    joined = (None if planes[0] is None else np.concatenate(planes) for planes in zip(*parts, strict=True))
+    return replace(stored, read=(parts[0] if len(parts) == 1 else Decoded._make(joined)).part)
 
 
 def _file_of(dataset: DatasetReader, name: str, vetting: Vetting) -> _File:
@@ -155,21 +170,13 @@ def _palette(dataset: DatasetReader) -> Bytes | None:
 
 
 def _with_alpha(stored: Stored, file: _File, band: int) -> Stored:
-    """Set the alpha band apart, unless it is data: GDAL calls the last of any four 8-bit bands alpha, unasked."""
-    if len(stored.bands) == 4 and file.driver not in SEQUENTIAL:
-        values = probe(functools.partial(file.read, bands=[band]), stored.shape[0])
-        if not _looks_like_a_mask(values):
-            return stored
+    """Set the alpha band apart, unless it plainly is data."""
+    doubtful = len(stored.bands) == 4 and file.driver not in SEQUENTIAL
+    if doubtful and not looks_like_a_mask(lambda rows: file.read(rows, [band]).pixels, stored.shape[0]):
+        return stored
     others = [index for index in range(len(stored.bands)) if index != band]
     file = replace(file, numbers=tuple(file.numbers[index] for index in others), alpha=file.numbers[band])
     return replace(stored, bands=tuple(stored.bands[index] for index in others), read=file.read, has_alpha=True)
-
-
-def _looks_like_a_mask(values: Array) -> bool:
-    visible = values[values != 0]
-    if visible.size == 0 or (visible == visible[0]).all():
-        return True
-    return bool(np.isin(visible, (255, 65535)).mean() >= FEW_OPAQUE)
 
 
 def _in_colors(stored: Stored, palette: Bytes) -> Stored:
