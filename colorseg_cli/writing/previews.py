@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array, Bytes
 from ..reading.raster import Block, block_rows, spans
-from ..reading.thinning import thinned_block
+from ..reading.thinning import step_to_fit, thinned_block
 from ..segmentation import Segmentation
 from .class_colors import class_palette
 from .png import compressed_rows, picture_file, png_file
@@ -35,7 +35,7 @@ def is_palette(result: Segmentation, style: str) -> bool:
     return style not in OVER_THE_IMAGE and result.dtype == np.uint8 and not result.raster.streamed
 
 
-def palette(result: Segmentation, style: str = "mean") -> Bytes:
+def palette(result: Segmentation, style: str) -> Bytes:
     """Each label's color, with black for label 0."""
     if style == "classes" or (style == "auto" and result.classes):
         return np.frombuffer(class_palette(len(result.pixels)), np.uint8).reshape(-1, 3)
@@ -43,11 +43,7 @@ def palette(result: Segmentation, style: str = "mean") -> Bytes:
 
 
 def preview_step(result: Segmentation) -> int:
-    return step_to_fit(result, STREAMED_SIDE) if result.raster.streamed else 1
-
-
-def step_to_fit(result: Segmentation, side: int) -> int:
-    return -(-max(result.raster.shape) // side)
+    return step_to_fit(result.raster.shape, STREAMED_SIDE) if result.raster.streamed else 1
 
 
 def reduced_labels(result: Segmentation, step: int) -> Array:
@@ -70,10 +66,6 @@ def reduced_image(result: Segmentation, step: int) -> Bytes:
 
 def painted(result: Segmentation, step: int, style: str) -> Bytes:
     return palette(result, style).take(reduced_labels(result, step), axis=0)
-
-
-def mean_colors(result: Segmentation, step: int) -> Bytes:
-    return painted(result, step, "mean")
 
 
 def class_overlay(result: Segmentation, step: int) -> Bytes:
