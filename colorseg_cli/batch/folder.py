@@ -39,7 +39,10 @@ class OutputFolder:
         if paths and max(os.stat(path).st_mtime_ns for path in paths) < before:
             log.info("label maps change, so %s no longer hold and are removed", ", ".join(names))
             for path in paths:
-                (_remove_own_below if path.endswith("/") else os.unlink)(path)
+                if path.endswith("/"):
+                    _remove_own_below(path)
+                else:  # a table has no place for a signature
+                    (os.unlink if path.endswith(".csv") else remove_own)(path)
 
 
 def _remove_own_below(folder: str) -> None:
