@@ -17,6 +17,7 @@ from .inputs.pairing import pair
 from .inputs.source import sources_of, surveyed
 from .measuring.arrays import labels_of_array, labels_of_result, zones_of_map
 from .measuring.classes import parse_ratios
+from .measuring.labels import Labels
 from .measuring.measurement import Measurement, Picture, measure_labels
 from .measuring.question import Question, parse_pixel_size, parse_zones
 from .models.corpus import Value, Visit
@@ -173,7 +174,7 @@ def fit(
 
 
 def measure(
-    labels: Array | Segmentation,
+    labels: Array | Segmentation | str | os.PathLike[str],
     *,
     names: Mapping[int, str] | None = None,
     ratios: Mapping[str, str] | None = None,
@@ -191,6 +192,7 @@ def measure(
     ----------
     labels
         A result, in which 0 means no data, or an array (height, width), in which it is a class like any other.
+        A label map's file is read as the command reads it, with its georeference and scale.
     names
         Every class's name by its label. A model's result has them already.
     ratios
@@ -213,6 +215,9 @@ def measure(
         raise UsageError(f"zones are grid:ROWSxCOLUMNS, objects:CLASSES or an array, not {zones!r}")
     if isinstance(labels, Segmentation):
         source, image = labels_of_result(labels, names or {}), labels.raster if image is None else image
+    elif isinstance(labels, str | os.PathLike):
+        source = Labels.open(os.fspath(labels), Settings.max_megapixels)
+        source = source._replace(names=names or source.names)
     else:
         source = labels_of_array(np.asarray(labels), _unmasked(labels), names or {})
     picture = None if image is None else Picture(_as_raster(image), Settings())

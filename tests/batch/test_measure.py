@@ -16,6 +16,7 @@ import rasterio.features
 import shapely
 from helpers import UTM_33N, column, contents, load, rows, save, save_tiff, scene, with_palette
 
+import colorseg_cli as colorseg
 from colorseg_cli.batch.folder import holding
 from colorseg_cli.batch.measure import task
 from colorseg_cli.reading import image as reader
@@ -53,6 +54,27 @@ def test_a_segment_folder_gives_names_colors_and_suspects(run, named):
     assert column("out/objects.csv", "area", float) == pytest.approx(np.divide(DISKS, 100))
     assert column("out/objects.csv", "color") == column("out/clusters.csv", "color")[2::3]
     assert set(column("out/objects.csv", "unit")) == {"mm"}
+
+
+def test_python_gives_what_the_command_does(run, named):
+    run("measure", "out", "-o", "m", *NAMED, "--zones", "grid:1x2")
+    result = colorseg.segment(colorseg.read("in/a.png"), model=colorseg.Model.load("model.json"))
+    from_file = {"names": {1: "ground", 2: "box", 3: "disk"}, "image": load("in/a.png")}
+    for labels, options in (result, {}), ("out/labels/a.png", from_file):
+        found = colorseg.measure(labels, objects="disk", ratios={"r": "disk/box+disk"}, zones="grid:1x2", **options)
+        assert found.ratios["r"] == pytest.approx(column("m/ratios.csv", "r", float)[:2])
+        assert found.objects["color"].tolist() == column("m/objects.csv", "color")[:1]
+
+
+@pytest.mark.parametrize("zones", ["objects:3", "objects:each", "grid:2x2"])
+def test_maps_without_objects_or_without_data(run, zones):
+    for name, labels in {"flat": np.ones((4, 5)), "void": np.full((4, 5), np.nan)}.items():
+        save_tiff(f"maps/{name}.tif", labels, "minisblack")
+        save(f"in/{name}.png", np.full((4, 5), 999, np.uint16))
+    run("measure", "maps", "-o", "m", *EVERYTHING, "--split", "--min-size", 2, "--zones", zones, "--images", "in")
+    assert rows("m/objects.csv") == []
+    assert set(column("m/ratios.csv", "r")) <= {""}
+    assert json.loads(Path("m/outlines/void.geojson").read_text())["features"] == []
 
 
 def test_an_unknown_class_is_refused_before_anything_is_written(run, named):
