@@ -39,8 +39,13 @@ def class_samples(samples: Sequence[ImageSample], value: int) -> list[Sample]:
     return [image.classes[value] for image in samples if value in image.classes]
 
 
-def sample_image(raster: Raster, truths: Sequence[LabelMap], size: int, class_size: int) -> ImageSample:
-    """Sample an image. Each class is sampled on its own, so that a rare one is known as well as a common one."""
+def sample_image(
+    raster: Raster, truths: Sequence[LabelMap], size: int, class_size: int, *, paired: bool = False
+) -> ImageSample:
+    """Sample an image. Each class is sampled on its own, so that a rare one is known as well as a common one.
+
+    See `draw_sample` for `paired`.
+    """
     classes: dict[int, list[Sample]] = {}
     for truth in truths:
         truth.check_shape(raster.shape, "image")
@@ -59,5 +64,7 @@ def sample_image(raster: Raster, truths: Sequence[LabelMap], size: int, class_si
             if len(sample.weights):
                 classes.setdefault(int(truth.values[index]), []).append(sample)
     return ImageSample(
-        raster.depth, draw_sample(raster, size), {key: Sample.pooled(parts) for key, parts in classes.items()}
+        raster.depth,
+        draw_sample(raster, size, paired=paired),
+        {key: Sample.pooled(parts) for key, parts in classes.items()},
     )

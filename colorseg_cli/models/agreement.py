@@ -23,9 +23,8 @@ def confusions(model: Model, part: Part, values: Sequence[int], light: Sequence[
     return dict(part.map(functools.partial(_confusion, model, values, light)))
 
 
-def pooled_iou(model: Model, part: Part, values: Sequence[int], light: Sequence[float] = ()) -> Doubles:
-    """Return each class's IoU over all images; NaN if it is not in their truth."""
-    matrix = sum(confusions(model, part, values, light).values(), np.zeros((len(values),) * 2, np.int64))
+def class_iou(matrix: Counts) -> Doubles:
+    """Return each class's IoU; NaN if it is not in the truth."""
     hits, true = matrix.diagonal(), matrix.sum(axis=1)
     return np.where(true > 0, hits / np.maximum(true + matrix.sum(axis=0) - hits, 1), np.nan)
 

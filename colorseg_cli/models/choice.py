@@ -1,14 +1,15 @@
 """Choose between prototypes and a network, and the network's working size, by their scores on held-out truth."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Doubles
+from ..arrays import Counts, Doubles
 from ..settings import Settings
-from .agreement import OTHER_LIGHTS, pooled_iou
+from .agreement import OTHER_LIGHTS, class_iou, confusions
 from .holdout import Part, Split
 from .learners import NetworkLearner, Pupil, prototypes_on
 from .model import Model
@@ -17,7 +18,8 @@ from .survey import Survey
 TRIAL_STEPS, KEPT_STEPS, FINAL_STEPS = 350, 1000, 2400  # for each working size, for the best, and on all the truth
 LEAST_TRUTH = 1000  # labeled pixels for trying a network unasked
 GOOD_ENOUGH = 0.99  # a mean IoU that leaves a network nothing to gain
-IMAGE_MARGIN, PATCH_MARGIN = 0.01, 0.03  # gains in mean IoU that chance does not explain, by what is held out
+# Gains in mean IoU that chance does not explain. A few polygons or strokes are weak evidence.
+IMAGE_MARGIN, BLOCK_MARGIN, SPARSE_MARGIN = 0.01, 0.03, 0.1
 OTHER_LIGHT_WEIGHT = 0.25
 
 log = logging.getLogger(__name__)
@@ -60,7 +62,7 @@ def _may_gain(settings: Settings, survey: Survey, iou: Doubles) -> bool:
     return (
         settings.learner == "auto"
         and settings.clusters == "auto"
-        and sum(image.labeled for image in survey.images.values()) >= LEAST_TRUTH
+        and survey.labeled >= LEAST_TRUTH
         and int(np.isfinite(iou).sum()) >= max(len(iou) / 2, 2)
         and _mean(iou) < GOOD_ENOUGH
     )
@@ -69,32 +71,41 @@ def _may_gain(settings: Settings, survey: Survey, iou: Doubles) -> bool:
 class _Trial:
     def __init__(self, survey: Survey, split: Split) -> None:
         self._values, self._split = survey.values, split
-        self.margin = IMAGE_MARGIN if split.by_image else PATCH_MARGIN
+        self.margin = IMAGE_MARGIN if split.by_image else SPARSE_MARGIN if survey.is_sparse else BLOCK_MARGIN
+        self._size_margin = SPARSE_MARGIN if survey.is_sparse else self.margin  # strokes do not show blurred edges
 
-    def iou(self, model: Model) -> Doubles:
-        return pooled_iou(model, self._split.held, self._values)
+    def iou(self, model: Model, light: Sequence[float] = ()) -> Doubles:
+        return class_iou(self._matrices(model, light).sum(axis=0))
 
     def in_other_light(self, model: Model) -> float:
-        return _mean(np.hstack([pooled_iou(model, self._split.held, self._values, light) for light in OTHER_LIGHTS]))
+        return _mean(np.hstack([self.iou(model, light) for light in OTHER_LIGHTS]))
 
     def best_size(self, learner: NetworkLearner) -> Pupil:
         """Begin with the likeliest factor, and go on to finer or to coarser ones while that clearly pays."""
-
-        def attempt(factor: int) -> tuple[Pupil, float]:
-            pupil = learner.pupil(factor)
-            score = _mean(self.iou(learner.teach(pupil, self._split.kept, TRIAL_STEPS)))
-            log.info("a network on images reduced by %d begins with a mean IoU of %.3f", factor, score)
-            return pupil, score
-
         factors, first = learner.factors, learner.likeliest_factor
-        best, best_score = attempt(first)
+        best, best_scores = self._attempt(learner, first)
         for side in ([each for each in factors[::-1] if each < first], [each for each in factors if each > first]):
             for factor in side if best.factor == first else ():
-                pupil, score = attempt(factor)
-                if not score > best_score + self.margin:  # also if nothing could be scored
+                pupil, scores = self._attempt(learner, factor)
+                if not (scores > best_scores + self._size_margin).all():
                     break
-                best, best_score = pupil, score
+                best, best_scores = pupil, scores
         return best
+
+    def _attempt(self, learner: NetworkLearner, factor: int) -> tuple[Pupil, Doubles]:
+        """Train briefly. The scores are on all held images, and on all but each, so that no single one can decide."""
+        pupil = learner.pupil(factor)
+        matrices = self._matrices(learner.teach(pupil, self._split.kept, TRIAL_STEPS))
+        total = matrices.sum(axis=0)
+        scores = [_mean(class_iou(matrix)) for matrix in (total, *(total - matrices if len(matrices) > 2 else ()))]
+        log.info("a network on images reduced by %d begins with a mean IoU of %.3f", factor, scores[0])
+        return pupil, np.array(scores)
+
+    def _matrices(self, model: Model, light: Sequence[float] = ()) -> Counts:
+        """Return a confusion matrix for each held image; an empty one if it could not be read."""
+        found = confusions(model, self._split.held, self._values, light)
+        empty = np.zeros((len(self._values),) * 2, np.int64)
+        return np.array([found.get(index, empty) for index in self._split.held.indices])
 
 
 def _mean(iou: Doubles) -> float:

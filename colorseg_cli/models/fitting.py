@@ -41,7 +41,7 @@ def fit_model(corpus: Corpus, settings: Settings, names: Sequence[str] = ()) -> 
     """Fit a model to the most common kind of image. See `class_names` for `names`."""
     if settings.learner == "network" and not any(corpus.has_truth):
         raise UsageError("a network learns from truth; give some, or set learner to auto")
-    survey = survey_corpus(corpus)
+    survey = survey_corpus(corpus, settings)
     notes = {index: image.notes for index, image in survey.images.items()}
     model = _prototypes(corpus, survey, settings, names)
     if not survey.classes:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..features.sample import Sample
-from ..labelers.network.batches import Batches
+from ..labelers.network.balance import rebalanced
+from ..labelers.network.batches import CROP, Batches
 from ..labelers.network.encoding import Encoder
 from ..labelers.network.examples import WINDOW, Example, cut_examples, fair_order, pool_pixels
 from ..labelers.network.labeler import MAX_FACTOR, NetworkLabeler
@@ -24,7 +25,8 @@ from .model import Model
 from .survey import Survey
 
 FULL_EFFORT = 1_000_000  # labeled pixels; with fewer, the steps fall with their root
-LEAST_STEPS = 60
+SMALL_EFFORT = 0.25  # up to which crops are half as wide, for twice as many steps
+LEAST_STEPS = 100
 USUAL_SIDE = 400  # of a picture at the working size that is tried first
 LEAST_SIDE = 48  # of an image at any reduced size
 RELATIVE_FROM = 4  # images with truth; fewer cannot show how an image's mean color varies with what is in it
@@ -60,7 +62,8 @@ class NetworkLearner:
         self._encoder = Encoder.fitted(
             sample, space.levels, relative=self.photographic and len(images) >= RELATIVE_FROM
         )
-        self._effort = min(sum(image.labeled for image in images) / FULL_EFFORT, 1) ** 0.5
+        self._effort = min(survey.labeled / FULL_EFFORT, 1) ** 0.5
+        self._crop = CROP if self._effort > SMALL_EFFORT else CROP // 2
         self._shape = np.median([image.shape for image in images], axis=0)
 
     @property
@@ -80,15 +83,14 @@ class NetworkLearner:
 
     def teach(self, pupil: Pupil, part: Part, steps: int) -> Model:
         """Train for `steps`, or fewer if there is little truth, and return the model with the network as it then is."""
-        batches = Batches(
-            self._examples(part, pupil.factor), self._encoder, CAMERA if self.photographic else CALIBRATED
-        )
-        pupil.trainer.train(batches, max(round(steps * self._effort), LEAST_STEPS))
-        count = len(self._model.classes)
+        examples = self._examples(part, pupil.factor)
+        batches = Batches(examples, self._encoder, CAMERA if self.photographic else CALIBRATED, self._crop)
+        pupil.trainer.train(batches, max(round(steps * self._effort * CROP / self._crop), LEAST_STEPS))
+        layers, count = pupil.trainer.layers, len(self._model.classes)
+        if self._survey.is_sparse:
+            layers = rebalanced(layers, self._encoder, examples)
         labels = np.arange(1, count + 1, dtype=np.uint16)
-        network = NetworkLabeler(
-            self._model.labeler.space, self._encoder, pupil.factor, pupil.trainer.layers, labels, count
-        )
+        network = NetworkLabeler(self._model.labeler.space, self._encoder, pupil.factor, layers, labels, count)
         return replace(self._model, labeler=network)
 
     def _examples(self, part: Part, factor: int) -> list[Example]:

@@ -9,7 +9,9 @@ from ..labelers.samples import MAX_CLASSES, ImageSample, class_values_in, quota,
 from ..reading.raster import Raster
 from ..reading.truth.labelmap import LabelMap
 from ..reading.truth.legend import Legend, classes_of, legend_of
+from ..settings import Settings
 from .corpus import Corpus
+from .patches import FULL
 from .probe import SPOTS, Probe, Spots
 
 
@@ -21,11 +23,6 @@ class Surveyed(NamedTuple):
     legends: list[Legend]
     shape: tuple[int, int]
     notes: tuple[str, ...]
-
-    @property
-    def labeled(self) -> float:
-        """About how many of its pixels have a true class."""
-        return sum(float(part.weights.sum()) for part in self.sample.classes.values())
 
 
 class Survey(NamedTuple):
@@ -44,11 +41,22 @@ class Survey(NamedTuple):
     def with_truth(self) -> dict[int, Surveyed]:
         return {index: image for index, image in self.images.items() if image.sample.classes}
 
+    @property
+    def labeled(self) -> float:
+        """About how many pixels have a true class."""
+        return sum(float(part.weights.sum()) for image in self.samples for part in image.classes.values())
 
-def survey_corpus(corpus: Corpus) -> Survey:
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the truth is strokes or polygons, and not full masks."""
+        return self.labeled < FULL * sum(float(each.sample.sample.weights.sum()) for each in self.with_truth.values())
+
+
+def survey_corpus(corpus: Corpus, settings: Settings) -> Survey:
     """Look at every image, and keep those of the most common kind."""
     count, with_truth = len(corpus.has_truth), sum(corpus.has_truth)
-    visit = functools.partial(_survey_image, size=quota(count), class_size=quota(with_truth))
+    paired = settings.clusters == "auto" and not with_truth
+    visit = functools.partial(_survey_image, size=quota(count), class_size=quota(with_truth), paired=paired)
     if not (images := dict(corpus.map(visit, range(count)))):
         raise InputError("no image could be read, so there is no model")
     ((kind, _),) = Counter(image.sample.kind for image in images.values()).most_common(1)
@@ -64,8 +72,8 @@ def survey_corpus(corpus: Corpus) -> Survey:
     return Survey(images, {value: written[value] for value in values})
 
 
-def _survey_image(raster: Raster, truths: list[LabelMap], size: int, class_size: int) -> Surveyed:
+def _survey_image(raster: Raster, truths: list[LabelMap], size: int, class_size: int, *, paired: bool) -> Surveyed:
     probe = Probe(raster, min(size, SPOTS))
-    sample = sample_image(probe.raster, truths, size, class_size)
+    sample = sample_image(probe.raster, truths, size, class_size, paired=paired)
     notes = *raster.notes, *(note for truth in truths for note in truth.notes)
     return Surveyed(sample, probe.spots(), [legend_of(truth) for truth in truths], raster.shape, notes)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from helpers import ROOT, load, scene
 from numpy.testing import assert_array_equal
+from textures import weave
 
 import colorseg_cli as colorseg
 from colorseg_cli.models.document import is_edited, read_document, read_raw_document
@@ -41,3 +42,25 @@ def test_classes_keep_their_truth_values(tmp_path, palette):
 
 def test_without_truth_there_are_no_values_and_without_a_model_no_verdict():
     assert {each.value for each in colorseg.fit([IMAGE], clusters=3).classes} == {None}
+
+
+@pytest.mark.parametrize(("kind", "example"), [("prototypes", scene(9, noise=4)), ("network", weave(9))])
+def test_version_2_opens(kind, example):
+    """`stored/v2` was written by release 2.0. Never regenerate it."""
+    path, (image, truth) = STORED / f"v2/{kind}.json", example
+    model = colorseg.Model.load(path)
+    result = colorseg.segment(image, model=model)
+    assert (model.labeler.kind, model.classes[1].value, is_edited(path), result.suspect) == (kind, "2", False, False)
+    assert (result.labels == truth).mean() > 0.97
+    written, stored = json.loads(model.to_json()), read_raw_document(path)
+    assert {**written, "settings": None} == {**stored, "settings": None}
+
+
+def test_version_1_doubts_what_lies_far_from_crowded_prototypes(tmp_path):
+    """Its radii alone are so wide that they explain any light."""
+    image = load(ROOT / "sample_images/scenes/leaf1.png")
+    document = json.loads(colorseg.fit([image], clusters=64, radius=100).to_json())
+    del document["labeler"], document["familiar"]
+    (tmp_path / "m.json").write_text(json.dumps({**document, "version": 1}))
+    model, warm = colorseg.Model.load(tmp_path / "m.json"), (image * [1.2, 1, 0.8]).clip(0, 255).astype(np.uint8)
+    assert [colorseg.segment(each, model=model).suspect for each in (image, warm)] == [False, True]

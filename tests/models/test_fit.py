@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from helpers import ROOT, column, contents, load, rows, save, save_tiff, scene
 from numpy.testing import assert_array_equal
+from PIL import Image
 
 import colorseg_cli as colorseg
 from colorseg_cli import settings
@@ -86,7 +87,7 @@ def test_color_classes_are_named_by_color(run, photos):
 
 def test_strokes_taken_for_full_masks_get_a_warning(run, photos):
     save("strokes/a.png", PARTS * (np.arange(96) % 20 == 0))
-    assert "--ignore 0" in run("fit", "in", "--truth", "strokes", "-o", "model.json", "-q").stderr
+    assert "--ignore 0" in run("fit", "in", "--truth", "strokes", "-k", 8, "-o", "model.json", "-q").stderr
 
 
 def test_edits_are_not_lost_to_a_new_fit(run, photos):
@@ -98,6 +99,37 @@ def test_edits_are_not_lost_to_a_new_fit(run, photos):
     run("fit", "in", "-o", "model.json", "--force")
 
 
+@pytest.mark.parametrize("damaged", ["truth/b.png", "in/b.png"])
+def test_a_fit_that_lacks_some_truth_keeps_the_earlier_model(run, photos, damaged):
+    arguments = "fit", "in", "--truth", "truth", "-o"
+    run(*arguments, "m/model.json")
+    before = contents("m")
+    Path(damaged).write_bytes(b"cut off")
+    assert "stays as it is" in run(*arguments, "m/model.json", "--force", code=1).stderr
+    assert contents("m") == before
+    assert "2 done, 1 failed" in run(*arguments, "new.json", code=1).stderr
+    assert Path("new.json").exists()
+
+
+def test_fit_says_what_it_left_out_of_a_file(run):
+    save("in/a.gif", IMAGE, save_all=True, append_images=[Image.fromarray(255 - IMAGE)])
+    assert "a.gif: has several frames" in run("fit", "in", "-o", "model.json", "-q").stderr
+
+
+def test_polygons_name_the_classes(run, photos):
+    shapes = [
+        {"label": name, "shape_type": "rectangle", "points": points}
+        for name, points in {"rust": [[2, 2], [20, 20]], "sky": [[70, 2], [90, 20]]}.items()
+    ]
+    Path("drawn").mkdir()
+    Path("drawn/a.json").write_text(json.dumps({"shapes": shapes, "imageWidth": 96, "imageHeight": 64}))
+    arguments = "fit", "in", "--truth", "drawn", "--outside", "ignore", "-o", "model.json"
+    run(*arguments)
+    assert colorseg.Model.load("model.json").classes == (("rust", 1, "rust"), ("sky", 1, "sky"))
+    run(*arguments, "--names", "sky=blue,rust=red")
+    assert colorseg.Model.load("model.json").classes == (("red", 1, "rust"), ("blue", 1, "sky"))
+
+
 def test_a_rare_class_close_to_a_common_one():
     random = np.random.default_rng(0)
     truth = np.ones((400, 400), np.uint8)
@@ -105,7 +137,7 @@ def test_a_rare_class_close_to_a_common_one():
     image = (np.array([(0, 0, 0), (90, 140, 60), (130, 140, 60)])[truth] + random.normal(0, 6, (400, 400, 3))).astype(
         np.uint8
     )
-    result = colorseg.segment(image, model=colorseg.fit([image], truths=[truth], smoothing=0))
+    result = colorseg.segment(image, model=colorseg.fit([image], truths=[truth], smoothing=0, learner="prototypes"))
     assert colorseg.evaluate(result, truth, match="none")["miou"] > 0.9
 
 

@@ -17,9 +17,9 @@ OVERHANG = 8  # a crop may reach this far beyond its image, which shows the netw
 
 
 class Batches:
-    def __init__(self, examples: Sequence[Example], encoder: Encoder, light: Light) -> None:
+    def __init__(self, examples: Sequence[Example], encoder: Encoder, light: Light, side: int = CROP) -> None:
         self._examples, self._encoder, self._lamp = examples, encoder, Lamp(encoder, light)
-        self._side = min(CROP, rounded_up(max(min(example.labels.shape) for example in examples), STRIDE))
+        self._side = min(side, rounded_up(max(min(example.labels.shape) for example in examples), STRIDE))
         by_label: dict[int, list[Array]] = {}
         for index, example in enumerate(examples):
             for label, positions in example.anchors.items():

@@ -22,7 +22,7 @@ from ..stored import class_labels, class_members, finite, space_from
 from .encoding import MISSING, Encoded, Encoder, View, padded
 from .enlargement import enlarged, enlarged_labels
 from .planes import rounded_up
-from .unet import HALO, STRIDE, Layer, predict, shapes
+from .unet import CELL, HALO, STRIDE, Layer, predict, shapes
 
 TILE = 512  # the side of what is labeled at once, at the working size and without its halo
 MAX_FACTOR = 16
@@ -93,12 +93,7 @@ class NetworkLabeler(SharedLabeler):
         """Return a tile's logits for each class, with a rim of one pixel, which repeats the edge of the image."""
         codes = encoded.window(widened(rows, HALO, encoded.shape[0]), widened(columns, HALO, encoded.shape[1]))
         _, height, width = codes.shape
-        codes = padded(codes, 0, 0, rounded_up(height, STRIDE), rounded_up(width, STRIDE), MISSING)
-        cells = predict(self.layers, self.encoder.cells([View(codes, encoded.mean)])).images
-        logits = np.empty((len(self.labels), *codes.shape[1:]), np.float32)
-        for place in range(4):
-            logits[:, place // 2 :: 2, place % 2 :: 2] = cells[place::4, 0]
-
+        logits = pixel_logits(self.layers, self.encoder, View(codes, encoded.mean))
         down, across = inner(rows, HALO), inner(columns, HALO)
         logits = logits[:, widened(down, 1, height), widened(across, 1, width)]
         rims = [
@@ -146,8 +141,19 @@ class NetworkLabeler(SharedLabeler):
             Layer(_unpacked(entry["weights"], *shape[:3]), _unpacked(entry["bias"], shape.outputs), shape.rectified)
             for entry, shape in zip(document["layers"], shapes(encoder.channels, outputs), strict=True)
         )
-        labels = class_labels(document["classes"], names, list(range(1, len(layers[-1].bias) // 4 + 1)))
+        labels = class_labels(document["classes"], names, list(range(1, len(layers[-1].bias) // CELL + 1)))
         return cls(space, encoder, factor, layers, np.array(labels, np.uint16), len(names))
+
+
+def pixel_logits(layers: Sequence[Layer], encoder: Encoder, view: View) -> Floats:
+    """Return (outputs, height, width) for a view of any size."""
+    _, height, width = view.codes.shape
+    codes = padded(view.codes, 0, 0, rounded_up(height, STRIDE), rounded_up(width, STRIDE), MISSING)
+    cells = predict(layers, encoder.cells([View(codes, view.mean)])).images
+    logits = np.empty((len(cells) // CELL, *codes.shape[1:]), np.float32)
+    for place in range(CELL):
+        logits[:, place // 2 :: 2, place % 2 :: 2] = cells[place::CELL, 0]
+    return logits[:, :height, :width]
 
 
 def _packed(array: Floats) -> str:

@@ -17,8 +17,9 @@ class Light(NamedTuple):
     clips: bool  # whether a band stops at white, which changes the hue of bright things
 
 
-CAMERA = Light(0.25, 0.12, 0.15, clips=True)
+CAMERA = Light(0.18, 0.08, 0.1, clips=True)
 CALIBRATED = Light(0.03, 0.005, 0.02, clips=False)  # a satellite's bands tell classes apart by small differences
+DIMMING = -0.5  # in standard deviations, since pictures are exposed to stay just below white
 
 
 class Lamp:
@@ -29,14 +30,17 @@ class Lamp:
 
     def relit(self, codes: Codes, sample: Codes, random: np.random.Generator) -> View:
         """Relight a crop. Its image's mean color is taken from `sample` (components, count), in the same light."""
-        gains = random.normal(random.normal(0, self._light.brightness), self._light.tint, self._white.shape)
-        contrast = random.lognormal(0, self._light.contrast)
+        strength = random.uniform(0, 2)  # most crops stay close to the true colors, and a few go far from them
+        brightness = strength * self._light.brightness * random.normal(DIMMING, 1)
+        gains = random.normal(brightness, strength * self._light.tint, self._white.shape)
+        contrast = random.lognormal(0, strength * self._light.contrast)
+        codes = np.ascontiguousarray(codes)
         crop, whole = (
             self._changed(part.reshape(len(part), -1).astype(np.float32), gains.astype(np.float32), contrast)
             for part in (codes, sample)
         )
         relit = crop.clip(MISSING + 1, -MISSING - 1).astype(np.int16).reshape(codes.shape)
-        relit[:, codes[0] == MISSING] = MISSING
+        np.putmask(relit, codes == MISSING, MISSING)
         return View(relit, whole.mean(axis=1) / UNIT)
 
     def _changed(self, planes: Floats, gains: Floats, contrast: float) -> Floats:

@@ -1,0 +1,15 @@
+"""Images whose classes have the same colors, so that only a labeler that sees neighbors can tell them apart."""
+
+import numpy as np
+
+COLORS = np.array([(60, 110, 50), (170, 190, 90)])
+
+
+def weave(seed=0, shape=(48, 64)):
+    """Return an image of stripes (class 1) with a disk of checks (class 2), and its truth."""
+    random = np.random.default_rng(seed)
+    y, x = np.mgrid[: shape[0], : shape[1]]
+    top, left = random.uniform(0.35, 0.65, 2) * shape
+    truth = 1 + (np.hypot(y - top, x - left) < 0.35 * min(shape)).astype(np.uint8)
+    image = COLORS[np.where(truth == 1, y, y + x) % 2] + random.normal(0, 4, (*shape, 3))
+    return image.round().astype(np.uint8), truth
