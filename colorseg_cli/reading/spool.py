@@ -1,19 +1,23 @@
 """Decode a large compressed image once, however many passes are made over it."""
 
+import functools
 import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from ..arrays import Array
 from ..workspace import workspace
-from .raster import Block, Raster
+from .decoded import Decoded
+from .once import once
+from .raster import Block, Raster, spans
+from .stored import Stored
 
 MOST_BYTES = 8 << 30
 DISK_SHARE = 0.2  # of the free space
@@ -25,23 +29,52 @@ def spooled(raster: Raster) -> Raster:
     if not (raster.streamed and raster.compressed):
         return raster
     dtype = np.dtype(raster.depth if raster.depth in ("uint8", "uint16") else np.float32)
-    size = raster.height * raster.width * (raster.bands * dtype.itemsize + 1)
-    folder = workspace().scratch or tempfile.gettempdir()
-    with suppress(OSError):
-        if size <= min(MOST_BYTES, DISK_SHARE * shutil.disk_usage(folder).free):
-            return replace(raster, read=_Spool(raster, dtype, folder).read, compressed=False, choose=None)
-    return raster
+    spool = _Spool.if_room(raster.read, (*raster.shape, raster.bands), dtype)
+    return replace(raster, read=spool.read, compressed=False, choose=None) if spool else raster
+
+
+def spooled_tiles(stored: Stored) -> Stored:
+    """Do the same for a file whose rows are asked for in smaller numbers than it decodes together."""
+    (height, width), bands, unit = stored.shape, range(len(stored.bands)), stored.stored_rows
+    spool = _Spool.if_room(lambda rows: Block(*stored.read(rows, bands)[:2]), (height, width, len(bands)), stored.dtype)
+    if spool is None:
+        return stored
+
+    def store(rows: slice) -> None:
+        spool.read(rows)
+
+    units = [once(functools.partial(store, rows)) for rows in spans(height, unit)]
+
+    def read(rows: slice, chosen: Sequence[int]) -> Decoded:
+        for decode in units[rows.start // unit : (rows.stop - 1) // unit + 1]:
+            decode()
+        return Decoded(*spool.read(rows)).part(slice(None), chosen)
+
+    return replace(stored, read=read, stored_rows=1, compressed=False)
 
 
 class _Spool:
     """The file holds all pixels, and then their flags. Rows that cannot be written are simply decoded again."""
 
-    def __init__(self, raster: Raster, dtype: np.dtype[Any], folder: str) -> None:
-        self._decode: Callable[[slice], Block] = raster.read
-        self._width, self._bands, self._dtype = raster.width, raster.bands, dtype
-        self._row_bytes = raster.width * raster.bands * dtype.itemsize
-        self._flags_at = raster.height * self._row_bytes
-        self._state = np.full(raster.height, UNREAD, np.uint8)
+    @classmethod
+    def if_room(
+        cls, decode: Callable[[slice], Block], shape: tuple[int, int, int], dtype: np.dtype[Any]
+    ) -> Self | None:
+        height, width, bands = shape
+        size, folder = height * width * (bands * dtype.itemsize + 1), workspace().scratch or tempfile.gettempdir()
+        with suppress(OSError):
+            if size <= min(MOST_BYTES, DISK_SHARE * shutil.disk_usage(folder).free):
+                return cls(decode, shape, dtype, folder)
+        return None
+
+    def __init__(
+        self, decode: Callable[[slice], Block], shape: tuple[int, int, int], dtype: np.dtype[Any], folder: str
+    ) -> None:
+        height, self._width, self._bands = shape
+        self._decode, self._dtype = decode, dtype
+        self._row_bytes = self._width * self._bands * dtype.itemsize
+        self._flags_at = height * self._row_bytes
+        self._state = np.full(height, UNREAD, np.uint8)
         self._descriptor, path = tempfile.mkstemp(dir=folder)
         os.unlink(path)
         weakref.finalize(self, os.close, self._descriptor)

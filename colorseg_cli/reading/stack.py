@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,10 @@ from .decoded import Decoded
 from .grid import Grid
 from .ground import ground_area
 from .raster import Raster, check_stored
+from .spool import spooled_tiles
 from .stored import Reading, Stored
+
+READ_BYTES = 24 << 20  # of all bands, at a time
 
 
 def read_stack(paths: Sequence[str], max_megapixels: float) -> Raster:
@@ -53,12 +57,15 @@ def _finest(grids: Sequence[Grid]) -> Grid:
 
 
 def _joined(parts: Sequence[Stored]) -> Stored:
+    step = _rows_at_once(parts)
+    parts = [spooled_tiles(part) if part.compressed and part.stored_rows > step else part for part in parts]
     owners = [(part, band) for part in parts for band in range(len(part.bands))]
-    dtype, width = np.result_type(*(part.dtype for part in parts)), parts[0].shape[1]
+    dtype, width = _dtype(parts), parts[0].shape[1]
 
     def read(rows: slice, bands: Sequence[int]) -> Decoded:
         decoded = Decoded(np.empty((rows.stop - rows.start, width, len(bands)), dtype))
-        for part in parts:
+        first = rows.start // (step or 1) % len(parts)  # so that threads do not all wait for one file's tiles
+        for part in (*parts[first:], *parts[:first]):
             if places := [place for place, band in enumerate(bands) if owners[band][0] is part]:
                 pixels, valid, _ = part.read(rows, [owners[bands[place]][1] for place in places])
                 for plane, place in zip(np.moveaxis(pixels, 2, 0), places, strict=True):
@@ -72,17 +79,23 @@ def _joined(parts: Sequence[Stored]) -> Stored:
         bands=tuple(band for part in parts for band in part.bands),
         read=read,
         is_color=False,
-        stored_rows=_common_rows([part.stored_rows for part in parts], width * len(owners) * dtype.itemsize),
+        stored_rows=step,
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
         lossy=any(part.lossy for part in parts),
-        compressed=any(part.compressed for part in parts),
+        compressed=any(part.compressed and part.stored_rows for part in parts),
         pixel_size=parts[0].pixel_size,
     )
 
 
-def _common_rows(units: Sequence[int], row_bytes: int) -> int:
+def _rows_at_once(parts: Sequence[Stored]) -> int:
     """Read as many rows at a time as the part that asks for most, halved while all bands of them are too much."""
-    rows = max(units)
-    while rows > 1 and rows * row_bytes > image.STREAM_ABOVE:
+    rows = max(part.stored_rows for part in parts)
+    while (
+        rows > 1 and rows * _dtype(parts).itemsize * sum(part.shape[1] * len(part.bands) for part in parts) > READ_BYTES
+    ):
         rows = math.ceil(rows / 2)
     return rows
+
+
+def _dtype(parts: Sequence[Stored]) -> np.dtype[Any]:
+    return np.result_type(*(part.dtype for part in parts))

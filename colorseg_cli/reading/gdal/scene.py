@@ -27,6 +27,7 @@ from .opening import Vetting, opened
 from .placing import needs_warp, warped
 
 READ_BYTES = 8 << 20  # about so much is read at a time, which makes opening the file for each read cheap
+MOST_STRETCH = 6  # a coarser file's tiles cover more rows of the grid that it is put on; up to this many times
 WITHOUT_ROLES = ("ENVI", "EHdr", "HFA")  # these need not say which bands are colors
 RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 
@@ -100,14 +101,16 @@ def read_scene(path: str, driver: str, how: Reading) -> Stored | None:
 
     if vetting.block_rows >= stored.shape[0]:
         check_stored(stored, how.max_megapixels)
+    unit = vetting.block_rows
     if how.onto and stored.georeference and needs_warp(Grid(stored.shape, stored.georeference), how.onto):
+        unit *= min(max(1, round(how.onto.shape[0] / stored.shape[0])), MOST_STRETCH)
         file = replace(file, warp=(stored.georeference, how.onto))
         stored = replace(stored, shape=how.onto.shape, georeference=how.onto.georeference, read=file.read)
     height, width = stored.shape
     row_bytes = width * len(stored.bands) * stored.dtype.itemsize
-    step = vetting.block_rows * max(1, READ_BYTES // row_bytes // vetting.block_rows)
+    step = unit * max(1, READ_BYTES // row_bytes // unit)
     if height * row_bytes > how.stream_above and vetting.block_rows < height:
-        stored = replace(stored, stored_rows=step)
+        stored = replace(stored, stored_rows=min(step, height))
     check_stored(stored, how.max_megapixels)
     if ColorInterp.alpha in roles[1:]:
         stored = _with_alpha(stored, file, roles.index(ColorInterp.alpha, 1))
