@@ -13,6 +13,7 @@ from .solver import Solver
 
 MAX_COUNT = 16
 COUNTING_STARTS = 3  # more are worth their time only at the chosen count
+MAX_POINTS = 32768  # enough to find small classes by
 PATIENCE = 2  # counts to try beyond the best one so far
 PRICE = 0.185  # a cluster must cut the error by about this share
 NOISE_FLOOR = 16.0  # squared error, in 8-bit levels, that is not worth explaining
@@ -25,7 +26,7 @@ def choose_classes(solver: Solver, cloud: PointCloud) -> Floats:
 
     The small ones take no part in the descent, where the tails of the large ones would drag them away.
     """
-    centers = _main_colors(solver)
+    centers, cloud = _main_colors(solver), cloud.thinned(MAX_POINTS)
     if solver.settings.starts > COUNTING_STARTS:
         centers = solver.best_start(len(centers)).centers
     return with_small_classes(cloud, solver.descend(without_specks(cloud, centers)).centers, solver.radius)
@@ -41,7 +42,7 @@ def _main_colors(solver: Solver) -> Floats:
     shares = weights / weights.sum()
     best_cost, best = math.inf, points.T[:0]
     for count in range(1, min(MAX_COUNT, len(weights)) + 1):
-        centers = solver.best_start(count, min(solver.settings.starts, COUNTING_STARTS)).centers
+        centers = solver.best_start(count, min(solver.settings.starts, COUNTING_STARTS, count)).centers
         error = float(np.minimum(nearest(points, centers)[1], solver.radius**2) @ shares)
         cost = math.log(error + NOISE_FLOOR) + PRICE * count
         if cost < best_cost and least_squared_gap(centers) > min(LEAST_GAP**2, CLEAR_GAP**2 * error):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..arrays import aligned_floats
 from ..features.histogram import Histogram, PointCloud
 from ..settings import Settings
 from .cmeans import kmeans
@@ -32,7 +33,7 @@ def mixture(cloud: PointCloud, settings: Settings) -> Prototypes:
     centers, clusters = start.centers, len(start.centers)
     # With tiny, equal covariances, the first round gives each point to its nearest center.
     covariances, weights = np.tile(1e-6 * np.eye(axes), (clusters, 1, 1)), np.ones(clusters)
-    rounds, work = min(ROUNDS, settings.max_iterations), np.empty((clusters + 2, len(counts)), np.float32)
+    rounds, work = min(ROUNDS, settings.max_iterations), aligned_floats(clusters + 2, len(counts))
     gaussians.refine((points, counts), (centers, covariances, weights), RIDGE, rounds, np.empty((axes, axes)), work)
     if basis is not None:
         centers = (middle + (centers - basis @ middle) @ basis).astype(np.float32)

@@ -34,6 +34,35 @@ def nearest_color(pixels: Array, affine: Floats, centers: Floats, labels: Labels
     return found, _nearest_color(pixels.reshape(-1), affine, (centers, labels), cutoff * cutoff, found, work)
 
 
+def nearest_combination(planes: Floats, levels: tuple[Floats, ...]) -> tuple[Labels, Floats]:
+    """Do as `nearest` for centers that are all combinations of one level from each axis, the last varying fastest.
+
+    The nearest point of such a grid is the nearest level on each axis. Levels must rise.
+    """
+    found, distances = np.zeros(planes.shape[1], np.uint16), np.zeros(planes.shape[1], np.float32)
+    closest = aligned_floats(1, CHUNK)[0]
+    for plane, plane_levels in zip(planes, levels, strict=True):
+        _add_axis(plane, plane_levels, found, distances, closest)
+    found += 1
+    return found, distances
+
+
+@kernel
+def _add_axis(plane: Floats, levels: Floats, found: Labels, distances: Floats, closest: Floats) -> None:
+    """Append each point's nearest level to `found` as its last digit, and add the squared distance from it."""
+    for start in range(0, len(found), CHUNK):
+        values, numbers, totals = plane[start : start + CHUNK], found[start:], distances[start:]
+        for i in range(len(values)):
+            numbers[i], closest[i] = numbers[i] * np.uint16(len(levels)), levels[0]
+        for j in range(1, len(levels)):
+            level, border = levels[j], (levels[j - 1] + levels[j]) * f32(0.5)
+            for i in range(len(values)):
+                past, old = values[i] > border, closest[i]
+                numbers[i], closest[i] = numbers[i] + np.uint16(past), level if past else old
+        for i in range(len(values)):
+            totals[i] += (values[i] - closest[i]) * (values[i] - closest[i])
+
+
 @kernel
 def _nearest_color(
     samples: Array, affine: Floats, prototypes: tuple[Floats, Labels], limit: float, found: Labels, work: Floats

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Counts, Doubles, Floats, Labels
 from . import kernels
 from .kernels import Loss
-from .nearest import nearest
+from .nearest import nearest, nearest_combination
 
 if TYPE_CHECKING:
     from .shapes import Shapes
@@ -40,7 +40,7 @@ class Prototypes(NamedTuple):
             labels = np.arange(1, len(self.centers) + 1, dtype=np.uint16)
         if self.shapes:
             return self.shapes.likeliest(planes, self.centers, labels)
-        return _nearest_combination(planes, self.levels) if self.levels else nearest(planes, self.centers, labels)
+        return nearest_combination(planes, self.levels) if self.levels else nearest(planes, self.centers, labels)
 
     def memberships(self, planes: Floats) -> Floats:
         """Return the memberships (clusters, count) of points (dimensions, count). Each column sums to 1."""
@@ -51,15 +51,3 @@ class Prototypes(NamedTuple):
         kernels.weigh(planes, np.ones(count, np.float32), self.centers, self.radii, self.loss, work)
         shares: Floats = work[:clusters] / work[:clusters].sum(axis=0)
         return shares
-
-
-def _nearest_combination(planes: Floats, levels: tuple[Floats, ...]) -> tuple[Labels, Floats]:
-    """The nearest point of a grid is the nearest level on each axis."""
-    labels, distances = nearest(planes[:1], levels[0][:, None].copy())
-    for axis, plane_levels in enumerate(levels[1:], 1):
-        level, distance = nearest(planes[axis : axis + 1], plane_levels[:, None].copy())
-        labels -= 1
-        labels *= len(plane_levels)
-        labels += level
-        distances += distance
-    return labels, distances

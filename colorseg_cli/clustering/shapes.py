@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Counts, Doubles, Floats, Labels
+from ..arrays import Counts, Doubles, Floats, Labels, aligned_floats
 from . import gaussians
 
 CHUNK = 512  # points whose planes stay in the first-level cache
@@ -31,7 +31,7 @@ class Shapes:
         """Return the label of each point's most likely cluster, and its squared Mahalanobis distance from that."""
         found, distances = np.empty(planes.shape[1], np.uint16), np.empty(planes.shape[1], np.float32)
         clusters = self._placed(centers), self._whitened[0], self._prices, labels
-        gaussians.cheapest(along(self.basis, planes), clusters, found, distances, np.empty((3, CHUNK), np.float32))
+        gaussians.cheapest(along(self.basis, planes), clusters, found, distances, aligned_floats(3, CHUNK))
         return found, distances
 
     def posteriors(self, planes: Floats, centers: Floats) -> Floats:

@@ -64,6 +64,15 @@ class PointCloud:
         self.neighbors = neighbors  # for each point, the features of a pixel next to it
         self._binned: Histogram | None = None
 
+    def thinned(self, most: int) -> "PointCloud":
+        """Keep at most so many points, evenly spread."""
+        if self.sampled.size <= most:
+            return self
+        kept = np.arange(most) * self.sampled.size // most
+        points, weights = self.sampled
+        neighbors = None if self.neighbors is None else self.neighbors.take(kept, axis=1)
+        return PointCloud(Histogram(points.take(kept, axis=1), weights[kept]), self.max_bins, neighbors)
+
     @property
     def binned(self) -> Histogram:
         if self._binned is None:

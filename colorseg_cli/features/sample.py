@@ -30,7 +30,7 @@ class Sample(NamedTuple):
 
 def sample_size(raster: Raster, clusters: int) -> int:
     """Choose how many pixels to cluster: 4,096 of a small photo, more for large images and for many clusters."""
-    return min(max(4096, raster.height * raster.width // 256, 1024 * (clusters // 2)), 1 << 18)
+    return min(max(4096, raster.height * raster.width // 256, 256 * clusters), 1 << 18)
 
 
 def draw_sample(raster: Raster, size: int, *, paired: bool = False) -> Sample:

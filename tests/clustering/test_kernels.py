@@ -1,5 +1,7 @@
 """The clustering kernels against their plain twins."""
 
+import itertools
+
 import numpy as np
 import pytest
 import twins
@@ -9,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from colorseg_cli import Settings
 from colorseg_cli.clustering import kernels
-from colorseg_cli.clustering.nearest import nearest, nearest_color
+from colorseg_cli.clustering.nearest import nearest, nearest_color, nearest_combination
 from colorseg_cli.clustering.partition import least_squared_gap, squared_gaps
 from colorseg_cli.clustering.rough import pi_memberships
 from colorseg_cli.clustering.solver import Solver
@@ -106,6 +108,16 @@ def test_nearest_color(random, dimensions, clusters, size, dtype):
     expected = twins.squared_distances(affine[:, :3] @ pixels.T + affine[:, 3:], centers)
     assert_array_equal(found, labels[expected.argmin(axis=0)])
     assert beyond == (expected.min(axis=0) > 49).sum()
+
+
+@given(seeds, st.lists(st.integers(1, 6), min_size=1, max_size=4), st.sampled_from([1, 2500]))
+def test_nearest_combination(random, counts, size):
+    points = random.integers(0, 20, (len(counts), size)).astype("f")
+    levels = tuple(np.sort(random.choice(20, count, replace=False)).astype("f") for count in counts)
+    labels, distances = nearest_combination(points, levels)
+    expected = twins.squared_distances(points, np.array(list(itertools.product(*levels))))
+    assert_array_equal(labels, expected.argmin(axis=0) + 1)
+    assert_array_equal(distances, expected.min(axis=0))
 
 
 @given(seeds, st.integers(2, 60))

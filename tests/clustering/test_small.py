@@ -45,6 +45,12 @@ def test_the_baselines_find_it_too(algorithm):
     assert colorseg.segment(photographed(image, 6), algorithm=algorithm).pixels.min() == spots.sum()
 
 
+def test_a_model_finds_it_too():
+    image, spots = spotted(300, 0.005, SPOTS[0])
+    photo = photographed(image, 6)
+    assert colorseg.segment(photo, model=colorseg.fit([photo, photo[::-1]])).pixels.min() == spots.sum()
+
+
 def test_two_small_classes_among_outliers():
     image, spots = spotted(300, 0.005, SPOTS[0])
     image[200:221, 80:101] = 40, 60, 200
