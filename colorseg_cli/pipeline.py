@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def segment(image: PreparedImage, settings: Settings, model: "Model | None" = None) -> Segmentation:
     """Segment with a shared model or, without one, with a labeler that is made from the image itself."""
     tidying = settings.smoothing not in (0, "auto") or settings.min_region > 1
-    shown = image.shown(settings, reread=not model or tidying or settings.median > 0)
+    shown = image.shown(settings, reread=not (model and model.labeler.sums_colors) or tidying or settings.median > 0)
     filtered = image.filtered(settings)
     labeler: Labeler
     if model:

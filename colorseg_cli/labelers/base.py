@@ -59,6 +59,7 @@ class SharedLabeler(Labeler):
     """A labeler that serves many images, and can be stored in a model file. Its raw labels are the model's classes."""
 
     kind: ClassVar[str] = "prototypes"  # names it in the file
+    sums_colors: ClassVar[bool] = True  # whether `label` can, so that the image is read only once
 
     @abstractmethod
     def to_document(self) -> tuple[list[dict[str, Any]], dict[str, Any]]:

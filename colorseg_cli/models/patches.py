@@ -26,20 +26,20 @@ class Sides(NamedTuple):
 
 def split_patches(truth: LabelMap) -> Sides:
     """Every class keeps some of its pixels. One that has a single patch is not held out at all."""
-    sides = _by_blocks(truth.ids.shape) if np.count_nonzero(truth.ids) >= FULL * truth.ids.size else _by_patches(truth)
-    lost = np.setdiff1d(np.unique(truth.ids[~sides.kept]), np.unique(truth.ids[sides.kept]))
-    rescued = np.isin(truth.ids, lost)
-    return Sides(sides.kept | rescued, sides.held & ~rescued)
+    return _by_blocks(truth) if np.count_nonzero(truth.ids) >= FULL * truth.ids.size else _by_patches(truth)
 
 
-def _by_blocks(shape: tuple[int, ...]) -> Sides:
+def _by_blocks(truth: LabelMap) -> Sides:
+    shape = truth.ids.shape
     rows, columns = ((np.arange(length) + 0.5) * len(BLOCKS) / length for length in shape)
     held, near = np.zeros(shape, bool), np.zeros(shape, bool)
     for row, column in enumerate(BLOCKS):
         down, across = np.abs(rows - row - 0.5), np.abs(columns - column - 0.5)
         held[np.ix_(down < 0.5, across < 0.5)] = True
         near[np.ix_(down < 0.5 + GAP, across < 0.5 + GAP)] = True
-    return Sides(~near, held)
+    has_kept = np.bincount(truth.ids[~near], minlength=len(truth.values) + 1) > 0
+    scorable = has_kept[truth.ids]
+    return Sides(~near | ~scorable, held & scorable)
 
 
 def _by_patches(truth: LabelMap) -> Sides:

@@ -31,6 +31,7 @@ MAX_FACTOR = 16
 @dataclass(frozen=True)
 class NetworkLabeler(SharedLabeler):
     kind: ClassVar[str] = "network"
+    sums_colors: ClassVar[bool] = False
 
     space: Space
     encoder: Encoder
