@@ -56,25 +56,40 @@ def _count_with_data(block: Block) -> int:
 
 
 def _one_in(stride: int, raster: Raster, paired: bool) -> Array:
-    """Return (1, count, bands) or, with their neighbors, (2, count, bands)."""
-    halo = int(paired)
+    """Return (1, count, bands) or, with their neighbors, (2, count, bands).
 
-    def pick(rows: slice, block: Block) -> Array:
-        at = _positions(rows.start, rows.stop, raster.shape, stride, halo)
+    A neighbor below a block's last row is filled in from the next block, since a halo would have every block copied.
+    """
+
+    def pick(rows: slice, block: Block) -> tuple[Array, Counts, Block]:
+        at = _positions(rows.start, rows.stop, raster.shape, stride, paired)
         if block.valid is not None:
             at = at[:, block.valid.take(at[0])]
-            at = np.where(block.valid.take(at), at, at[0])
-        return block.pixels.reshape(-1, block.pixels.shape[2]).take(at, axis=0)
+        pixels = block.pixels.reshape(-1, raster.bands)
+        if not paired:
+            return pixels.take(at, axis=0), at[0, :0], block.rows(slice(0))
+        usable = at < len(pixels) if block.valid is None else (at < len(pixels)) & block.valid.take(at, mode="clip")
+        first_row = Block(block.pixels[0].copy(), None if block.valid is None else block.valid[0].copy())
+        return pixels.take(np.where(usable, at, at[0]), axis=0), at[-1] - len(pixels), first_row
 
-    return np.concatenate(list(raster.map(pick, halo=halo)), axis=1)
+    parts: list[Array] = []
+    below = np.empty(0, np.int64)  # for each neighbor, its column in the next block; negative if it lay in its own
+    for picked, next_below, row in raster.map(pick):
+        if len(below):
+            owed = np.flatnonzero(below >= 0)
+            owed = owed if row.valid is None else owed[row.valid[below[owed]]]
+            parts[-1][-1, owed] = row.pixels[below[owed]]
+        parts.append(picked)
+        below = next_below
+    return np.concatenate(parts, axis=1)
 
 
 @functools.lru_cache(maxsize=64)
-def _positions(top: int, bottom: int, shape: tuple[int, int], stride: int, halo: int) -> Counts:
+def _positions(top: int, bottom: int, shape: tuple[int, int], stride: int, paired: bool) -> Counts:
     """Pick one position in each run of `stride` pixels, scrambled so that no stripe pattern can hide.
 
-    Returns those in the rows from `top` to `bottom`, as flat positions in their block. With a halo, a second row has
-    a neighbor for each. The directions vary, so that a thin line has neighbors whichever way it runs.
+    Returns those in the rows from `top` to `bottom`, counted from the first. If `paired`, a second row has a neighbor
+    for each, which may lie just below. The directions vary, so that a thin line has neighbors however it runs.
     """
     height, width = shape
     start, stop = top * width, bottom * width
@@ -84,9 +99,9 @@ def _positions(top: int, bottom: int, shape: tuple[int, int], stride: int, halo:
     positions = runs * stride + (scrambled >> 32) % stride
     inside = (positions >= start) & (positions < stop)
     positions = positions[None, inside]
-    if halo:
+    if paired:
         down, across = DIRECTIONS[(scrambled[inside] >> 30) & 3].T
         y, x = np.divmod(positions, width)
         y, x = (y + down).clip(0, height - 1), (x + across).clip(0, width - 1)
         positions = np.vstack([positions, y * width + x])
-    return np.asarray(positions - max(top - halo, 0) * width)
+    return np.asarray(positions - start)

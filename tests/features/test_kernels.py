@@ -82,12 +82,15 @@ def test_median_of_five(shape, dtype):
 
 
 @pytest.mark.parametrize("width", [7, 300, 70_000])
-def test_a_sample_knows_a_neighbor_with_data_of_each_pixel(width):
+def test_a_sample_knows_a_neighbor_with_data_of_each_pixel(width, monkeypatch):
     places = np.dstack(np.mgrid[: 600_000 // width, :width]).astype(np.float32)
     valid = np.random.default_rng(8).random(places.shape[:2]) < 0.8
     raster = Raster.from_array(places, valid)
     sample = draw_sample(raster, 4096, paired=True)
     assert_array_equal(sample.pixels, draw_sample(raster, 4096).pixels)
+    for block_pixels in (width, 1 << 30):
+        monkeypatch.setattr("colorseg_cli.reading.raster.BLOCK_PIXELS", max(block_pixels, 999))
+        assert_array_equal(draw_sample(raster, 4096, paired=True).neighbors, sample.neighbors)
     assert valid[tuple(sample.neighbors.T.astype(int))].all()
     steps = {tuple(step) for step in (sample.neighbors - sample.pixels).tolist()}
     assert steps - {(0, -1)} == {(0, 0), (0, 1), (1, 1), (1, 0), (1, -1)}
