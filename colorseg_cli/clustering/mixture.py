@@ -8,7 +8,7 @@ from ..settings import Settings
 from .cmeans import kmeans
 from .prototypes import HARD, Prototypes
 
-MAX_AXES = 12  # more bands are reduced to this many principal axes
+MAX_AXES = 16  # more bands are reduced to this many principal axes
 MAX_POINTS = 32768
 RIDGE = 0.4  # added to each variance, in squared levels; keeps a uniform area from becoming a spike
 ROUNDS = 16  # further rounds fit the density better and the classes no better

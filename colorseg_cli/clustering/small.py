@@ -7,7 +7,7 @@ leave the centers as they are if the cloud does not know its points' neighbors.
 import numpy as np
 
 from ..arrays import Array, Bools, Floats
-from ..features.histogram import PointCloud
+from ..features.histogram import Histogram, PointCloud
 from .nearest import nearest
 
 SPECK_SHARE = 0.08  # a cluster with more of the pixels is no noise
@@ -22,6 +22,7 @@ CLEAR = 2.5  # ...and in root mean square errors
 DISTINCT = 0.4  # the least share of its pixels that lie so far, or it is only the tail of a large class
 SOLID = 0.5  # the least share of its pixels that are like their neighbors
 NEAR = 0.5  # what counts as near a point, as a share of its distance from the large classes
+CORE, TIGHT = 0.3, 0.6  # a class between two others has that share of its pixels this near; a soft edge has a third
 TRIALS = 32  # points to try as its center
 
 
@@ -44,11 +45,11 @@ def with_small_classes(cloud: PointCloud, centers: Floats, radius: float) -> Flo
     shares, distances = weights / weights.sum(), nearest(points, centers)[1]
     gap = max(VIVID**2, CLEAR**2 * float(np.minimum(distances, radius**2) @ shares))
     far = np.flatnonzero(distances > gap)
-    far = far[~_is_blend(points.take(far, axis=1), centers, distances[far])]
     for _ in range(MAX_SMALL):
         if len(far) < LEAST_POINTS:
             break
-        center = _densest(points.take(far, axis=1), cloud.neighbors.take(far, axis=1), shares[far], distances[far])
+        outliers, neighbors = points.take(far, axis=1), cloud.neighbors.take(far, axis=1)
+        center = _densest(Histogram(outliers, shares[far]), neighbors, distances[far], centers)
         if center is None:
             break
         members = nearest(points, center)[1] < distances
@@ -67,14 +68,21 @@ def _is_blend(points: Floats, centers: Floats, distances: Floats) -> Bools:
     return np.asarray(to_lines.min(axis=(0, 1)) < NEAR**2 * distances)
 
 
-def _densest(points: Floats, neighbors: Floats, shares: Floats, distances: Floats) -> Floats | None:
-    """Return the center (1, dimensions) of the heaviest solid clump of points, if there is one."""
+def _densest(outliers: Histogram, neighbors: Floats, distances: Floats, centers: Floats) -> Floats | None:
+    """Return the center (1, dimensions) of the heaviest solid clump, if there is one.
+
+    `distances` are the outliers' squared distances from the nearest of the large classes' `centers`.
+    """
+    points, shares = outliers
     paired = ((points - neighbors) ** 2).sum(axis=0) < 2 * NEAR**2 * distances  # each of the two has noise
     trials = np.flatnonzero(paired)
     trials = trials[:: 1 + len(trials) // TRIALS]
-    clumps = (_squared(points, points.T[trials]) < NEAR**2 * distances[trials, None]) * shares
-    solid = clumps @ paired
-    solid[solid < SOLID * clumps.sum(axis=1)] = 0
+    offsets = _squared(points, points.T[trials]) / distances[trials, None]
+    clumps = (offsets < NEAR**2) * shares
+    weight, solid = clumps.sum(axis=1), clumps @ paired
+    core, around = np.count_nonzero(offsets < CORE**2, axis=1), np.count_nonzero(offsets < 1, axis=1)
+    loose = core < TIGHT * around + LEAST_POINTS
+    solid[(solid < SOLID * weight) | (loose & _is_blend(points[:, trials], centers, distances[trials]))] = 0
     if not solid.any():
         return None
     weights = clumps[solid.argmax()] * paired

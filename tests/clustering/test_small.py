@@ -45,6 +45,12 @@ def test_the_baselines_find_it_too(algorithm):
     assert colorseg.segment(photographed(image, 6), algorithm=algorithm).pixels.min() == spots.sum()
 
 
+@pytest.mark.parametrize("gray", [True, False])
+def test_a_small_class_may_lie_between_two_others(gray):
+    image, spots = spotted(300, 0.005, (140, 190, 140))
+    assert colorseg.segment(photographed(image[..., 0] if gray else image, 4)).pixels.min() == spots.sum()
+
+
 def test_a_model_finds_it_too():
     image, spots = spotted(300, 0.005, SPOTS[0])
     photo = photographed(image, 6)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...arrays import Doubles, Floats, Labels
 from ...clustering.cmeans import kmeans
+from ...clustering.mixture import MAX_AXES
 from ...clustering.nearest import nearest
 from ...clustering.prototypes import HARD, Prototypes
 from ...clustering.shapes import Shapes
@@ -20,7 +21,6 @@ BINS = 1024
 POOLING = 0.4  # each covariance moves this far toward the mean of all, since a few polygons show only part of a class
 RIDGE, RELATIVE_RIDGE = 0.003, 0.01  # added to each variance: in squared levels, and as a share of the mean one
 FREEDOM = 4.0  # heavy tails keep a broad class from taking every pixel that is a little unusual
-MAX_AXES = 16
 
 
 def fit_shapes(classes: Sequence[Histogram], settings: Settings) -> tuple[Prototypes, Labels]:
