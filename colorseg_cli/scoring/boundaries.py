@@ -1,18 +1,35 @@
 """The boundary displacement error."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from ..arrays import Bools, Floats, Indices
+from ..arrays import Bools, Counts, Floats, Indices
 from ..jit import helper, kernel
 from ..reading.truth.labelmap import LabelMap
 from ..spatial.distance import distance_to
 
+TRIAL_PIXELS = 16
+PROBE_COST = 16  # searching one row takes about as long as this many pixels of a distance transform
 
-class Boundary(NamedTuple):
-    on: Bools  # (height, width)
-    distance: Floats  # (height, width): Euclidean distance to the nearest pixel that is on the boundary
+
+class Boundary:
+    """Boundary pixels, and the way from any pixel to the nearest of them."""
+
+    def __init__(self, on: Bools) -> None:
+        self.on, self.count = on, int(np.count_nonzero(on))
+        self.pixels = np.flatnonzero(on) if PROBE_COST * self.count < on.size else None  # if they are few
+        self._mapped: Floats | None = None
+
+    def mean_distance(self, other: "Boundary") -> float:
+        """Search around each of the other's pixels if they are few and near. Otherwise map all distances, once."""
+        if self._mapped is None and self.pixels is not None and other.pixels is not None:
+            height, width = self.on.shape
+            targets = self.pixels, self.pixels.searchsorted(np.arange(height + 1) * width), width
+            trial = other.pixels[:: -(-other.count // TRIAL_PIXELS)].copy()
+            if PROBE_COST * other.count * (1 + 2 * _sum_distances(trial, *targets) / len(trial)) < self.on.size:
+                return _sum_distances(other.pixels, *targets) / other.count
+        if self._mapped is None:
+            self._mapped = distance_to(self.on)
+        return _sum_where(self._mapped.reshape(-1), other.on.reshape(-1)) / other.count
 
 
 def boundary_of(labels: LabelMap) -> Boundary | None:
@@ -28,16 +45,14 @@ def boundary_of(labels: LabelMap) -> Boundary | None:
         if not labels.complete:
             return None
         on[[0, -1]] = on[:, [0, -1]] = True
-    return Boundary(on, distance_to(on))
+    return Boundary(on)
 
 
 def displacement(first: Boundary | None, second: Boundary | None) -> float | None:
     """Average the two directed mean distances between boundaries, in pixels. Lower is better."""
     if first is None or second is None:
         return None
-    there = _mean_where(first.distance.reshape(-1), second.on.reshape(-1))
-    back = _mean_where(second.distance.reshape(-1), first.on.reshape(-1))
-    return (there + back) / 2
+    return (first.mean_distance(second) + second.mean_distance(first)) / 2
 
 
 @helper
@@ -61,9 +76,29 @@ def _mark(ids: Indices, on: Bools) -> None:
 
 
 @kernel
-def _mean_where(values: Floats, where: Bools) -> float:
-    total, count = 0.0, 0
+def _sum_distances(pixels: Counts, targets: Counts, row_starts: Counts, width: int) -> float:
+    """Go up and down from each pixel, and bisect each row's targets, until no nearer one can come."""
+    total, height = 0.0, len(row_starts) - 1
+    for pixel in pixels:
+        y, least, away = pixel // width, 1 << 62, 0
+        while away * away < least and away < height:
+            for row in range(y - away, y + away + 1, max(2 * away, 1)):
+                if 0 <= row < height:
+                    level, first, end = pixel + (row - y) * width, row_starts[row], row_starts[row + 1]
+                    low, high = first, end
+                    while low < high:
+                        middle = (low + high) >> 1
+                        low, high = (middle + 1, high) if targets[middle] < level else (low, middle)
+                    for beside in range(max(low - 1, first), min(low + 1, end)):
+                        least = min(least, away * away + (targets[beside] - level) ** 2)
+            away += 1
+        total += np.sqrt(np.float32(least))
+    return total
+
+
+@kernel
+def _sum_where(values: Floats, where: Bools) -> float:
+    total = 0.0
     for i in range(len(values)):
         total += values[i] * np.float32(where[i])
-        count += where[i]
-    return total / count
+    return total

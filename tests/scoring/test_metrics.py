@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
 import colorseg_cli as colorseg
-from colorseg_cli.scoring import overlap
+from colorseg_cli.scoring import boundaries, overlap
 from colorseg_cli.scoring.matching import assign
 from colorseg_cli.scoring.metrics import DIRECTIONS
 
@@ -44,8 +44,10 @@ def test_partition_scores_against_their_definitions(random, height, width, grain
     assert {name: scores[name] for name in expected} == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.parametrize("probe_cost", [0, np.inf])
 @given(seeds, st.sampled_from([(1, 300), (200, 3), (90, 140)]), st.sampled_from([1, 3, 200]))
-def test_boundary_distances_near_and_far(random, shape, specks):
+def test_boundary_distances_near_and_far(monkeypatch, probe_cost, random, shape, specks):
+    monkeypatch.setattr(boundaries, "PROBE_COST", probe_cost)
     result, truth = np.zeros((2, *shape), int)
     result.flat[random.integers(0, result.size, specks)] = truth.flat[random.integers(0, truth.size, 2)] = 1
     on = twins.boundary(result), twins.boundary(truth)

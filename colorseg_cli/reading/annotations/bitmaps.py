@@ -45,7 +45,7 @@ def stroke_spans(strokes: Sequence[tuple[int, Stroke]], shape: tuple[int, int]) 
 def _paint(pen: ImageDraw.ImageDraw, stroke: Stroke, ink: int) -> None:
     kind, points, mask = stroke
     xs, ys = zip(*points, strict=True)
-    if not all(abs(coordinate) < FARTHEST for coordinate in (*xs, *ys)):
+    if not max(map(abs, xs + ys)) < FARTHEST or math.isnan(sum(xs + ys)):
         raise InputError(f"a {kind} has points that lie far outside any image")
     if kind == "mask":
         picture = Image.open(io.BytesIO(base64.b64decode(mask or "")), formats=["PNG"])
