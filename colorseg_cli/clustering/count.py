@@ -42,7 +42,8 @@ def _main_colors(solver: Solver) -> Floats:
     shares = weights / weights.sum()
     best_cost, best = math.inf, points.T[:0]
     for count in range(1, min(MAX_COUNT, len(weights)) + 1):
-        centers = solver.best_start(count, min(solver.settings.starts, COUNTING_STARTS, count)).centers
+        likely = count == len(best) + 1  # a count past one that did not pay rarely wins, and gets one start
+        centers = solver.best_start(count, min(solver.settings.starts, COUNTING_STARTS, count) if likely else 1).centers
         error = float(np.minimum(nearest(points, centers)[1], solver.radius**2) @ shares)
         cost = math.log(error + NOISE_FLOOR) + PRICE * count
         if cost < best_cost and least_squared_gap(centers) > min(LEAST_GAP**2, CLEAR_GAP**2 * error):

@@ -2,9 +2,14 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
 from scipy import ndimage
 
 import colorseg_cli as colorseg
+from colorseg_cli.clustering.clumps import densest_clump
+from colorseg_cli.features.histogram import Histogram
 
 SPOTS = [(170, 60, 30), (200, 180, 40), (90, 50, 30), (120, 40, 140)]
 
@@ -26,6 +31,33 @@ def spotted(side, share, color):
         spots[corner : corner + width, corner : corner + width] = True
     image[spots] = color
     return image, spots
+
+
+def plain_clump(points, weights, neighbors, distances, ends):
+    solid = weights * (((points - neighbors) ** 2).sum(axis=1) < distances / 2)
+    blends = np.linspace(*ends, 2001)
+    clumps = []
+    for point, distance in zip(points[solid > 0], distances[solid > 0], strict=True):
+        offsets = np.linalg.norm(points - point, axis=1) / distance**0.5
+        dense = (offsets < 0.3).sum() >= 0.6 * (offsets < 1).sum() + 5
+        blend = ((blends - point) ** 2).sum(axis=1).min() < distance / 4
+        if (dense or not blend) and solid[offsets < 0.5].sum() >= weights[offsets < 0.5].sum() / 2:
+            clumps.append(solid * (offsets < 0.5))
+    return np.average(points, 0, max(clumps, key=sum)) if clumps else None
+
+
+@given(st.integers(0, 10_000), st.integers(1, 4), st.sampled_from([1, 15]))
+def test_the_densest_clump(seed, dimensions, spread):
+    random = np.random.default_rng(seed)
+    ends, weights = random.normal(0, 30, (2, dimensions)).astype("f"), random.uniform(1, 2, 50).astype("f")
+    points = (random.normal(0, 20, dimensions) + random.normal(0, spread, (50, dimensions))).astype("f")
+    neighbors = points + random.normal(0, 8, points.shape).astype("f")
+    distances = ((points[:, None] - ends) ** 2).sum(axis=2).min(axis=1)
+    found = densest_clump(Histogram(points.T.copy(), weights), neighbors.T.copy(), distances, ends)
+    expected = plain_clump(points, weights, neighbors, distances, ends)
+    assert (found is None) == (expected is None)
+    if found is not None:
+        assert_allclose(found[0], expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("color", SPOTS)
