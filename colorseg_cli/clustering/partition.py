@@ -10,7 +10,8 @@ from ..arrays import Array, Doubles, Floats
 from ..features.histogram import Histogram
 from .nearest import nearest
 
-FEW = 16  # up to this many means, plain Python beats NumPy
+FEW = 10  # up to this many means, plain Python beats NumPy
+MANY = 128  # past this many, sorting beats comparing all pairs
 
 
 class Partition(NamedTuple):
@@ -43,6 +44,8 @@ def least_squared_gap(means: Array) -> float:
     """Return the least of `squared_gaps`, without their memory: compare ever more distant neighbors along one axis."""
     if len(means) <= FEW:
         return min((math.dist(a, b) ** 2 for a, b in itertools.combinations(means.tolist(), 2)), default=math.inf)
+    if len(means) <= MANY:
+        return float(squared_gaps(means).min())
     means, least = means[means[:, 0].argsort()], math.inf
     for step in range(1, len(means)):
         squares = (means[step:] - means[:-step]) ** 2

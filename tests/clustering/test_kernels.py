@@ -8,11 +8,12 @@ import twins
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import pdist
 
 from colorseg_cli import Settings
 from colorseg_cli.clustering import kernels
 from colorseg_cli.clustering.nearest import nearest, nearest_color, nearest_combination
-from colorseg_cli.clustering.partition import least_squared_gap, squared_gaps
+from colorseg_cli.clustering.partition import least_squared_gap
 from colorseg_cli.clustering.rough import pi_memberships
 from colorseg_cli.clustering.solver import Solver
 from colorseg_cli.features.histogram import Histogram
@@ -120,10 +121,10 @@ def test_nearest_combination(random, counts, size):
     assert_array_equal(distances, expected.min(axis=0))
 
 
-@given(seeds, st.integers(2, 60))
+@given(seeds, st.sampled_from([2, 9, 40, 200]))
 def test_least_gap(random, count):
-    means = random.integers(0, 30, (count, 3)).astype(float)
-    assert least_squared_gap(means) == pytest.approx(squared_gaps(means).min())
+    means = random.integers(0, 200, (count, 3)).astype(float)
+    assert least_squared_gap(means) == pytest.approx(pdist(means).min() ** 2)
 
 
 def test_pi_memberships_by_hand():
