@@ -72,7 +72,7 @@ class _Trial:
     def __init__(self, survey: Survey, split: Split) -> None:
         self._values, self._split = survey.values, split
         self.margin = IMAGE_MARGIN if split.by_image else SPARSE_MARGIN if survey.is_sparse else BLOCK_MARGIN
-        self._size_margin = SPARSE_MARGIN if survey.is_sparse else self.margin  # strokes do not show blurred edges
+        self._is_sparse = survey.is_sparse
 
     def iou(self, model: Model, light: Sequence[float] = ()) -> Doubles:
         return class_iou(self._matrices(model, light).sum(axis=0))
@@ -81,13 +81,18 @@ class _Trial:
         return _mean(np.hstack([self.iou(model, light) for light in OTHER_LIGHTS]))
 
     def best_size(self, learner: NetworkLearner) -> Pupil:
-        """Begin with the likeliest factor, and go on to finer or to coarser ones while that clearly pays."""
+        """Begin with the likeliest factor, and go on to finer or to coarser ones while that clearly pays.
+
+        Strokes and polygons stay clear of edges, so they cannot show what a coarser one would lose.
+        """
         factors, first = learner.factors, learner.likeliest_factor
         best, best_scores = self._attempt(learner, first)
-        for side in ([each for each in factors[::-1] if each < first], [each for each in factors if each > first]):
+        finer, coarser = [each for each in factors[::-1] if each < first], [each for each in factors if each > first]
+        sides, margin = ([finer], SPARSE_MARGIN) if self._is_sparse else ([finer, coarser], self.margin)
+        for side in sides:
             for factor in side if best.factor == first else ():
                 pupil, scores = self._attempt(learner, factor)
-                if not (scores > best_scores + self._size_margin).all():
+                if not (scores > best_scores + margin).all():
                     break
                 best, best_scores = pupil, scores
         return best

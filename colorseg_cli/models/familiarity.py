@@ -2,7 +2,7 @@
 
 A spot of an image is a point: its color in the model's space, and how rough the image is there. It is *explained* if
 it is within reach of one of a few dozen landmarks. An image is *suspect* if too many of its spots are not, or if it is
-much darker or brighter than any known one; shadows make dim colors familiar, so the landmarks would miss that.
+much darker or brighter than the known ones; shadows make dim colors familiar, so the landmarks would miss that.
 """
 
 from collections.abc import Sequence
@@ -22,11 +22,13 @@ from .probe import Spots
 LANDMARKS = 64
 BINS = 4096
 ROUGHNESS = 5.0  # what it counts for that neighbors differ e times as much, in 8-bit levels
-EXPLAINED = 0.99  # the share of spots of other familiar images that the reach covers
+EXPLAINED = 0.985  # the share of spots of other familiar images that the reach covers
 LEAST_REACH = 8.0
-LEAST_LIMIT, MOST_LIMIT = 0.2, 0.5
+LEAST_LIMIT, MOST_LIMIT = 0.1, 0.5
+DOUBT = 0.2  # added to the least limit after one image, and less after more
 HEADROOM = 1.5  # between the unexplained share of an unusual familiar image and the limit
-EXPOSURE = 1.25  # how much darker or brighter than every known image one may be
+UNUSUAL = 0.05  # the share of familiar images that count as unusual, at each end
+EXPOSURE = 1.3  # how much darker or brighter than an unusual image one may be
 HIGHLIGHTS = 0.95  # this quantile is an image's brightness; unlike the mean, it hardly depends on what is shown
 
 
@@ -51,10 +53,12 @@ class Familiarity(NamedTuple):
         others = [_landmarks(points[1::2]), _landmarks(points[::2])] if len(points) > 1 else [landmarks]
         distances = [np.sqrt(nearest(image, others[index % 2])[1]) for index, image in enumerate(points)]
         reach = max(float(np.quantile(np.hstack(distances), EXPLAINED)), LEAST_REACH)
-        unusual = float(np.quantile([np.mean(image > reach) for image in distances], 0.95))
-        limit = min(max(HEADROOM * unusual, LEAST_LIMIT), MOST_LIMIT)
+        unusual = float(np.quantile([np.mean(image > reach) for image in distances], 1 - UNUSUAL))
+        limit = min(max(HEADROOM * unusual, LEAST_LIMIT + DOUBT / len(images)), MOST_LIMIT)
         levels = [_brightness(spots, space) for spots in images]
-        return cls(landmarks, ROUGHNESS, reach, limit, (min(levels) / EXPOSURE, max(levels) * EXPOSURE))
+        dark, bright = np.quantile(levels, [UNUSUAL, 1 - UNUSUAL]).tolist()
+        brightness = min(dark / EXPOSURE, 0.95 * min(levels)), max(bright * EXPOSURE, 1.05 * max(levels))
+        return cls(landmarks, ROUGHNESS, reach, limit, brightness)
 
     @classmethod
     def around(cls, prototypes: Prototypes) -> Self:
@@ -63,7 +67,7 @@ class Familiarity(NamedTuple):
         if len(centers) > 1:
             gaps = [np.partition(np.linalg.norm(centers - center, axis=1), 1)[1] for center in centers]
             reach = min(reach, max(2 * float(np.median(gaps)), LEAST_REACH))
-        return cls(np.pad(centers, ((0, 0), (0, 1))), 0.0, reach, LEAST_LIMIT, ())
+        return cls(np.pad(centers, ((0, 0), (0, 1))), 0.0, reach, LEAST_LIMIT + DOUBT, ())
 
     def judge(self, spots: Spots, space: Space) -> Verdict:
         if not len(spots):
