@@ -1,28 +1,42 @@
-"""Models on real data. These tests skip without the data sets."""
+"""Models on real data, reduced and briefly trained. `scripts/quality_models.py` measures them in full.
 
-from pathlib import Path
+These tests skip without the data sets.
+"""
 
 import numpy as np
-from helpers import column, load, rows
+from PIL import Image
+
+import colorseg_cli as colorseg
+from colorseg_cli.models import choice
 
 
-def summary(folder):
-    return {name: float(cell) for name, cell in rows(f"{folder}/summary.csv")[0].items() if cell[:1].isdigit()}
+def small_leaves(folder):
+    images, truths = [], []
+    for path in sorted((folder / "images").iterdir()):
+        with Image.open(path) as image, Image.open(folder / "truth" / f"{path.stem}.png") as truth:
+            image.draft("RGB", (256, 128))
+            images.append(np.asarray(image))
+            truths.append(np.array(np.asarray(truth)[4::8, 4::8]))
+    return images, truths
 
 
-def test_leaf_disease(run, data):
-    leaves = data / "coffee-leaves"
-    run("fit", leaves / "fit/images", "--truth", leaves / "fit/truth", "-o", "model.json")
-    run("segment", leaves / "check/images", "--model", "model.json", "--no-preview", "-o", "out")
-    run("evaluate", "out", "--truth", leaves / "check/truth", "--match", "none", "-o", "out")
-    found = np.reshape(column("out/clusters.csv", "pixels", int), (-1, 3))
-    true = np.array(
-        [
-            np.bincount(load(leaves / "check/truth" / f"{Path(name).stem}.png").ravel(), minlength=4)[1:]
-            for name in column("out/images.csv", "image")
-        ]
-    )
-    found, true = (100 * pixels[:, 2] / pixels[:, 1:].sum(axis=1) for pixels in (found, true))
-    assert summary("out")["pooled_kappa"] >= 0.98
-    assert column("out/classes.csv", "iou", float)[2] >= 0.70
-    assert np.abs(found - true).mean() <= 1.25
+def severity(labels):
+    return 100 * np.count_nonzero(labels == 3) / np.count_nonzero(labels > 1)
+
+
+def test_leaf_disease(data, monkeypatch):
+    for name, steps in {"TRIAL_STEPS": 1, "KEPT_STEPS": 1, "FINAL_STEPS": 400}.items():
+        monkeypatch.setattr(choice, name, steps)
+    images, truths = small_leaves(data / "coffee-leaves/fit")
+    model = colorseg.fit(images, truths=truths, learner="network")
+
+    images, truths = small_leaves(data / "coffee-leaves/check")
+    for light, most_error, suspects in [(1, 1.0, range(3)), ((1.2, 1, 0.8), 1.2, range(48, 51))]:
+        relit = (np.multiply(image, light).clip(0, 255).astype(np.uint8) for image in images)
+        results = [colorseg.segment(image, model=model) for image in relit]
+        errors = [severity(result.labels) - severity(truth) for result, truth in zip(results, truths, strict=True)]
+        assert np.abs(errors).mean() <= most_error
+        assert sum(result.suspect for result in results) in suspects
+
+    others = sorted(data.glob("bsds500/images/val/*.jpg"))[:40]
+    assert sum(colorseg.segment(colorseg.read(path), model=model).suspect for path in others) >= 37
