@@ -9,6 +9,7 @@ from ..errors import InputError, UsageError
 from ..reading.annotations.files import (
     ANNOTATION_EXTENSIONS,
     UNREAD_FORMATS,
+    VECTOR_EXTENSIONS,
     UnreadFormat,
     is_annotation,
     read_layers,
@@ -64,7 +65,7 @@ def _with_file(inputs: Sequence[Input], path: str, suffix: str, role: str) -> Pa
     try:
         if unread := unread_format(path):
             raise unread
-        layers = read_layers(path, shared=True) if is_annotation(path) else []
+        layers = _shared_layers(path) if is_annotation(path) else []
     except InputError as error:
         raise UsageError(f"{role} {path}: {error}") from None
     if is_annotation(path) and _lists_images(layers):
@@ -89,7 +90,7 @@ def _with_folder(inputs: Sequence[Input], folder: str, suffix: str, role: str, e
     collections = {}
     for path in annotations:
         with suppress(InputError):
-            collections[path] = read_layers(path, shared=True)
+            collections[path] = _shared_layers(path)
     if listing := {path: layers for path, layers in collections.items() if _lists_images(layers)}:
         return _with_listed(inputs, listing, role)
     if len(collections) == 1 and not next(iter(collections.values()))[0].in_pixels:
@@ -183,6 +184,11 @@ def _may_be_drawn(found: Found) -> bool:
     except InputError as error:
         return not isinstance(error, UnreadFormat)
     return True
+
+
+def _shared_layers(path: str) -> list[Layer]:
+    """A vector file is one layer whatever it holds, so a run with nothing to do need not load GDAL to see that."""
+    return [Layer([])] if path.lower().endswith(VECTOR_EXTENSIONS) else read_layers(path, shared=True)
 
 
 def _layers_in(file: Input) -> list[Layer]:

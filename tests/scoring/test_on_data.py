@@ -8,6 +8,15 @@ def summary(folder):
     return {name: float(cell) for name, cell in rows(f"{folder}/summary.csv")[0].items() if cell[:1].isdigit()}
 
 
+def test_the_berkeley_benchmarks_boundary_figures(run, data):
+    bench = data / "berkeley-bench"
+    for expected in rows(bench / "expected-boundaries.csv"):
+        run("evaluate", bench / expected.pop("labels"), "--truth", bench / "truth", "--boundaries", "-o", "out")
+        assert {name: summary("out")[name] for name in expected} == pytest.approx(
+            {name: float(value) for name, value in expected.items()}, abs=1e-3
+        )
+
+
 def test_the_berkeley_benchmarks_own_figures(run, data):
     bench = data / "berkeley-bench"
     for expected in rows(bench / "expected.csv"):

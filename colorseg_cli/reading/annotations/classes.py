@@ -22,7 +22,9 @@ def classes_in(layer: Layer, field: str | None) -> list[str | None]:
     """Return each feature's class as text, or None if it has none."""
     if field not in layer.columns:
         chosen = field or layer.class_field or _guess_class_field(layer)
-        texts = _column(layer, chosen) if chosen else [UNCLASSIFIED] * len(layer.features)
+        texts: list[str | None] = _column(layer, chosen) if chosen else [UNCLASSIFIED] * len(layer.features)
+        if layer.exhaustive and None in texts:  # left out, it would pass for background
+            raise InputError(f"shape {texts.index(None) + 1} has no {chosen}")
         layer.columns[field] = [text and SYNONYMS.get(text.lower(), text) for text in texts]
     return layer.columns[field]
 
@@ -91,7 +93,7 @@ def _text(value: Any) -> str | None:
         return None
     if isinstance(value, float) and value.is_integer():  # a column of whole numbers with gaps comes as floats
         value = int(value)
-    return unicodedata.normalize("NFC", str(value)).strip() or None
+    return unicodedata.normalize("NFC", str(value)).rstrip("\0").strip() or None
 
 
 def _plain(field: str) -> str:

@@ -47,7 +47,7 @@ def _shape(image: dict[str, Any]) -> tuple[int, int] | None:
 def _shapes(annotation: dict[str, Any], image: dict[str, Any]) -> list[Figure | Runs]:
     outline = annotation.get("segmentation")
     if outline and isinstance(outline, dict):
-        size = tuple(outline["size"])
+        size = tuple(map(int, outline["size"]))
         if size != (_shape(image) or size):
             raise InputError(f"a mask of {image['file_name']} has another size than the image")
         image["height"], image["width"] = size

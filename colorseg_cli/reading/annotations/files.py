@@ -84,6 +84,8 @@ def _parse(path: str) -> list[Layer]:
         raise InputError(f"it is past the limit of {MAX_JSON_BYTES >> 30} GB for JSON; split it")
     try:
         document = json.loads(Path(path).read_bytes())
+    except json.JSONDecodeError as error:
+        raise InputError(f"its JSON is damaged or incomplete at line {error.lineno}, column {error.colno}") from None
     except UnicodeDecodeError:
         raise InputError("its text is not UTF-8; save it again as that") from None
     keys = document.keys() if isinstance(document, dict) else set()

@@ -8,7 +8,8 @@ from ...errors import InputError
 from .layer import AREA, LINE, POINTS, Feature, Figure, Layer
 
 KINDS = {"Point": POINTS, "LineString": LINE, "Polygon": AREA}
-TYPES = ("FeatureCollection", "Feature", "GeometryCollection", *KINDS, *(f"Multi{kind}" for kind in KINDS))
+GEOMETRIES = ("GeometryCollection", *KINDS, *(f"Multi{kind}" for kind in KINDS))
+TYPES = ("FeatureCollection", "Feature", *GEOMETRIES)
 QUPATH_KEYS = frozenset({"objectType", "object_type", "isLocked"})
 LONGITUDE_LATITUDE = "EPSG:4326"
 
@@ -40,6 +41,8 @@ def _feature(item: dict[str, Any]) -> Feature:
 def _figures(geometry: dict[str, Any] | None) -> Iterator[Figure]:
     if geometry is None:
         return
+    if geometry["type"] not in GEOMETRIES:
+        raise InputError(f"{geometry['type']!r} is no type of GeoJSON")
     if geometry["type"] == "GeometryCollection":
         for member in geometry["geometries"]:
             yield from _figures(member)

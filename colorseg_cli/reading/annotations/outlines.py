@@ -1,5 +1,6 @@
 """Polygons, lines and points as flat arrays, and the pixels that they cover."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from ...errors import InputError
 from .layer import AREA, LINE, POINTS, Feature, Figure
 
 KINDS = (AREA, LINE, POINTS)
+POINTS_AT_ONCE = 1 << 14
 Box = tuple[float, float, float, float]  # least x and y, greatest x and y
 
 
@@ -65,11 +67,15 @@ class Outlines(NamedTuple):
         kinds, ends = self.kinds[figures], self.lengths.cumsum()
         following = np.arange(1, len(self.points) + 1)
         following[ends - 1] = np.where(kinds[ends - 1] == KINDS.index(AREA), ends - self.lengths, ends - 1)
-        edges = np.hstack([self.points, self.points[following]])
-        area = kinds == KINDS.index(AREA)
-        spans = np.vstack([_filled(edges[area], figures[area], shape), _traced(edges[~area], figures[~area], shape)])
-        spans[:, 3] = self.features[spans[:, 3]]
-        return spans[spans[:, 1] < spans[:, 2]].astype(np.int32)
+        cuts = np.unique(figures.searchsorted(figures[::POINTS_AT_ONCE])).tolist()  # between figures
+        parts = [np.empty((0, 4), np.int32)]
+        for part in itertools.starmap(slice, itertools.pairwise([*cuts, len(figures)])):
+            edges, area = np.hstack([self.points[part], self.points[following[part]]]), kinds[part] == KINDS.index(AREA)
+            for draw, chosen in ((_filled, area), (_traced, ~area)):
+                spans = draw(edges[chosen], figures[part][chosen], shape)
+                spans[:, 3] = self.features[spans[:, 3]]
+                parts.append(spans[spans[:, 1] < spans[:, 2]].astype(np.int32))
+        return np.vstack(parts)
 
 
 def _filled(edges: Doubles, figures: Counts, shape: tuple[int, int]) -> Counts:

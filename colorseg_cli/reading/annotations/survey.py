@@ -1,6 +1,7 @@
 """Collect the class names of all truth files, before any of them is drawn."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -33,4 +34,7 @@ def survey(truths: Iterable[Partners], options: ReadOptions) -> ReadOptions:
     kept = {name for name in found if not is_among(name, options.ignore)} - {IGNORED}
     if len(kept) == 1 and not exhaustive and not options.outside:
         log.warning("the truth has only one class; if all outside its shapes is another, pass --outside background")
+    spellings = Counter(name.casefold() for name in kept)
+    if alike := sorted(name for name in kept if spellings[name.casefold()] > 1):
+        log.warning("these names differ only in their case, and count as different classes: %s", ", ".join(alike))
     return replace(options, classes=numbered(kept))

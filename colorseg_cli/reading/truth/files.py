@@ -19,7 +19,6 @@ from .labelmap import LabelMap, one_band
 from .matlab import read_segmentations
 from .partners import Partners
 from .seg import read_seg
-from .values import COLOR
 
 ARRAY_EXTENSIONS = (".mat", ".seg", ".npy")
 
@@ -82,16 +81,29 @@ def _truths_in(path: str, partners: Partners, grid: Grid, options: ReadOptions) 
         truth = truth.only(lit(raster.alpha.whole().pixels))
     if not truth.complete and options.outside == "background":
         truth = _on_background(truth)
-    elif not truth.complete and not options.outside and not raster.georeference:
-        truth = truth._replace(see_through=True)
+    elif not truth.complete and not options.outside:
+        truth = truth._replace(see_through=not raster.georeference or _is_one_class_on_nodata(truth, path, options))
     return [truth.without(options.ignore)._replace(notes=tuple(f"its truth {note}" for note in raster.notes))]
 
 
+def _is_one_class_on_nodata(placed: LabelMap, path: str, options: ReadOptions) -> bool:
+    """Ask the whole file, since the part that lies on the image may have one class and gaps for other reasons."""
+    if len(placed.occurring()) != 1:
+        return False
+    values, complete = set[int](), True
+    for part in _open(path, options.max_megapixels).map(lambda _, block: LabelMap.from_array(*block)):
+        values.update(part.occurring().tolist())
+        complete &= part.complete
+        if len(values) > 1:
+            return False
+    return not complete
+
+
 def _on_background(truth: LabelMap) -> LabelMap:
-    """Make the pixels without data class 0. If they are all that sets black paint apart, that becomes #000000."""
+    """Make the pixels without data class 0. If they are all that sets black paint apart, that becomes 255."""
     values, palette = truth.values, truth.palette
     if truth.occurring().tolist() == [0]:
-        values, palette = np.where(values == 0, COLOR, values), None
+        values, palette = np.where(values == 0, 255, values), None
     merged, ids = np.unique(np.append(0, values), return_inverse=True)
     return LabelMap((ids + 1).astype(np.int32).take(truth.ids), merged, True, palette=palette)
 

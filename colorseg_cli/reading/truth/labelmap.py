@@ -59,7 +59,7 @@ class LabelMap(NamedTuple):
 
     def without(self, values: Iterable[int | str]) -> "LabelMap":
         """Treat the pixels with these values as holding no data."""
-        keep, numbers = None, [value for value in values if not isinstance(value, str)]
+        keep, numbers = None, with_indices([value for value in values if not isinstance(value, str)], self.palette)
         for index in np.flatnonzero(np.isin(self.values, numbers)) if numbers else ():
             keep = (self.ids != index + 1) & (True if keep is None else keep)
         return self.only(keep)
@@ -77,6 +77,13 @@ class LabelMap(NamedTuple):
         if self.ids.shape != shape:
             height, width = self.ids.shape
             raise InputError(f"the truth is {width}x{height} but the {partner} is {shape[1]}x{shape[0]}")
+
+
+def with_indices(values: list[int], palette: Array | None) -> list[int]:
+    """Add the indices that a palette has for the colors among `values`."""
+    if palette is None or not values:
+        return values
+    return values + np.flatnonzero(np.isin(COLOR + palette.astype(np.int64) @ (1 << 16, 1 << 8, 1), values)).tolist()
 
 
 def one_band(array: Array) -> Array:

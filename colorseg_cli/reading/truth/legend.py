@@ -8,7 +8,7 @@ from ...errors import InputError
 from .labelmap import LabelMap
 from .values import COLOR, class_name
 
-WHITES = (1, 255, 65535, COLOR + 0xFFFFFF)  # what programs write for "on" in a mask of two classes
+WHITES = (1, 255, 65535)  # what programs write for "on" in a mask of two classes
 
 
 class Legend(NamedTuple):
@@ -52,7 +52,7 @@ def check_background(legend: Legend, subject: str = "the truth") -> None:
     """Refuse a single class that was painted on a transparent layer, since any constant label would fit it."""
     if legend.see_through and len(legend.values) == 1:
         raise InputError(
-            f"{subject} has one class and is otherwise transparent; pass --outside background if the rest is "
+            f"{subject} has one class, and is otherwise transparent or nodata; pass --outside background if the rest is "
             "background, or --outside ignore if it is unlabeled"
         )
 
@@ -79,6 +79,10 @@ def _check_whites(images: Mapping[Legend, str]) -> None:
 
 def _check_palettes(images: Mapping[Legend, str]) -> None:
     """Image editors number a palette's colors anew in each file. A palette that repeats a color is only a display."""
+    in_colors = next((name for legend, name in images.items() if legend.values[-1] >= COLOR), None)
+    indexed = next((name for legend, name in images.items() if legend.colors and any(legend.values)), None)
+    if in_colors and indexed:
+        raise InputError(f"the truth of {indexed} has a palette, but that of {in_colors} is RGB; save all masks alike")
     seen: dict[int | str, tuple[tuple[int, str], str]] = {}
     for legend, name in images.items():
         if len(set(legend.colors)) == len(legend.values):

@@ -11,10 +11,9 @@ from ..grid import Grid
 from ..options import ReadOptions
 from ..raster import Block, Raster
 from .files import open_values
-from .labelmap import LabelMap
+from .labelmap import LabelMap, with_indices
 from .partners import Partners
 from .soft import lit
-from .values import COLOR
 
 
 def read_mask(partners: Partners, grid: Grid, options: ReadOptions) -> Raster:
@@ -42,9 +41,7 @@ def _having(mask: Raster, choices: tuple[int | str, ...]) -> Raster:
     values = [choice for choice in choices if isinstance(choice, int)]
     if len(values) < len(choices):
         raise InputError("it has no class names, so --mask-values takes numbers or colors like #ff0000")
-    if mask.palette is not None:
-        colors = COLOR + mask.palette.astype(np.int64) @ (1 << 16, 1 << 8, 1)
-        values += np.flatnonzero(np.isin(colors, values)).tolist()
+    values = with_indices(values, mask.palette)
 
     def read(rows: slice) -> Block:
         labels = LabelMap.from_array(*mask.read(rows))

@@ -22,7 +22,7 @@ from rasterio.warp import transform
 
 import colorseg_cli as colorseg
 from colorseg_cli.errors import ColorsegError
-from colorseg_cli.reading.annotations import files
+from colorseg_cli.reading.annotations import files, outlines
 from colorseg_cli.reading.annotations.bitmaps import run_spans
 from colorseg_cli.reading.annotations.drawing import Drawing
 from colorseg_cli.reading.annotations.geojson import parse_geojson
@@ -138,7 +138,9 @@ def test_every_shape_of_labelme():
 
 
 @given(seeds)
-def test_polygons_cover_what_gdal_says_in_any_block_of_rows(random):
+def test_polygons_cover_what_gdal_says_in_any_block_of_rows(monkeypatch, random):
+    monkeypatch.setattr(outlines, "POINTS_AT_ONCE", 5)
+
     def polygon():
         return [
             (points := random.uniform(-20, 110, (random.integers(3, 9), 2)).tolist()) + points[:1] for _ in range(2)
@@ -222,6 +224,7 @@ REFUSED = {
     "panoptic": lambda: coco("t.json", {"a.tif": [("leaf", [])]}, segments_info=[]),
     "damaged or incomplete": lambda: cut(IN_PIXELS["labelme"](), 50),
     "'points' is missing": lambda: labelme("t.json", ("leaf", "polygon")),
+    "shape 1 has no label": lambda: labelme("t.json", ("", "point", [[1, 1]])),
     "type 'cuboid'": lambda: labelme("t.json", ("leaf", "cuboid", [[1, 1]])),
     "drawn on an image of 9x6": lambda: write_json("t.json", {"shapes": [], "imageHeight": 6, "imageWidth": 9}),
     "do not add up": lambda: coco("t.json", {"a.tif": [("leaf", {"size": SHAPE, "counts": [5, 10**12]})]}),

@@ -106,7 +106,20 @@ def test_one_class_on_a_transparent_layer(run, paint):
     run("segment", save("a.png", IMAGE), "--masks", path, "-o", "masked", code=0 if any(paint) else 1)
 
 
+def test_one_class_on_nodata(run):
+    labels = write_scene("labels.tif", np.uint8(DISC))
+    options = "-o", "out", "--truth"
+    assert "--outside" in run("evaluate", labels, *options, write_scene("t.tif", WHITE, nodata=0), code=1).stderr
+    run("evaluate", labels, *options, write_scene("corner.tif", WHITE[:9, :9]))
+
+
+def test_a_palettes_color_can_be_ignored(run):
+    path = save("t.png", with_palette(PARTS - 1, PALETTE))
+    assert scores(run, path, "--ignore", "#6ed25a")["pixels"] == str((~DISC).sum())
+
+
 MIXED = {
+    "is RGB": (with_palette(PARTS - 1, PALETTE), PALETTE[PARTS - 1]),
     "with 255": (np.uint8(DISC), WHITE),
     "palettes differ": (with_palette(PARTS - 1, PALETTE), with_palette(3 - PARTS, PALETTE[::-1])),
 }
