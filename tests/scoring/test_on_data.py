@@ -12,7 +12,7 @@ def test_the_berkeley_benchmarks_boundary_figures(run, data):
     bench = data / "berkeley-bench"
     for expected in rows(bench / "expected-boundaries.csv"):
         run("evaluate", bench / expected.pop("labels"), "--truth", bench / "truth", "--boundaries", "-o", "out")
-        assert {name: summary("out")[name] for name in expected} == pytest.approx(
+        assert {name: summary("out")[f"boundary_{name}"] for name in expected} == pytest.approx(
             {name: float(value) for name, value in expected.items()}, abs=1e-3
         )
 

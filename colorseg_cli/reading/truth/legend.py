@@ -52,8 +52,8 @@ def check_background(legend: Legend, subject: str = "the truth") -> None:
     """Refuse a single class that was painted on a transparent layer, since any constant label would fit it."""
     if legend.see_through and len(legend.values) == 1:
         raise InputError(
-            f"{subject} has one class, and is otherwise transparent or nodata; pass --outside background if the rest is "
-            "background, or --outside ignore if it is unlabeled"
+            f"{subject} has one class, and is otherwise transparent or nodata; pass --outside background if the rest "
+            "is background, or --outside ignore if it is unlabeled"
         )
 
 
