@@ -194,12 +194,9 @@ class Raster:
             return once(functools.partial(self.read, slice(index * unit, min((index + 1) * unit, self.height))))
 
         def read(rows: slice) -> Block:
+            units = [(index * unit, stored(index)) for index in range(rows.start // unit, (rows.stop - 1) // unit + 1)]
             # From the bottom up, so that a thread decodes its new rows before it waits for another's.
-            indices = range(rows.start // unit, (rows.stop - 1) // unit + 1)
-            parts = [
-                stored(index)().rows(slice(max(rows.start - index * unit, 0), rows.stop - index * unit))
-                for index in reversed(indices)
-            ]
+            parts = [get().rows(slice(max(rows.start - top, 0), rows.stop - top)) for top, get in reversed(units)]
             return Block.stacked(parts[::-1])
 
         return replace(self, read=read, stored_rows=unit)

@@ -60,6 +60,8 @@ def test_every_command_gives_local_results_even_if_a_worker_dies(run, photos, cl
         run("fit", "in", "--truth", "truth", "-o", f"{where}/model.json", *options)
         run("segment", "in", "--model", "local/model.json", "-o", f"{where}/labels", *options)
         run("evaluate", f"{where}/labels", "--truth", "truth", "-o", f"{where}/scores", *options)
+        run("measure", f"{where}/labels", "--objects", 2, "--outlines", "-o", f"{where}/measures", *options)
+        shutil.rmtree(f"{where}/measures/.colorseg")  # its files have random names
         run("sweep", "in", "--truth", "truth", "--grid", "clusters=2,3", "-o", f"{where}/sweep", *options)
 
     save("many/0.jpg", scene(noise=20, shape=(300, 400))[0])

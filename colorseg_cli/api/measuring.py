@@ -1,0 +1,77 @@
+"""Measure a result or a label map."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import UsageError
+from ..measuring.arrays import labels_of_array, labels_of_result, zones_of_map
+from ..measuring.classes import parse_ratios
+from ..measuring.labels import Labels
+from ..measuring.measurement import Measurement, Picture, measure_labels
+from ..measuring.question import Question, parse_pixel_size, parse_zones
+from ..reading.raster import Raster
+from ..segmentation import Segmentation
+from ..settings import Settings
+from .arguments import (
+    array_of,
+    map_of,
+    raster_of,
+    unmasked,
+)
+
+
+def measure(
+    labels: Array | Segmentation | str | os.PathLike[str],
+    *,
+    names: Mapping[int, str] | None = None,
+    ratios: Mapping[str, str] | None = None,
+    objects: str | int | Sequence[str | int] = (),
+    zones: str | Array | None = None,
+    pixel_size: str | None = None,
+    min_size: int = 1,
+    min_zone_size: int | None = None,
+    split: bool = False,
+    image: Array | Raster | None = None,
+) -> Measurement:
+    """Measure areas, ratios and objects, as the options of `colorseg measure` with these names do.
+
+    Parameters
+    ----------
+    labels
+        A result, in which 0 means no data, or an array (height, width), in which it is a class like any other.
+        A label map's file is read as the command reads it, with its georeference and scale.
+    names
+        Every class's name by its label. A model's result has them already.
+    ratios
+        Such as `{"severity": "lesion/leaf+lesion"}`.
+    zones
+        `"grid:4x6"`, `"objects:leaf+lesion"`, or an array in which each value but 0 is a zone.
+    image
+        Gives the objects their colors. A result has its own.
+    """
+    question = Question(
+        ratios=parse_ratios(f"{name}={formula}" for name, formula in dict(ratios or {}).items()),
+        objects=tuple(map(str, np.ravel(objects).tolist())),
+        zones=parse_zones(zones) if isinstance(zones, str) else None,
+        pixel_size=None if pixel_size is None else parse_pixel_size(str(pixel_size)),
+        min_size=min_size,
+        min_zone_size=min_zone_size,
+        split=split,
+    )
+    if isinstance(zones, str) and question.zones is None:
+        raise UsageError(f"zones are grid:ROWSxCOLUMNS, objects:CLASSES or an array, not {zones!r}")
+    if isinstance(labels, Segmentation):
+        source, image = labels_of_result(labels, names or {}), labels.raster if image is None else image
+    elif isinstance(labels, str | os.PathLike):
+        source = Labels.open(os.fspath(labels), Settings.max_megapixels)
+        source = source._replace(names=names or source.names)
+    else:
+        source = labels_of_array(array_of(labels), unmasked(labels), names or {})
+    picture = None if image is None else Picture(raster_of(image), Settings())
+    drawn = None if zones is None or isinstance(zones, str) else zones_of_map(map_of(zones), source.raster.shape)
+    return measure_labels(
+        source.placed_as(picture.raster) if picture else source, question, zones=drawn, picture=picture
+    )

@@ -1,0 +1,41 @@
+"""Score a result or a label map against ground truth."""
+
+from collections.abc import Sequence
+
+from ..arrays import Array
+from ..errors import UsageError
+from ..scoring.confusion import Confusion
+from ..scoring.meaning import meaning_of
+from ..scoring.metrics import MATCH_RULES
+from ..scoring.scorer import Scorer
+from ..segmentation import Segmentation
+from .arguments import Truth, map_of, truths_of
+
+
+def evaluate(
+    labels: Array | Segmentation,
+    *truths: Array | Truth,
+    match: str = "auto",
+    ignore: Sequence[int] = (),
+    unlabeled: str = "wrong",
+    boundaries: bool = False,
+) -> dict[str, float | None]:
+    """Score a label map against one or more ground truths. Undefined scores are None.
+
+    Label 0 means no data in a `Segmentation`, and is a segment like any other in an array. Pixels without a
+    label count as wrong, unless `unlabeled` is "ignore". With `match="auto"`, the result of a model that was fitted to
+    truth is compared by its own classes, and any other is matched one to one. `boundaries` adds the boundary F-measure.
+    """
+    if unlabeled not in ("wrong", "ignore"):
+        raise UsageError(f'unlabeled is "wrong" or "ignore", not {unlabeled!r}')
+    if not truths or match not in MATCH_RULES:
+        raise UsageError(f"evaluate needs a ground truth, and one of the rules {', '.join(MATCH_RULES)}")
+    result = labels.label_map() if isinstance(labels, Segmentation) else map_of(labels)
+    maps = [each for truth in truths for each in truths_of(truth, ignore)]
+    classes = labels.classes if isinstance(labels, Segmentation) and match == "auto" else ()
+    within = result.ids > 0 if unlabeled == "ignore" else None
+    scores = Scorer(maps, "none" if classes else match, within=within, boundaries=boundaries).score(result)
+    if classes:
+        model = {label: (each.name, each.value) for label, each in enumerate(classes, 1)}
+        scores = scores.translated(meaning_of(model, maps[0].names, Confusion.pooled(scores.confusions)).values)
+    return {name: value for name, value in scores.metrics.items() if name != "boundary_counts"}
