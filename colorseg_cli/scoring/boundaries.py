@@ -8,7 +8,8 @@ from ..reading.truth.labelmap import LabelMap
 from ..spatial.distance import distance_to
 
 TRIAL_PIXELS = 16
-PROBE_COST = 16  # searching one row takes about as long as this many pixels of a distance transform
+SPARSE = 16  # a boundary is searched only if less than one in so many pixels is on it
+PROBE_COST = 6  # searching one row takes about as long as this many pixels of a distance transform
 
 
 class Boundary:
@@ -16,7 +17,7 @@ class Boundary:
 
     def __init__(self, on: Bools) -> None:
         self.on, self.count = on, int(np.count_nonzero(on))
-        self.pixels = np.flatnonzero(on) if PROBE_COST * self.count < on.size else None  # if they are few
+        self.pixels = np.flatnonzero(on) if SPARSE * self.count < on.size else None
         self._mapped: Floats | None = None
 
     def mean_distance(self, other: "Boundary") -> float:

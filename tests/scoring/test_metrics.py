@@ -48,6 +48,7 @@ def test_partition_scores_against_their_definitions(random, height, width, grain
 @given(seeds, st.sampled_from([(1, 300), (200, 3), (90, 140)]), st.sampled_from([1, 3, 200]))
 def test_boundary_distances_near_and_far(monkeypatch, probe_cost, random, shape, specks):
     monkeypatch.setattr(boundaries, "PROBE_COST", probe_cost)
+    monkeypatch.setattr(boundaries, "SPARSE", 0)
     result, truth = np.zeros((2, *shape), int)
     result.flat[random.integers(0, result.size, specks)] = truth.flat[random.integers(0, truth.size, 2)] = 1
     on = twins.boundary(result), twins.boundary(truth)
