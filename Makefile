@@ -46,9 +46,10 @@ $(BENCH_VENV)/.installed: bench/requirements.txt
 	touch $@
 
 # The peers get an environment of their own, and colorseg one with nothing but its dependencies.
-bench: $(BENCH_VENV)/.installed  ## Race the peers; BSDS=<folder> supplies photos, ONLY=<words> picks rows
+bench: $(BENCH_VENV)/.installed  ## Race the peers; BSDS=, LEAVES= and NUCLEI= name data sets, ONLY=<words> picks rows
 	$(MAKE) VENV=$(BENCH_VENV)/colorseg $(BENCH_VENV)/colorseg/.installed
-	$(BENCH_VENV)/bin/python bench/run.py --colorseg $(BENCH_VENV)/colorseg/bin $(if $(BSDS),--bsds "$(BSDS)") $(ONLY)
+	BSDS="$(abspath $(BSDS))" LEAVES="$(abspath $(LEAVES))" NUCLEI="$(abspath $(NUCLEI))" \
+	    $(BENCH_VENV)/bin/python bench/run.py --colorseg $(BENCH_VENV)/colorseg/bin $(ONLY)
 
 paper: $(VENV)/.installed  ## Redo both papers' experiments; needs BSDS=<folder>
 	$(BIN)/python scripts/paper.py "$(BSDS)" out/paper

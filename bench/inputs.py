@@ -1,9 +1,11 @@
-"""Make a folder of benchmark inputs: inputs.py WORK NAME [BSDS]
+"""Make a folder of benchmark inputs: inputs.py WORK KIND-SIZE
 
-The photos are BSDS500's if it is given, and otherwise crops of the samples with stand-in ground truth.
+The variables BSDS, LEAVES and NUCLEI may name the folders of those data sets. Without them, the samples stand in.
 """
 
 import itertools
+import json
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -14,7 +16,7 @@ import rasterio
 from scipy.io import savemat
 from skimage.segmentation import felzenszwalb
 
-SAMPLES = Path(__file__).parent.parent / "sample_images" / "photos"
+SAMPLES = Path(__file__).parent.parent / "sample_images"
 
 
 def seed_photos(work, bsds):
@@ -32,7 +34,7 @@ def seed_photos(work, bsds):
             )
         return
     random = np.random.default_rng(0)
-    for index, path in zip(range(300), itertools.cycle(sorted(SAMPLES.iterdir()))):
+    for index, path in zip(range(300), itertools.cycle(sorted((SAMPLES / "photos").iterdir()))):
         top, left = random.integers(0, 100, 2)
         photo = cv2.resize(cv2.imread(str(path))[top:, left:], (481, 321))
         cv2.imwrite(str(work / "photos" / f"{index}.jpg"), photo)
@@ -66,29 +68,100 @@ def write_raster(path, photos, side, bands):
             target.write(np.moveaxis(block, 2, 0).astype(dtype), window=((top, top + len(block)), (0, side)))
 
 
-def main(work, name, bsds=None):
+def split_bands(folder):
+    """Replace a scene by a file for each of its bands."""
+    with rasterio.open(folder / "scene.tif") as scene:
+        for band in scene.indexes:
+            profile = {**scene.profile, "count": 1, "predictor": 2, "zlevel": 1, "num_threads": "all_cpus"}
+            with rasterio.open(folder / f"scene_B{band}.tif", "w", **profile) as target:
+                target.write(scene.read(band), 1)
+    (folder / "scene.tif").unlink()
+
+
+def from_photos(kind, photo, target):
+    if kind == "jpeg":
+        shutil.copyfile(photo, f"{target}.jpg")
+    elif kind == "png":
+        cv2.imwrite(f"{target}.png", cv2.imread(str(photo)))
+    elif kind == "tiff":
+        cv2.imwrite(f"{target}.tif", cv2.imread(str(photo)) * np.uint16(257))
+    elif kind == "labels":
+        cv2.imwrite(f"{target}.png", cv2.imread(str(photo))[..., 1] // 64 + 1)
+    else:
+        size = {"large": (4000, 3000), "huge": (12650, 9487)}[kind]
+        cv2.imwrite(f"{target}.jpg", enlarged(photo, size), [cv2.IMWRITE_JPEG_QUALITY, 90])
+
+
+def from_data_set(folder, count, variable, pattern, stand_in, size):
+    """Copy a data set's files, over and over if need be, or else enlarge a sample."""
+    files = sorted(Path(os.environ[variable]).glob(pattern)) if os.environ.get(variable) else []
+    for index in range(count):
+        if files:
+            shutil.copyfile(file := files[index % len(files)], folder / f"{index}{file.suffix}")
+        else:
+            image = cv2.resize(cv2.imread(str(SAMPLES / stand_in), -1), size, interpolation=cv2.INTER_NEAREST)
+            cv2.imwrite(str(folder / f"{index}.{'jpg' if image.ndim == 3 else 'png'}"), np.roll(image, 3 * index, 1))
+
+
+def polygons(folder, count):
+    """Write labelme files with eight outlines of three classes each, and label maps that nearly match them."""
+    random, angles = np.random.default_rng(0), np.linspace(0, 2 * np.pi, 40, endpoint=False)
+    for name in ("truth", "labels"):
+        (folder / name).mkdir()
+    for index in range(count):
+        labels, shapes = np.zeros((375, 500), np.uint8), []
+        for shape in range(8):
+            reach = random.uniform(20, 70) * random.uniform(0.8, 1.2, (len(angles), 1))
+            points = random.uniform(80, (420, 295)) + reach * np.column_stack([np.cos(angles), np.sin(angles)])
+            shapes.append({"label": "abc"[shape % 3], "points": points.tolist(), "shape_type": "polygon"})
+            cv2.fillPoly(labels, [points.astype("i") + 2], 1 + shape % 3)
+        document = {"shapes": shapes, "imagePath": f"{index}.jpg", "imageHeight": 375, "imageWidth": 500}
+        (folder / "truth" / f"{index}.json").write_text(json.dumps(document))
+        cv2.imwrite(str(folder / "labels" / f"{index}.png"), labels)
+
+
+def cells(folder, side):
+    """Write two maps of side² square cells each, half a cell apart."""
+    labels = np.arange(side * side, dtype=np.uint16).reshape(side, side).repeat(10, 0).repeat(10, 1)
+    cv2.imwrite(str(folder / "labels.png"), labels)
+    cv2.imwrite(str(folder / "truth.png"), np.roll(labels, 5, 1))
+
+
+def strip(folder, length):
+    """Write an image of one row, in which every other pixel is transparent at random."""
+    pixels = np.random.default_rng(0).integers(0, 256, (1, length, 4), np.uint8)
+    pixels[..., 3] = 255 * (pixels[..., 3] > 127)
+    cv2.imwrite(str(folder / "strip.png"), pixels)
+
+
+DATA_SETS = {
+    "leaves": ("LEAVES", "fit/images/*", "scenes/leaf1.png", (2048, 1024)),
+    "leafmasks": ("LEAVES", "fit/truth/*", "truth/leaf1.png", (2048, 1024)),
+    "newleaves": ("LEAVES", "check/images/*", "scenes/leaf2.png", (2048, 1024)),
+    "nuclei": ("NUCLEI", "*/truth/*", "measuring/nuclei_mask.png", (1000, 1000)),
+}
+DRAWN = {"polygons": polygons, "cells": cells, "strip": strip}
+
+
+def main(work, name):
     work = Path(work)
     if not (work / "photos").exists():
-        seed_photos(work, bsds)
-    kind, _, number = name.partition("-")
+        seed_photos(work, os.environ.get("BSDS"))
+    kind, size = name.split("-")[0], int(name.split("-")[1])
     photos, folder = itertools.cycle(sorted((work / "photos").iterdir())), work / f"{name}.partial"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    if kind in ("rgb", "bands"):
-        write_raster(folder / "scene.tif", photos, int(number), 3 if kind == "rgb" else 6)
-    for index, photo in zip(range(0 if kind in ("rgb", "bands") else int(number)), photos, strict=False):
-        target = folder / (photo.stem if index < 300 else f"{photo.stem}_{index}")
-        if kind == "jpeg":
-            shutil.copyfile(photo, f"{target}.jpg")
-        elif kind == "png":
-            cv2.imwrite(f"{target}.png", cv2.imread(str(photo)))
-        elif kind == "tiff":
-            cv2.imwrite(f"{target}.tif", cv2.imread(str(photo)) * np.uint16(257))
-        elif kind == "labels":
-            cv2.imwrite(f"{target}.png", cv2.imread(str(photo))[..., 1] // 64 + 1)
-        else:
-            size = {"large": (4000, 3000), "huge": (12650, 9487)}[kind]
-            cv2.imwrite(f"{target}.jpg", enlarged(photo, size), [cv2.IMWRITE_JPEG_QUALITY, 90])
+    if kind in DATA_SETS:
+        from_data_set(folder, size, *DATA_SETS[kind])
+    elif kind in DRAWN:
+        DRAWN[kind](folder, size)
+    elif kind in ("rgb", "bands", "stack"):
+        write_raster(folder / "scene.tif", photos, size, 3 if kind == "rgb" else 6)
+        if kind == "stack":
+            split_bands(folder)
+    else:
+        for index, photo in zip(range(size), photos, strict=False):
+            from_photos(kind, photo, folder / (photo.stem if index < 300 else f"{photo.stem}_{index}"))
     folder.rename(work / name)
 
 

@@ -48,10 +48,18 @@ def by_scikit_fuzzy(pixels, clusters):
     return skfuzzy.cmeans(pixels.T, clusters, 2, error=0.005, maxiter=100, seed=0)[1].argmax(axis=0)
 
 
-def cluster(method, path, output, clusters, smooth=False):
+def by_mixture(pixels, clusters):
+    from sklearn.mixture import GaussianMixture
+
+    mixture = GaussianMixture(clusters, reg_covar=1, max_iter=16, tol=0.01, random_state=0)
+    return mixture.fit(pixels[:: 1 + len(pixels) // 4096]).predict(pixels)
+
+
+def cluster(method, path, output, clusters, smooth=False, median=False):
     import cv2
 
     image = cv2.imread(str(path), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
+    image = cv2.medianBlur(image, 5) if median else image
     labels = method(image.reshape(-1, 3).astype("f"), clusters).reshape(image.shape[:2]).astype("u1")
     if output:
         cv2.imwrite(str(output / f"{path.stem}.png"), cv2.medianBlur(labels, 5) if smooth else labels)
@@ -65,43 +73,41 @@ def felzenszwalb(path, output, _):
     cv2.imwrite(str(output / f"{path.stem}.png"), labels.astype("u2"))
 
 
-def read_and_write(path, output, _):
+def read_and_write(path, output, _, write=True):
     """The floor: decode with the fastest library, and compress and write a plane of four levels."""
     import imagecodecs
     from isal import isal_zlib
 
     decode = {".jpg": imagecodecs.jpeg8_decode, ".png": imagecodecs.png_decode, ".tif": imagecodecs.tiff_decode}
     image = decode[path.suffix](path.read_bytes())
-    (output / path.stem).write_bytes(
-        isal_zlib.compress((image[..., 1] >> 8 * image.itemsize - 2).astype("u1", copy=False), 1)
-    )
+    if write:
+        plane = (image[..., 1] >> 8 * image.itemsize - 2).astype("u1", copy=False)
+        (output / path.stem).write_bytes(isal_zlib.compress(plane, 1))
 
 
-def raster(path, output, clusters, classify=True):
+def raster(paths, output, clusters, classify=True):
+    """A scene in one file, or in a file for each band."""
     import numpy as np
     import rasterio
 
-    with rasterio.open(path, num_threads="all_cpus") as source:
-        if classify:
-            sample = source.read(out_shape=(source.count, 256, 256)).reshape(source.count, -1)
-            index = faiss_model(np.ascontiguousarray(sample.T, "f"), clusters).index
-        profile = {
-            **source.profile,
-            "count": 1,
-            "dtype": "uint8",
-            "predictor": 1,
-            "zlevel": 1,
-            "num_threads": "all_cpus",
-        }
-        with rasterio.open(output / path.name, "w", **profile) as target:
-            for top in range(0, source.height, 256):
-                window = (top, min(top + 256, source.height)), (0, source.width)
-                block = source.read(window=window)
-                if classify:
-                    labels = index.search(np.ascontiguousarray(block.reshape(len(block), -1).T, "f"), 1)[1]
-                else:
-                    labels = block[1] >> 8 * block.itemsize - 2
-                target.write(labels.reshape(block.shape[1:]).astype("u1"), 1, window=window)
+    sources = [rasterio.open(path, num_threads="all_cpus") for path in paths]
+    height, width = sources[0].shape
+
+    def read(**options):
+        parts = [source.read(**options) for source in sources]
+        return np.concatenate(parts) if len(parts) > 1 else parts[0]
+
+    def pixels(block):
+        return np.ascontiguousarray(block.reshape(len(block), -1).T, "f")
+
+    index = faiss_model(pixels(read(out_shape=(256, 256))), clusters).index if classify else None
+    layout = {"count": 1, "dtype": "uint8", "predictor": 1, "zlevel": 1, "num_threads": "all_cpus"}
+    with rasterio.open(output / paths[0].name, "w", **{**sources[0].profile, **layout}) as target:
+        for top in range(0, height, 256):
+            window = (top, min(top + 256, height)), (0, width)
+            block = read(window=window)
+            labels = index.search(pixels(block), 1)[1] if classify else block[1] >> 8 * block.itemsize - 2
+            target.write(labels.reshape(block.shape[1:]).astype("u1"), 1, window=window)
 
 
 def sample(path, *_):
@@ -159,9 +165,11 @@ PEERS = {
     "OpenCV": functools.partial(cluster, by_opencv),
     "scikit-learn": functools.partial(cluster, by_scikit_learn),
     "scikit-fuzzy": functools.partial(cluster, by_scikit_fuzzy),
+    "scikit-learn mixture": functools.partial(cluster, by_mixture, smooth=True, median=True),
     "Felzenszwalb": felzenszwalb,
     "NumPy + SciPy": evaluate,
     "files": read_and_write,
+    "reading": functools.partial(read_and_write, write=False),
     "raster files": functools.partial(raster, classify=False),
 }
 
@@ -170,8 +178,8 @@ def main(name, folder, output, clusters=4):
     paths, cores = sorted(Path(folder).iterdir()), len(os.sched_getaffinity(0))
     Path(output).mkdir()
     jobs = [(path, Path(output), int(clusters)) for path in paths]
-    if len(jobs) == 1:
-        PEERS[name](*jobs[0])
+    if len(jobs) == 1 or "raster" in name:
+        PEERS[name](paths if "raster" in name else paths[0], Path(output), int(clusters))
         return
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
     with multiprocessing.Pool(cores) as pool:

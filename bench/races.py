@@ -1,0 +1,142 @@
+"""The benchmark's rows. `{kind-size}` in a command is a folder that `inputs.py` makes."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+PRESETS = sorted(path.stem for path in (Path(__file__).parent.parent / "configs").glob("*.yaml"))
+PLAIN = "-k 4 --no-preview"
+STACK = "--stack _B1,_B2,_B3,_B4,_B5,_B6"
+
+
+class Race(NamedTuple):
+    title: str
+    ours: str
+    peer: str = ""
+    theirs: str = ""
+    floor: str = ""  # only reads and writes the files
+    scale: float = 1  # a slow peer gets part of the job, and its time is multiplied by this
+    before: tuple[str, ...] = ()  # commands that make what the race needs
+
+
+def colorseg(arguments, output="result"):
+    return f"colorseg {arguments} -q -o {output}"
+
+
+def peer(name, inputs, clusters=4):
+    return f"peers.py '{name}' {{{inputs}}} result {clusters}"
+
+
+def segment(title, inputs, options=PLAIN, name="faiss", *, clusters=4, share=1):
+    """Race one of the scripts in `peers.py`. It gets one in `share` of the images."""
+    kind, size = inputs.split("-")
+    floor = peer("raster files" if kind in ("rgb", "bands", "stack") else "files", inputs)
+    theirs = peer(name, f"{kind}-{int(size) // share}", clusters)
+    return Race(title, colorseg(f"segment {{{inputs}}} {options}"), name, theirs, floor, share)
+
+
+def landcover(side):
+    race = segment(f"Raster, {side:,}² × 6 bands, `landcover`", f"bands-{side}", f"-c landcover {PLAIN}")
+    return race._replace(peer="scikit-learn mixture", theirs=f"peer_mixture.py bands-{side} result")
+
+
+def fit_network(count):
+    ours = colorseg(f"fit {{leaves-{count}}} --truth {{leafmasks-{count}}}", f"network-{count}.json")
+    theirs = f"peer_forest.py fit leaves-{count} leafmasks-{count} forest-{count}.pickle"
+    return Race(f"{count} leaves, `fit --truth`", ours, "random forest", theirs)
+
+
+def label_by_network(count):
+    """It takes the models that `fit_network(50)` leaves."""
+    race = segment(
+        f"{count} leaves, labeled by that network", f"newleaves-{count}", "--model network-50.json --no-preview"
+    )
+    theirs = "peer_forest.py label {newleaves-50} forest-50.pickle result"
+    return race._replace(peer="random forest", theirs=theirs, scale=count / 50)
+
+
+def boundaries(count):
+    ours = colorseg(f"evaluate regions-{count} --truth truth --subset --boundaries")
+    before = [colorseg(f"segment {{jpeg-{size}}} -c regions --no-preview", f"regions-{size}") for size in {20, count}]
+    theirs = "peer_boundaries.py regions-20/labels truth result"
+    return Race(
+        f"{count} label maps, `evaluate --boundaries`", ours, "pyEdgeEval", theirs, "", count / 20, tuple(before)
+    )
+
+
+def polygons(count):
+    ours = colorseg(f"evaluate {{polygons-{count}}}/labels --truth polygons-{count}/truth")
+    theirs = f"peer_polygons.py polygons-{count}/labels polygons-{count}/truth result"
+    return Race(f"{count:,} labelme files, `evaluate`", ours, "Pillow + OpenCV", theirs)
+
+
+def objects(count):
+    ours = colorseg(f"measure {{nuclei-{count}}} --objects 2")
+    return Race(f"{count} nuclei masks, `measure`", ours, "scikit-image", f"peer_objects.py nuclei-{count} result 2")
+
+
+def review(count):
+    folder = f"reviewed-{count}"
+    before = (colorseg(f"segment {{jpeg-{count}}} {PLAIN}", folder),)
+    theirs = f"peer_review.py jpeg-{count} {folder}/labels result"
+    return Race(f"{count:,} small JPEGs, `review`", f"colorseg review {folder} -q", "OpenCV", theirs, before=before)
+
+
+RACES = [
+    segment("3,000 small JPEGs", "jpeg-3000"),
+    segment("3,000 small JPEGs", "jpeg-3000", name="OpenCV", share=5),
+    segment("3,000 small JPEGs", "jpeg-3000", name="scikit-learn", share=5),
+    segment("3,000 small JPEGs", "jpeg-3000", name="scikit-fuzzy", share=100),
+    segment("30,000 small JPEGs", "jpeg-30000", share=10),
+    segment("3,000, default options", "jpeg-3000", ""),
+    *(segment(f"3,000, {k} clusters", "jpeg-3000", f"-k {k} --no-preview", clusters=k) for k in (2, 8, 32)),
+    *(
+        segment(f"3,000, preset `{name}`", "jpeg-3000", f"-c {name} --no-preview")
+        for name in PRESETS
+        if name not in ("default", "regions", "landcover")
+    ),
+    segment("3,000, preset `landcover`", "jpeg-3000", f"-c landcover {PLAIN}", "scikit-learn mixture", share=5),
+    segment("3,000, smoothing", "jpeg-3000", f"{PLAIN} --set smoothing=2", "faiss + median"),
+    Race(
+        "3,000, `fit`",
+        colorseg("fit {jpeg-3000} -k 8", "result/model.json"),
+        "faiss fit",
+        peer("faiss fit", "jpeg-3000", 8),
+        peer("reading", "jpeg-3000"),
+    ),
+    segment(
+        "3,000, `segment --model`", "jpeg-3000", "--model model.json --no-preview", "faiss search", clusters=8
+    )._replace(before=(colorseg("fit {jpeg-600} -k 8", "model.json"),)),
+    segment("3,000, Python interface", "jpeg-3000", name="faiss on arrays")._replace(ours="api.py {jpeg-3000}"),
+    segment("600 small PNGs", "png-600"),
+    segment("600 small 16-bit TIFFs", "tiff-600"),
+    segment("One small JPEG", "jpeg-1"),
+    segment("40 JPEGs of 12 megapixels", "large-40"),
+    segment("One JPEG of 12 megapixels", "large-1"),
+    segment("One JPEG of 120 megapixels", "huge-1"),
+    segment("Raster, 8,000² × 6 bands", "bands-8000", name="faiss + rasterio"),
+    segment("Raster, 20,000² RGB, default options", "rgb-20000", "", "faiss + rasterio"),
+    *(landcover(side) for side in (4000, 12000)),
+    *(
+        segment(f"Six band files of {side:,}²", f"stack-{side}", f"{STACK} {PLAIN}", "faiss + rasterio")
+        for side in (4000, 12000)
+    ),
+    segment("200 small JPEGs, `regions`", "jpeg-200", "-c regions --no-preview", "Felzenszwalb"),
+    segment("40 of 12 megapixels, `regions`", "large-40", "-c regions --no-preview"),
+    Race("A 1 × 300,000 strip with gaps, `regions`", colorseg("segment {strip-300000} -c regions")),
+    *(fit_network(count) for count in (50, 500)),
+    *(label_by_network(count) for count in (50, 500)),
+    Race(
+        "300 label maps, `evaluate`",
+        colorseg("evaluate {labels-300} --truth truth"),
+        "NumPy + SciPy",
+        peer("NumPy + SciPy", "labels-300"),
+    ),
+    Race(
+        "10,000 labels against 10,000, `evaluate`",
+        colorseg("evaluate {cells-100}/labels.png --truth cells-100/truth.png"),
+    ),
+    *(boundaries(count) for count in (20, 200)),
+    *(polygons(count) for count in (300, 3000)),
+    *(objects(count) for count in (30, 300)),
+    *(review(count) for count in (300, 3000)),
+]
