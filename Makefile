@@ -3,10 +3,10 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 BENCH_VENV ?= .venv-bench
 
-.PHONY: help demo test lint check-wheel test-oldest bench paper clean
+.PHONY: help demo test lint check-wheel test-oldest bench paper train-regions clean
 
 help:  ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 15
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -53,6 +53,9 @@ bench: $(BENCH_VENV)/.installed  ## Race the peers; BSDS=, LEAVES= and NUCLEI= n
 
 paper: $(VENV)/.installed  ## Redo both papers' experiments; needs BSDS=<folder>
 	$(BIN)/python scripts/paper.py "$(BSDS)" out/paper
+
+train-regions: $(VENV)/.installed  ## Train the networks of the regions preset again; needs BSDS=<folder>
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python scripts/train_regions.py "$(BSDS)"
 
 clean:  ## Delete outputs and compiled kernels
 	rm -rf out dist

@@ -14,3 +14,5 @@ venv/bin/pip install --quiet "${2:-$(echo wheel/*.whl)}"
 venv/bin/colorseg --version
 venv/bin/colorseg segment "$root/sample_images/photos" -o out -c colorrcp-hampel -k 3
 test -s out/labels/coffee.png
+venv/bin/colorseg segment "$root/sample_images/photos/coffee.jpg" -o regions -c regions  # needs the weights
+test -s regions/labels/coffee.png

@@ -28,9 +28,6 @@ def test_the_tables_match_the_settings():
 def test_every_preset_finds_flat_colors_and_invents_none(preset, clusters):
     image, parts = scene()
     result = colorseg.segment(image, colorseg.load_settings(preset, clusters=clusters))
-    if (preset, clusters) == ("regions", 8):  # rounded corners can be regions of their own
-        assert sorted(result.pixels)[-4] < 30
-        return
     assert result.clusters == 3
     assert (result.labels == parts).mean() >= (0.99 if preset in ("landcover", "regions") else 1)
 

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from ...arrays import Floats
+from ...arrays import Floats, aligned_floats
 from ...jit import kernel
 
 
@@ -12,7 +12,7 @@ def blur(image: Floats, sigma: float) -> Floats:
     """Blur (height, width) or (height, width, channels) along the first two axes."""
     taps, rows = _taps(sigma), image.reshape(len(image), -1)
     channels = rows.shape[1] // image.shape[1]
-    blurred = np.empty_like(rows)
+    blurred = aligned_floats(*rows.shape)
     _blur(rows, taps, channels, np.empty(rows.shape[1] + 2 * (len(taps) - 1) * channels, np.float32), blurred)
     return blurred.reshape(image.shape)
 

@@ -1,116 +1,119 @@
-"""The superpixels' adjacency graph, with what is known about each superpixel and each boundary."""
+"""The superpixels' adjacency graph, with the means over each superpixel and along each boundary."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Indices, Labels
-from ...jit import helper, kernel
+from ...arrays import Doubles, Floats, Indices
+from ...jit import kernel
 from .appearance import Appearance
-from .constants import COARSE_CELL, FINE_CELL, Cues
-from .filters import blur
-from .superpixels import sum_by_label
 
-LENGTH, GRADIENT, X, Y, STEP_X, STEP_Y = range(6)  # sums over a boundary's pixel pairs
+# Sums over a boundary's pixel pairs. Steps and changes go from its first node to its second.
+LENGTH, X, Y, STEP_X, STEP_Y, GRADIENT, GRADIENT_SQUARED, JUMP, CHANGE_L, CHANGE_A, CHANGE_B = range(11)
+
+
+class Nodes(NamedTuple):
+    """The superpixels, along the last axis. Node 0 stands for no data, and has no edges."""
+
+    areas: Doubles
+    lab: Doubles  # (3, nodes): the mean, as are the next three
+    lab_squared: Doubles  # (2, nodes): L², and a² + b²
+    gradient: Doubles
+    centers: Doubles  # (2, nodes): x and y
+    perimeters: Floats  # the frame and the edge of the data included
+    frame: Doubles  # (3, nodes): the length of contact with the image's top, bottom and sides
+
+
+class Edges(NamedTuple):
+    """The boundaries between superpixels, along the last axis."""
+
+    ends: Indices  # (2, edges)
+    lengths: Floats  # in pairs of pixels, over which the rest are means
+    centers: Floats  # (2, edges): x and y, from the image's corner
+    normals: Floats  # (2, edges): the direction from the first node to the second
+    straightness: Floats  # the length of the mean step across, which is less where the boundary bends
+    gradient: Floats
+    gradient_squared: Floats
+    jumps: Floats  # the absolute change of lightness
+    changes: Floats  # (3, edges): of L, a and b
 
 
 class Graph(NamedTuple):
-    """Node 0 stands for no data, and has no edges."""
+    ids: Indices  # (height, width): each pixel's node
+    nodes: Nodes
+    edges: Edges
 
-    sums: Floats  # (nodes, 4): area, and the sums of L, a and b
-    perimeters: Floats  # (nodes,), the image's edge included
-    colors: Floats  # (nodes, bins): histograms
-    textons: Floats
-    ends: Indices  # (edges, 2)
-    lengths: Floats  # (edges,), as are the rest
-    gradient: Floats  # mean
-    fine_color: Floats  # Hellinger distances between the two sides' local histograms
-    coarse_color: Floats
-    texture: Floats
-    flanks: Floats  # how the texture on it differs from that on either side; within a texture it does not
-    surround: Floats  # the mean gradient nearby
+    def around_nodes(self, values: Floats) -> Floats:
+        """Sum a value of the edges at both their ends."""
+        first, second = (np.bincount(end, values, len(self.nodes.areas)) for end in self.edges.ends)
+        return (first + second).astype(np.float32)
 
 
-def build_graph(ids: Indices, count: int, look: Appearance, cues: Cues) -> Graph:
+def build_graph(ids: Indices, count: int, look: Appearance) -> Graph:
     most = 3 * count + 1  # the graph is planar
-    ends, sums, perimeters = (
-        np.empty((most, 3), np.int32),
-        np.zeros((most, 6), np.float32),
-        np.zeros(count + 1, np.float32),
-    )
-    found = _trace(
-        ids,
-        look.gradient,
-        np.full(count + 1, -1, np.int32),
-        np.empty(ids.shape[1] + 1, np.int32),
-        ends,
-        sums,
-        perimeters,
-    )
-    perimeters += np.bincount(np.concatenate([ids[0], ids[-1], ids[:, 0], ids[:, -1]]), minlength=count + 1)
-    lengths = sums[:found, LENGTH]
-    means = sums[:found].T / lengths
-    normals = means[[STEP_X, STEP_Y]] / np.maximum(np.hypot(means[STEP_X], means[STEP_Y]), 1e-9)
-
-    def contrast(grid: Floats, cell: int, here: float, there: float) -> Floats:
-        """Compare the local histograms at two distances from each boundary."""
-        places = (means[[X, Y]] + 0.5 + np.array([[[here]], [[there]]], np.float32) * normals) / cell - 0.5
-        distances = np.empty(found, np.float32)
-        _compare(grid, places, np.empty((2, grid.shape[2]), np.float32), distances)
-        return distances
-
-    colors, color_grid = _histograms(ids, count, look.colors, len(look.softening), 0)
-    textons, texton_grid = _histograms(ids, count, look.textons, look.texton_count, 1)
-    color_grid = (color_grid.reshape(-1, len(look.softening)) @ look.softening).reshape(color_grid.shape)
-    flank_grid = blur(_halved(texton_grid), cues.flank_blur)
-    surround = blur(look.gradient[::FINE_CELL, ::FINE_CELL].copy(), cues.surround_blur)
-    fine, coarse, flank = cues.fine_reach, cues.coarse_reach, cues.flank_reach
-    return Graph(
-        sums=sum_by_label(ids, count, look.lab),
-        perimeters=perimeters,
-        colors=colors @ look.softening,
-        textons=textons,
-        ends=ends[:found, :2].copy(),
+    chains = np.full(count + 1, -1, np.int32), np.empty((most, 3), np.int32)
+    sums, perimeters = np.zeros((most, CHANGE_B + 1), np.float32), np.zeros(count + 1, np.float32)
+    found = _trace(ids, look.lab, look.gradient, chains, np.empty(ids.shape[1] + 1, np.int32), sums, perimeters)
+    lengths = sums[:found, LENGTH].copy()
+    means = sums[:found].T.copy() / lengths
+    straightness = np.sqrt(means[STEP_X] ** 2 + means[STEP_Y] ** 2)
+    edges = Edges(
+        ends=chains[1][:found, :2].T.copy(),
         lengths=lengths,
+        centers=means[X : Y + 1],
+        normals=means[STEP_X : STEP_Y + 1] / straightness.clip(1e-9),
+        straightness=straightness,
         gradient=means[GRADIENT],
-        fine_color=contrast(blur(color_grid, cues.fine_blur), FINE_CELL, -fine, fine),
-        coarse_color=contrast(blur(_halved(color_grid), cues.coarse_blur), COARSE_CELL, -coarse, coarse),
-        texture=contrast(blur(texton_grid, cues.fine_blur), FINE_CELL, -fine, fine),
-        flanks=contrast(flank_grid, COARSE_CELL, 0, flank) + contrast(flank_grid, COARSE_CELL, 0, -flank),
-        surround=surround[tuple((means[[Y, X]] / FINE_CELL).astype(np.intp))],
+        gradient_squared=means[GRADIENT_SQUARED],
+        jumps=means[JUMP],
+        changes=means[CHANGE_L:],
     )
 
-
-def _halved(grid: Floats) -> Floats:
-    rows = grid[::2] + grid[1::2]
-    return rows[:, ::2] + rows[:, 1::2]
-
-
-def _histograms(ids: Indices, count: int, bins: Labels, size: int, shrink: int) -> tuple[Floats, Floats]:
-    """Count `bins`, which is smaller than `ids` by 2^`shrink`, in each superpixel and in each fine cell."""
-    by_node = np.zeros((count + 1, size), np.float32)
-    by_cell = np.zeros(
-        (*(-(-length // COARSE_CELL) * COARSE_CELL // FINE_CELL for length in ids.shape), size), np.float32
-    )
-    _count(ids, bins, shrink, FINE_CELL.bit_length() - 1, by_node, by_cell)
-    return by_node, by_cell
+    totals = np.zeros((count + 1, 9))
+    _sum_nodes(ids, look.lab, look.gradient, totals)
+    areas = totals[:, 0].copy()
+    inside = totals[:, 1:].T.copy() / areas.clip(1)
+    borders = ids[0], ids[-1], ids[:, [0, -1]].ravel()
+    frame = np.array([np.bincount(border, minlength=count + 1) for border in borders], float)
+    nodes = Nodes(areas, inside[:3], inside[3:5], inside[5], inside[6:], perimeters + frame.sum(axis=0), frame)
+    return Graph(ids, nodes, edges)
 
 
 @kernel
-def _count(ids: Indices, bins: Labels, shrink: int, cell_bits: int, by_node: Floats, by_cell: Floats) -> None:
-    for y in range(ids.shape[0]):
-        row, cells = bins[y >> shrink], by_cell[y >> cell_bits]
-        for x in range(ids.shape[1]):
-            node, which = np.uint32(ids[y, x]), row[np.uint64(x >> shrink)]
-            by_node[node, which] += np.float32(1)
-            cells[np.uint64(x >> cell_bits), which] += np.float32(node != 0)
+def _sum_nodes(ids: Indices, lab: Floats, gradient: Floats, totals: Doubles) -> None:
+    """Sum 1, L, a, b, L², a² + b², the gradient, x and y. Summing each run first spares most stores."""
+    height, width = ids.shape
+    for y in range(height):
+        row, start = ids[y], 0
+        lightness = a = b = squares = chroma = slope = 0.0
+        for x in range(width):
+            lightness += lab[0, y, x]
+            a += lab[1, y, x]
+            b += lab[2, y, x]
+            squares += lab[0, y, x] ** 2
+            chroma += lab[1, y, x] ** 2 + lab[2, y, x] ** 2
+            slope += gradient[y, x]
+            if x + 1 == width or row[x + 1] != row[x]:
+                run, total = float(x + 1 - start), totals[np.uint32(row[x])]
+                terms = run, lightness, a, b, squares, chroma, slope, run * (start + x + 1) / 2, run * (y + 0.5)
+                for k in range(len(terms)):
+                    total[k] += terms[k]
+                lightness = a = b = squares = chroma = slope = 0.0
+                start = x + 1
 
 
 @kernel
 def _trace(
-    ids: Indices, gradient: Floats, first: Indices, places: Indices, ends: Indices, sums: Floats, perimeters: Floats
+    ids: Indices,
+    lab: Floats,
+    gradient: Floats,
+    chains: tuple[Indices, Indices],
+    places: Indices,
+    sums: Floats,
+    perimeters: Floats,
 ) -> int:
     """Sum over each boundary's pixel pairs. The edges of a lower node are chained from `first` through `ends[:, 2]`."""
+    first, ends = chains
     count = 0
     for y in range(ids.shape[0]):
         for down in range(min(2, ids.shape[0] - y)):
@@ -119,7 +122,7 @@ def _trace(
                 places[np.uint64(found)] = place
                 found += row[place] != others[place]
             for place in places[:found]:
-                x = np.uint32(place)
+                x, next_x, next_y = np.uint32(place), np.uint32(place + 1 - down), np.uint32(y + down)
                 a, b = np.uint32(min(row[x], others[x])), np.uint32(max(row[x], others[x]))
                 perimeters[a] += 1
                 perimeters[b] += 1
@@ -132,39 +135,15 @@ def _trace(
                     ends[count, 0], ends[count, 1], ends[count, 2] = a, b, first[a]
                     edge = first[a] = count
                     count += 1
-                at = np.uint32(edge)
-                sums[at, LENGTH] += 1
-                sums[at, GRADIENT] += max(gradient[y, x], gradient[y + down, x + 1 - down])
-                sums[at, X] += x + 0.5 * (1 - down)
-                sums[at, Y] += y + 0.5 * down
-                sums[at, STEP_X + down] += 1 if row[x] < others[x] else -1
+                total, sign = sums[np.uint32(edge)], np.float32(1 if row[x] < others[x] else -1)
+                slope = max(gradient[y, x], gradient[next_y, next_x])
+                total[LENGTH] += np.float32(1)
+                total[X] += np.float32(x + next_x + 1) / np.float32(2)
+                total[Y] += np.float32(y + next_y + 1) / np.float32(2)
+                total[STEP_X + down] += sign
+                total[GRADIENT] += slope
+                total[GRADIENT_SQUARED] += slope * slope
+                total[JUMP] += abs(lab[0, next_y, next_x] - lab[0, y, x])
+                for plane in range(3):
+                    total[CHANGE_L + plane] += sign * (lab[plane, next_y, next_x] - lab[plane, y, x])
     return count
-
-
-@helper
-def _interpolate(grid: Floats, x: float, y: float, histogram: Floats) -> None:
-    height, width, _ = grid.shape
-    x, y = min(max(x, 0), width - 1), min(max(y, 0), height - 1)
-    left, top = int(x), int(y)
-    right, bottom = min(left + 1, width - 1), min(top + 1, height - 1)
-    across, down = np.float32(x - left), np.float32(y - top)
-    a, b, c, d = grid[top, left], grid[top, right], grid[bottom, left], grid[bottom, right]
-    for k in range(len(histogram)):
-        upper, lower = a[k] + across * (b[k] - a[k]), c[k] + across * (d[k] - c[k])
-        histogram[k] = upper + down * (lower - upper)
-
-
-@kernel
-def _compare(grid: Floats, places: Floats, sides: Floats, distances: Floats) -> None:
-    """Compute √(1 − Bhattacharyya coefficient) between the histograms at pairs of `places` (2, x and y, edges)."""
-    here, there = sides[0], sides[1]
-    for edge in range(len(distances)):
-        _interpolate(grid, places[0, 0, edge], places[0, 1, edge], here)
-        _interpolate(grid, places[1, 0, edge], places[1, 1, edge], there)
-        shared = mass_here = mass_there = np.float32(0)
-        for k in range(len(here)):
-            shared += np.sqrt(abs(here[k] * there[k]))
-            mass_here += here[k]
-            mass_there += there[k]
-        masses = mass_here * mass_there
-        distances[edge] = np.sqrt(max(1 - shared / np.sqrt(masses), 0)) if masses > 0 else 0

@@ -21,6 +21,8 @@ class RegionLabeler(ImageLabeler):
 
     @classmethod
     def for_image(cls, image: PreparedImage, settings: Settings) -> Labeler:
+        if settings.space == "bands":  # regions have their own features, but this space would also scale their input
+            settings = settings.updated({"space": "rgb"})
         space, cloud = image.cloud(settings)
         if not cloud.sampled.size:
             return BlankLabeler(space)

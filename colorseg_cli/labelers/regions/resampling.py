@@ -19,7 +19,8 @@ def working_shape(raster: Raster) -> tuple[int, int]:
     if area <= SHRINK_ABOVE:
         return raster.shape
     scale = math.sqrt(WORKING_PIXELS / area)
-    return max(1, round(raster.height * scale)), max(1, round(raster.width * scale))
+    height, width = (min(max(1, round(length * scale)), WORKING_PIXELS) for length in raster.shape)
+    return height, width
 
 
 def shrink(raster: Raster, space: Space) -> tuple[Bytes, Bools | None]:
@@ -89,16 +90,29 @@ def enlarge(labels: Labels, colors: Bytes, raster: Raster, space: Space) -> Labe
     ys, xs = ((np.arange(big) + 0.5) * (little / big) for little, big in zip(labels.shape, raster.shape, strict=True))
     columns = xs.astype(np.intp).searchsorted(np.arange(width + 1))
     store = new_store(raster)
+    anchor_ys, anchor_xs, anchored = _anchors(labels, mixed, raster.shape)
 
     def vote(rows: slice, block: Block) -> None:
         rgb = space.srgb(block.pixels).reshape(-1, raster.width, 3)
         part = np.empty(rgb.shape[:2], np.uint16)
         _vote(small, (ys[rows], xs, columns), rgb, REFINE_COLOR, np.zeros(int(labels.max()) + 1, np.float32), part)
+        here = (rows.start <= anchor_ys) & (anchor_ys < rows.stop)
+        part[anchor_ys[here] - rows.start, anchor_xs[here]] = anchored[here]
         store[rows] = part if block.valid is None else part * block.valid
 
     for _ in raster.map(vote):
         pass
     return store
+
+
+def _anchors(labels: Labels, mixed: Bools, shape: tuple[int, int]) -> tuple[Counts, Counts, Labels]:
+    """A region that is all boundary could lose every vote. Return a full-size pixel (y, x, label) that each keeps."""
+    safe = np.zeros(int(labels.max()) + 1, bool)
+    safe[0] = safe[labels[~mixed]] = True
+    places = np.flatnonzero(~safe[labels])
+    thin, first = np.unique(labels.take(places), return_index=True)
+    y, x = np.divmod(places[first], labels.shape[1])
+    return (2 * y + 1) * shape[0] // (2 * labels.shape[0]), (2 * x + 1) * shape[1] // (2 * labels.shape[1]), thin
 
 
 @kernel

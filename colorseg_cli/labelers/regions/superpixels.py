@@ -2,43 +2,48 @@
 
 import numpy as np
 
-from ...arrays import Array, Bools, Counts, Floats, Indices
+from ...arrays import Array, Bools, Bytes, Counts, Floats, Indices
 from ...jit import helper, kernel
 
 STEPS_PER_UNIT = 64  # color distances are sorted as 16-bit integers, in linear time
 
 
 def superpixels(gradient: Floats, lab: Floats, valid: Bools | None, min_size: int) -> tuple[Indices, int]:
-    """Return each pixel's superpixel, from 1 and 4-connected, with 0 where there is no data; and their number.
-
-    With a `min_size` of 0, every pixel is a superpixel.
-    """
+    """Return each pixel's superpixel, from 1 and 4-connected, with 0 where there is no data; and their number."""
     valid = np.ones(gradient.shape, bool) if valid is None else valid
-    if min_size == 0:
-        return valid.cumsum(dtype=np.int32).reshape(valid.shape) * valid, int(valid.sum())
     heights = np.full((len(valid) + 2, valid.shape[1] + 2), np.inf, np.float32)
     np.copyto(heights[1:-1, 1:-1], gradient, where=valid)
     basins = np.empty(gradient.shape, np.int32)
     count = _drain(heights, np.empty(gradient.size, np.int32), basins)
 
-    sums = sum_by_label(basins, count, lab)
+    sums = np.zeros((count + 1, 4), np.float32)
+    _sum_by_label(basins.reshape(-1), lab.reshape(3, -1), sums)
     pairs, distances = np.empty((2 * basins.size + 1, 2), np.int32), np.empty(2 * basins.size, np.uint16)
     means = STEPS_PER_UNIT * sums[:, 1:] / sums[:, :1].clip(1)
-    found = _neighbors(basins, means, np.zeros(count + 1, np.int32), pairs, distances)
+    work = np.zeros(count + 1, np.int32), np.empty(gradient.shape[1], np.int32)
+    found = _neighbors(basins, means, work, pairs, distances)
     numbers = np.arange(count + 1, dtype=np.int32)
     count = _join_small(pairs, distances[:found].argsort(kind="stable"), sums[:, 0].copy(), min_size, numbers)
     return numbers.take(basins), count
 
 
-def sum_by_label(labels: Indices, count: int, lab: Floats) -> Floats:
-    """Return (count + 1, 4): each label's area, and its sums of the three planes."""
-    sums = np.zeros((count + 1, 4), np.float32)
-    _sum_by_label(labels.reshape(-1), lab.reshape(3, -1), sums)
-    return sums
+def flat_patches(rgb: Bytes, valid: Bools | None) -> tuple[Indices, int]:
+    """Like `superpixels`, but the finest division that makes sense: the 4-connected areas of exactly one color."""
+    valid = np.ones(rgb.shape[:2], bool) if valid is None else valid
+    pixels = valid.cumsum(dtype=np.int32).reshape(valid.shape) * valid
+    colors = np.where(valid, rgb @ np.array([1 << 16, 1 << 8, 1]), -1)
+    alike = []
+    for here, there in ((np.s_[:, :-1], np.s_[:, 1:]), (np.s_[:-1], np.s_[1:])):
+        same = (colors[here] == colors[there]) & valid[here]
+        alike.append(np.column_stack([pixels[here][same], pixels[there][same]]))
+    pairs, numbers = np.concatenate(alike), np.arange(valid.sum() + 1, dtype=np.int32)
+    count = _join_small(pairs, np.arange(len(pairs)), np.ones(len(numbers), np.float32), valid.size, numbers)
+    return numbers.take(pixels), count
 
 
 @kernel
 def _sum_by_label(labels: Indices, planes: Floats, sums: Floats) -> None:
+    """Sum each label's area and its three planes."""
     for i in range(len(labels)):
         label = np.uint32(labels[i])
         sums[label, 0] += np.float32(1)
@@ -79,17 +84,20 @@ def _drain(heights: Floats, downhill: Indices, basins: Indices) -> int:
 
 
 @kernel
-def _neighbors(basins: Indices, means: Floats, latest: Indices, pairs: Indices, distances: Array) -> int:
+def _neighbors(basins: Indices, means: Floats, work: tuple[Indices, Indices], pairs: Indices, distances: Array) -> int:
     """List adjacent basins with the distance between their mean colors. A pair may come more than once."""
-    count = 0
+    (latest, places), count = work, 0
     for down in range(2):
         for y in range(len(basins) - down):
-            row, others = basins[y], basins[y + down][1 - down :]
+            row, others, found = basins[y], basins[y + down][1 - down :], 0
             for x in range(len(others)):
-                a, b = np.uint32(row[x]), others[x]
+                places[np.uint64(found)] = x
+                found += row[x] != others[x]
+            for place in places[:found]:
+                a, b = np.uint32(row[np.uint32(place)]), others[np.uint32(place)]
                 pairs[np.uint64(count), 0], pairs[np.uint64(count), 1] = a, b
-                is_new = (row[x] != b) & (latest[a] != b) & (a != 0) & (b != 0)
-                latest[a] = b if is_new else latest[a]
+                is_new = (latest[a] != b) & (a != 0) & (b != 0)
+                latest[a] = b
                 count += is_new
     for i in range(count):
         a, b = np.uint32(pairs[i, 0]), np.uint32(pairs[i, 1])
