@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Install colorseg with the given Python, from a wheel or from the pip requirement given second, and use a preset.
+# Install colorseg with the given Python, from a wheel or from the pip requirement given second, and run the main jobs.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
@@ -16,3 +16,10 @@ venv/bin/colorseg segment "$root/sample_images/photos" -o out -c colorrcp-hampel
 test -s out/labels/coffee.png
 venv/bin/colorseg segment "$root/sample_images/photos/coffee.jpg" -o regions -c regions  # needs the weights
 test -s regions/labels/coffee.png
+venv/bin/colorseg segment "$root/sample_images/photos/coffee.jpg" -o regions.png -c regions
+venv/bin/colorseg fit "$root/sample_images/scenes/leaf1.png" --truth "$root/sample_images/truth/leaf1.png" \
+  --names background,leaf,lesion -o model.json
+venv/bin/colorseg segment "$root/sample_images/scenes/leaf2.png" --model model.json -o leaves
+venv/bin/colorseg measure leaves --ratio severity=lesion/leaf+lesion --objects lesion -o leaves
+venv/bin/colorseg review leaves
+grep -q lesion leaves/objects.csv
