@@ -43,7 +43,7 @@ def thread_count(threads: int) -> int:
     return int(threads)
 
 
-def listed(items: Iterable[Kind], name: str) -> list[Kind]:
+def list_of(items: Iterable[Kind], name: str) -> list[Kind]:
     """Refuse one item where several are meant. An image would be taken for its rows, and a name for its letters."""
     one_image = isinstance(items, np.ndarray) and (items.ndim < 3 or (items.ndim == 3 and name == "images"))
     if (one_image and name != "names") or isinstance(items, str | bytes) or not isinstance(items, Iterable):

@@ -9,7 +9,7 @@ from ..arrays import Array
 from ..errors import UsageError
 from ..measuring.arrays import labels_of_array, labels_of_result, zones_of_map
 from ..measuring.classes import parse_ratios
-from ..measuring.labels import Labels
+from ..measuring.labels import LabelSource
 from ..measuring.measurement import Measurement, Picture, measure_labels
 from ..measuring.question import Question, parse_pixel_size, parse_zones
 from ..reading.raster import Raster
@@ -66,7 +66,7 @@ def measure(
     if isinstance(labels, Segmentation):
         source, image = labels_of_result(labels, names or {}), labels.raster if image is None else image
     elif isinstance(labels, str | os.PathLike):
-        source = Labels.open(os.fspath(labels), Settings.max_megapixels)
+        source = LabelSource.open(os.fspath(labels), Settings.max_megapixels)
         source = source._replace(names=names or source.names)
     else:
         source = labels_of_array(array_of(labels), unmasked(labels), names or {})

@@ -15,7 +15,7 @@ from ..reading.raster import Raster
 from ..segmentation import Segmentation
 from ..settings import Settings
 from ..workspace import working
-from .arguments import Truth, checked, listed, raster_of, settings_of, thread_count, truths_of, values_of
+from .arguments import Truth, checked, list_of, raster_of, settings_of, thread_count, truths_of, values_of
 
 
 def segment(
@@ -73,12 +73,12 @@ def fit(
     `names` name the classes in the order of their values. A network trains on up to two `threads`, to the same result.
     """
     settings = settings_of(settings).updated(overrides).for_fitting()
-    images = listed(images, "images")
-    truths = [None] * len(images) if truths is None else listed(truths, "truths")
+    images = list_of(images, "images")
+    truths = [None] * len(images) if truths is None else list_of(truths, "truths")
     if not images or len(truths) != len(images):
         raise UsageError("fit needs at least one image, and a truth or None for each")
     with working(threads=thread_count(threads)):
-        return fit_model(_Arrays(images, truths, values_of(ignore), settings), settings, listed(names, "names")).model
+        return fit_model(_Arrays(images, truths, values_of(ignore), settings), settings, list_of(names, "names")).model
 
 
 @dataclass(frozen=True)

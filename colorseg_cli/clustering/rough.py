@@ -17,7 +17,7 @@ from .kernels import Loss, Stop
 from .nearest import nearest
 from .partition import Partition, partition, squared_gaps, turi_index
 from .prototypes import HARD, Prototypes
-from .separation import Scored, filled, merge_closest, pushed_apart
+from .separation import RatedCenters, filled, merge_closest, pushed_apart
 from .solver import Solver
 
 LEVELS = 256  # bins of one plane's histogram
@@ -132,12 +132,12 @@ def _resized(solver: Solver, centers: Floats, wanted: int) -> Floats:
     return solver.descend(centers, _stop(solver.settings)).centers if len(centers) > merged else centers
 
 
-def _merges(parts: Partition, fewest: int) -> Iterator[Scored]:
+def _merges(parts: Partition, fewest: int) -> Iterator[RatedCenters]:
     """Yield the means with their Turi index, merging the closest two each time, until there are `fewest`."""
     weights, means, scatter = parts.weights.copy(), parts.means.copy(), parts.scatter
     total, gaps = float(weights.sum()), squared_gaps(means)
     for count in range(len(means), min(fewest, len(means)) - 1, -1):
         centers = means[weights > 0].astype(np.float32)
         gap, more_scatter = merge_closest(weights, means, gaps) if count > 1 else (0, 0)
-        yield Scored(turi_index(count, scatter / total, gap) if gap else math.inf, centers)
+        yield RatedCenters(turi_index(count, scatter / total, gap) if gap else math.inf, centers)
         scatter += more_scatter

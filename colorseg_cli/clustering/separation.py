@@ -18,18 +18,18 @@ LEAST_GAIN = 0.99  # centers leave their means only for an index that is lower b
 MAX_ADDED = 4
 
 
-class Scored(NamedTuple):
+class RatedCenters(NamedTuple):
     turi: float
     centers: Floats
 
 
-def pushed_apart(histogram: Histogram, centers: Floats) -> Scored:
+def pushed_apart(histogram: Histogram, centers: Floats) -> RatedCenters:
     """Move close centers away from each other for some rounds, and return the round with the least index."""
-    best = Scored(math.inf, centers)
+    best = RatedCenters(math.inf, centers)
     for _ in range(ROUNDS + 1):
         turi, _, pushed, _ = _round(histogram, centers)
         if turi < LEAST_GAIN * best.turi:
-            best = Scored(turi, centers)
+            best = RatedCenters(turi, centers)
         centers = pushed
     return best
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .discovery import Input, stem_of
 
 
-class Found(NamedTuple):
+class Candidates(NamedTuple):
     files: list[Input]
     problem: str = ""  # why they cannot be taken for this input's
     several: bool = False  # whether they lie in a folder that is named like the input
@@ -34,12 +34,12 @@ class Namesakes:
         self._uses, self._stem_uses = Counter(self._keys), Counter(map(os.path.basename, self._keys))
         self._cousins = functools.cache(_cousins)
 
-    def of_each(self, role: str) -> list[Found]:
+    def of_each(self, role: str) -> list[Candidates]:
         if not self._keys:
-            return [Found([])] * len(self._inputs)
+            return [Candidates([])] * len(self._inputs)
         return [self._of(file, key, role) for file, key in zip(self._inputs, self._keys, strict=True)]
 
-    def _of(self, file: Input, key: str, role: str) -> Found:
+    def _of(self, file: Input, key: str, role: str) -> Candidates:
         stem = os.path.basename(key)
         choices = (
             (self._by_path.get(key + os.path.splitext(file.name)[1]), 1, False),
@@ -50,13 +50,13 @@ class Namesakes:
         )
         found, uses, several = next((choice for choice in choices if choice[0]), (None, 0, False))
         if not found:
-            return Found([])
+            return Candidates([])
         if uses > 1:
             names = ", ".join(each.name for each in found)
-            return Found(found, f"ambiguous pairing: the {role} {names} fits {uses} files with this stem")
+            return Candidates(found, f"ambiguous pairing: the {role} {names} fits {uses} files with this stem")
         if not several and (owner := self._other_owner(file, found[0])):
-            return Found(found, f"no {role} of its own: {found[0].name} is that of {owner}")
-        return Found(found, several=several)
+            return Candidates(found, f"no {role} of its own: {found[0].name} is that of {owner}")
+        return Candidates(found, several=several)
 
     def _key(self, file: Input) -> str:
         """Lengthen the input's name by the folders above it, as far as a partner's path has them too.

@@ -18,7 +18,7 @@ from ..reading.annotations.files import (
 from ..reading.annotations.layer import Layer
 from ..reading.truth.partners import Partners
 from .discovery import LABEL_EXTENSIONS, Input, find_inputs, stem_of
-from .namesakes import Found, Namesakes
+from .namesakes import Candidates, Namesakes
 
 __all__ = ["Pairing", "Partners", "pair"]
 
@@ -115,11 +115,11 @@ def _with_files(inputs: Sequence[Input], files: Sequence[Input], suffix: str, ro
         as_raster = [_without_photos(*both) for both in zip(as_raster, as_annotation, strict=True)]
     if has_maps := any(_are_maps(found, role) for found in as_raster):
         as_annotation = [
-            drawn if not _are_maps(raster, role) and _may_be_drawn(drawn) else Found([])
+            drawn if not _are_maps(raster, role) and _may_be_drawn(drawn) else Candidates([])
             for raster, drawn in zip(as_raster, as_annotation, strict=True)
         ]
     if has_maps or any(found.files for found in as_annotation):
-        as_unread = [Found([file for file in found.files if not file.name.endswith(NOTES)]) for found in as_unread]
+        as_unread = [Candidates([file for file in found.files if not file.name.endswith(NOTES)]) for found in as_unread]
 
     partners = [
         _partners(
@@ -132,7 +132,7 @@ def _with_files(inputs: Sequence[Input], files: Sequence[Input], suffix: str, ro
     return Pairing(partners, [file for file in annotations if file not in claimed and _layers_in(file)])
 
 
-def _partners(found: Found, role: str) -> Partners:
+def _partners(found: Candidates, role: str) -> Partners:
     files, problem, several = found
     if files and (unread := unread_format(files[0].name)):
         return Partners(problem=f"{role} {files[0].path}: {unread}")
@@ -163,7 +163,7 @@ def _ambiguous(files: list[Input], role: str) -> str:
     return f"ambiguous pairing: its {role} could be any of {', '.join(file.name for file in files)}"
 
 
-def _without_photos(rasters: Found, drawn: Found) -> Found:
+def _without_photos(rasters: Candidates, drawn: Candidates) -> Candidates:
     """Leave out the picture that an annotation was drawn on, and JPEGs if there is anything else."""
     files = [file for file in rasters.files if not _is_jpeg(file.name)]
     if not files:
@@ -172,11 +172,11 @@ def _without_photos(rasters: Found, drawn: Found) -> Found:
     return rasters._replace(files=[file for file in files if not any(_same_name(file.name, each) for each in photos)])
 
 
-def _are_maps(found: Found, role: str) -> bool:
+def _are_maps(found: Candidates, role: str) -> bool:
     return any(role == "image" or not _is_jpeg(file.name) for file in found.files)
 
 
-def _may_be_drawn(found: Found) -> bool:
+def _may_be_drawn(found: Candidates) -> bool:
     """Beside label maps, JSON of another layout is taken for metadata."""
     try:
         for file in found.files:

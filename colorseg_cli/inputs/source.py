@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..reading.annotations.survey import survey
+from ..reading.annotations.class_names import with_class_names
 from ..reading.options import ReadOptions
 from ..reading.sidecars import possible_sidecars, sidecars_of
 from .discovery import Input
@@ -57,7 +57,7 @@ class Source(NamedTuple):
 
 def surveyed(sources: Sequence[Source], options: ReadOptions) -> ReadOptions:
     """Number the class names in the sources' truth files, so that a name has one value in all of them."""
-    return survey([source.truth for source in sources], options)
+    return with_class_names([source.truth for source in sources], options)
 
 
 def sources_of(

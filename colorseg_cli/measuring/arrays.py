@@ -9,18 +9,18 @@ from ..reading.truth.labelmap import LabelMap, one_band
 from ..reading.truth.values import class_name
 from ..segmentation import Segmentation
 from .classes import Names
-from .labels import Labels
+from .labels import LabelSource
 from .zones import Zones
 
 
-def labels_of_array(array: Array, valid: Bools | None, names: Names) -> Labels:
-    return Labels(Raster.from_array(one_band(array), valid, raw=True), names)
+def labels_of_array(array: Array, valid: Bools | None, names: Names) -> LabelSource:
+    return LabelSource(Raster.from_array(one_band(array), valid, raw=True), names)
 
 
-def labels_of_result(result: Segmentation, names: Names) -> Labels:
+def labels_of_result(result: Segmentation, names: Names) -> LabelSource:
     raster = replace(result.raster, bands=1, read=lambda rows: Block(result.rows(rows)[..., None], None))
     own = dict(enumerate(result.names or [""] * len(result.pixels), 1))
-    return Labels(raster, {**own, **names}, zero_is_class=False)
+    return LabelSource(raster, {**own, **names}, zero_is_class=False)
 
 
 def zones_of_map(zones: LabelMap, shape: tuple[int, int]) -> Zones:

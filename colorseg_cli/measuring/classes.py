@@ -69,7 +69,7 @@ def labels_of(classes: str, names: Names) -> frozenset[int]:
     return frozenset(labels)
 
 
-def listed(labels: Collection[int], names: Names | None = None) -> str:
+def class_list(labels: Collection[int], names: Names | None = None) -> str:
     """Write the first few classes out for a message."""
     named = [(class_name(label), (names or {}).get(label)) for label in sorted(labels)[:MAX_LISTED]]
     more = ", ..." * (len(labels) > MAX_LISTED)
@@ -81,7 +81,7 @@ def _by_value(term: str, names: Names) -> set[int]:
     if labels := names.keys() & values if names else set(values[-1:]):  # a gray's last value is its level
         return labels
     if names:
-        raise UsageError(f"there is no class {term!r}; the classes are {listed(names, names)}")
+        raise UsageError(f"there is no class {term!r}; the classes are {class_list(names, names)}")
     raise UsageError(f"there is no class {term!r}; these label maps have no names, so give values such as 2+3")
 
 

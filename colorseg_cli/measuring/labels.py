@@ -15,17 +15,17 @@ Result = TypeVar("Result")
 BLOCKS_AT_ONCE = 4  # a label takes far less room than a pixel's features
 
 
-class Labels(NamedTuple):
+class LabelSource(NamedTuple):
     raster: Raster  # of values as they are stored
     names: Names
     zero_is_class: bool = True  # otherwise it means no data
 
     @staticmethod
-    def open(path: str, max_megapixels: float) -> "Labels":
+    def open(path: str, max_megapixels: float) -> "LabelSource":
         raster = open_labels(path, max_megapixels)
-        return Labels(raster, dict(raster.class_names))
+        return LabelSource(raster, dict(raster.class_names))
 
-    def of_segment(self, names: Names) -> "Labels":
+    def of_segment(self, names: Names) -> "LabelSource":
         """Read a map of colorseg's, which an editor may have saved with a palette of its gray levels in any order."""
         raster, palette = self.raster, self.raster.palette
         if palette is not None and (palette == palette[:, :1]).all() and palette.max() <= max(names, default=0):
@@ -35,9 +35,9 @@ class Labels(NamedTuple):
                 return Block(palette[:, 0].take(indices, mode="clip"), valid)
 
             raster = replace(raster, read=read, palette=None)
-        return Labels(raster, names, zero_is_class=False)
+        return LabelSource(raster, names, zero_is_class=False)
 
-    def placed_as(self, image: Raster) -> "Labels":
+    def placed_as(self, image: Raster) -> "LabelSource":
         """Take the image's georeference and pixel size where the label map has none, as after an editor saved it."""
         raster = replace(
             self.raster,

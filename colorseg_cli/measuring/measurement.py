@@ -11,15 +11,15 @@ from ..errors import InputError
 from ..reading.grid import Grid
 from ..reading.raster import Raster
 from ..settings import Settings
-from .classes import Names, listed
-from .labels import Labels
+from .classes import Names, class_list
+from .labels import LabelSource
+from .moments import Moments
 from .objects import Objects
 from .question import Cells, Group, Lookup, Question
 from .runs import Runs, is_among
 from .scale import Scale
-from .shapes import Shapes
+from .sums import PairSums
 from .tables import Table, Tables
-from .totals import Totals
 from .zones import Zones
 
 SPECK = 1000  # a zone this many times smaller than the largest is pointed out
@@ -56,7 +56,7 @@ class Measurement:
 
 
 def measure_labels(
-    labels: Labels, question: Question, *, zones: Zones | None = None, picture: Picture | None = None
+    labels: LabelSource, question: Question, *, zones: Zones | None = None, picture: Picture | None = None
 ) -> Measurement:
     """`zones` come from a file or an array, where the question names none."""
     shape, lookup, notes = labels.raster.shape, question.look_up(labels.names), list[str]()
@@ -94,16 +94,16 @@ def measure_labels(
 
 
 def _measure_objects(objects: Objects, zones: Zones, scale: Scale, shape: tuple[int, int]) -> Table:
-    shapes = Shapes.of(objects)
-    (x, y), (left, top, right, bottom) = shapes.centroids, shapes.boxes
+    moments = Moments.of(objects)
+    (x, y), (left, top, right, bottom) = moments.centroids, moments.boxes
     metric = scale.metric(x, y)
-    perimeter, (length, width) = shapes.perimeters(metric), shapes.axes(metric)
+    perimeter, (length, width) = moments.perimeters(metric), moments.axes(metric)
     area = np.zeros(objects.size)
     for runs in objects.runs.chunks():
         np.add.at(area, runs.values, scale.areas(runs))
     return {
-        "zone": zones.holding(objects, shapes.pixels),
-        "pixels": shapes.pixels,
+        "zone": zones.holding(objects, moments.pixels),
+        "pixels": moments.pixels,
         "area": area,
         "perimeter": perimeter,
         "length": length,
@@ -120,22 +120,22 @@ def _measure_objects(objects: Objects, zones: Zones, scale: Scale, shape: tuple[
     }
 
 
-def _scan(labels: Labels, zones: Zones, scale: Scale, lookup: Lookup) -> tuple[Totals, list[Runs]]:
+def _scan(labels: LabelSource, zones: Zones, scale: Scale, lookup: Lookup) -> tuple[PairSums, list[Runs]]:
     """Sum the pixels and the area of each zone and label, and keep the runs of each group."""
 
-    def visit(runs: Runs) -> tuple[Totals, list[Runs]]:
+    def visit(runs: Runs) -> tuple[PairSums, list[Runs]]:
         pieces, indices = zones.cut(runs)
-        totals = Totals.of(indices, pieces.values, [pieces.lengths, scale.areas(pieces)])
+        totals = PairSums.of(indices, pieces.values, [pieces.lengths, scale.areas(pieces)])
         return totals, [_members(runs, group) for group in lookup.groups]
 
     totals, members = zip(*labels.map(visit), strict=True)
-    return Totals.pooled(totals), [Runs.joined(parts) for parts in zip(*members, strict=True)]
+    return PairSums.pooled(totals), [Runs.joined(parts) for parts in zip(*members, strict=True)]
 
 
-def _strangers(totals: Totals, names: Names) -> list[str]:
+def _strangers(totals: PairSums, names: Names) -> list[str]:
     """Point out values that a correction brought in, as a soft brush or a wrong color does."""
     strange = set(totals.second.tolist()) - names.keys() if names else ()
-    return [f"some pixels have values that are no class: {listed(strange)}"] if strange else []
+    return [f"some pixels have values that are no class: {class_list(strange)}"] if strange else []
 
 
 def _members(runs: Runs, group: Group) -> Runs:
@@ -146,7 +146,7 @@ def _members(runs: Runs, group: Group) -> Runs:
     return runs.with_values(np.zeros_like(runs.values))
 
 
-def _object_zones(labels: Labels, question: Question, lookup: Lookup, group: Group) -> tuple[Zones, list[str]]:
+def _object_zones(labels: LabelSource, question: Question, lookup: Lookup, group: Group) -> tuple[Zones, list[str]]:
     """Other classes that are being measured count as part of an object that encloses them."""
     guests = Group("", lookup.labels - group.labels if group.labels else frozenset())
     blocks = labels.map(lambda runs: (_members(runs, group), _members(runs, guests)))

@@ -12,7 +12,7 @@ from .columns import COUNT_COLUMNS, OBJECT_COLUMNS
 from .objects import Objects
 from .question import Lookup
 from .runs import is_among
-from .totals import Totals
+from .sums import PairSums
 from .zones import OUTSIDE, Zones
 
 Table = dict[str, Array]  # by column; an undefined number is NaN, and undefined text is None
@@ -30,14 +30,14 @@ class Tables:
     zones: Zones
     unit: str
 
-    def areas(self, totals: Totals) -> Table:
+    def areas(self, totals: PairSums) -> Table:
         """Every class has a row in every zone, unless the labels are so many that they number objects or regions."""
         named = {label for label, name in self.names.items() if name} | self.lookup.labels
         every = named.union(self.names, totals.second.tolist())
         always = np.array([*(every if len(every) <= FEW_CLASSES else named)], np.int64)
         zones = np.arange(len(self.zones.names)).repeat(len(always))
-        blanks = Totals(zones, np.tile(always, len(self.zones.names)), np.zeros((2, len(zones))))
-        zones, labels, (pixels, area) = Totals.pooled([totals, blanks])
+        blanks = PairSums(zones, np.tile(always, len(self.zones.names)), np.zeros((2, len(zones))))
+        zones, labels, (pixels, area) = PairSums.pooled([totals, blanks])
         return {
             "zone": self.zones.names[zones],
             "label": labels,
@@ -49,7 +49,7 @@ class Tables:
             "hectares": area * HECTARES.get(self.unit, np.nan),
         }
 
-    def ratios(self, totals: Totals) -> Table:
+    def ratios(self, totals: PairSums) -> Table:
         zones, labels, (pixels, area) = totals
         ratios = {
             name: _divided(*(self._by_zone(zones, area * is_among(labels, side)) for side in shares))

@@ -11,7 +11,7 @@ from ..reading.raster import block_rows, spans
 from .objects import Objects
 from .question import Cells
 from .runs import Runs
-from .totals import Totals
+from .sums import PairSums
 
 OUTSIDE = -1  # in place of a zone's index
 
@@ -69,7 +69,9 @@ class Zones(NamedTuple):
         found = np.full(objects.size, OUTSIDE)
         if objects.size:
             cuts = map(self.cut, objects.runs.chunks())
-            numbers, zones, (shared,) = Totals.pooled([Totals.of(cut.values, at, [cut.lengths]) for cut, at in cuts])
+            numbers, zones, (shared,) = PairSums.pooled(
+                [PairSums.of(cut.values, at, [cut.lengths]) for cut, at in cuts]
+            )
             order = np.lexsort((-shared, numbers))
             best = order[np.diff(numbers, prepend=-1) > 0]
             best = best[shared[best] >= (pixels - np.bincount(numbers, shared, objects.size))[numbers[best]]]

@@ -12,8 +12,8 @@ from .gdal.formats import HEAD_BYTES, SCENE_DRIVERS, driver_of, is_placed_jp2
 from .grid import Grid
 from .raster import Raster
 from .sidecars import HEADER, files_beside
-from .stored import Reading, Stored
-from .tiff_header import outline_of
+from .stored import ReadMode, Stored
+from .tiff_header import read_header
 
 STREAM_ABOVE = 96 << 20  # bytes of pixels
 
@@ -32,13 +32,13 @@ def read_image(
     If the file and the grid `onto` are both georeferenced, the result lies on that grid.
     `sidecars` spares looking for them, if it is known that there are none.
     """
-    stored = read_stored(path, Reading(max_megapixels, STREAM_ABOVE, raw, onto), sidecars)
+    stored = read_stored(path, ReadMode(max_megapixels, STREAM_ABOVE, raw, onto), sidecars)
     if stored.is_partial:
         raise InputError("some of its channels are missing, or lie in other files; --stack joins such files")
     return Raster.of(stored, raw=raw)
 
 
-def read_stored(path: str, how: Reading, sidecars: Collection[str] | None = None) -> Stored:
+def read_stored(path: str, how: ReadMode, sidecars: Collection[str] | None = None) -> Stored:
     """Hand a file to its reader."""
     with blaming_the_file():
         if not stat.S_ISREG(os.stat(path).st_mode):
@@ -48,24 +48,24 @@ def read_stored(path: str, how: Reading, sidecars: Collection[str] | None = None
     return replace(stored, read=blaming_the_file()(stored.read)) if stored.stored_rows else stored
 
 
-def _read(file: BinaryIO, sidecars: tuple[str, ...], how: Reading) -> Stored:
+def _read(file: BinaryIO, sidecars: tuple[str, ...], how: ReadMode) -> Stored:
     head = os.pread(file.fileno(), HEAD_BYTES, 0)
     if not head:
         raise InputError("the file is empty")
     if file.name.lower().endswith(HEADER):
         raise InputError("this is a header; name the file of samples beside it")
     driver = driver_of(head, sidecars)
-    outline = outline_of(file) if driver == "GTiff" else None
-    placed = outline.is_for_gdal if outline else driver == "JP2OpenJPEG" and is_placed_jp2(file)
+    tiff = read_header(file) if driver == "GTiff" else None
+    placed = tiff.is_for_gdal if tiff else driver == "JP2OpenJPEG" and is_placed_jp2(file)
     if driver and (placed or sidecars or driver in SCENE_DRIVERS):
         from .gdal.scene import read_scene
 
         if scene := read_scene(file.name, driver, how):
             return scene
-    if outline:
+    if tiff:
         from .tiff import read_tiff
 
-        return read_tiff(file, outline.pages, how)
+        return read_tiff(file, tiff.pages, how)
     from .photo import read_photo
 
     return read_photo(file.read(), how.max_megapixels, raw=how.raw)

@@ -18,9 +18,9 @@ def sidecars_of(path: str, siblings: Collection[str] | None = None) -> tuple[str
     """
     found = files_beside(path, siblings)
     if path[-len(VRT) :].lower() == VRT:
-        from .vrt import sources_of
+        from .vrt import files_named_by
 
-        found += tuple(file for source in sources_of(path) for file in (source, *files_beside(source)))
+        found += tuple(file for source in files_named_by(path) for file in (source, *files_beside(source)))
     return found
 
 

@@ -16,14 +16,14 @@ from .grid import Grid
 from .ground import ground_area
 from .raster import Raster, check_stored
 from .spool import spooled_tiles
-from .stored import Reading, Stored
+from .stored import ReadMode, Stored
 
 READ_BYTES = 24 << 20  # of all bands, at a time
 
 
 def read_stack(paths: Sequence[str], max_megapixels: float) -> Raster:
     """Read the files' bands in the order given. Coarser bands repeat their nearest pixel."""
-    how = Reading(max_megapixels, image.STREAM_ABOVE // len(paths))
+    how = ReadMode(max_megapixels, image.STREAM_ABOVE // len(paths))
     parts = [_read(path, how) for path in paths]
     grids = [Grid(part.shape, part.georeference) for part in parts]
     finest = _finest(grids)
@@ -40,7 +40,7 @@ def read_stack(paths: Sequence[str], max_megapixels: float) -> Raster:
     return Raster.of(stored)
 
 
-def _read(path: str, how: Reading) -> Stored:
+def _read(path: str, how: ReadMode) -> Stored:
     with naming(f"band {os.path.basename(path)}"):
         return image.read_stored(path, how)
 

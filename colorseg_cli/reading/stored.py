@@ -20,7 +20,7 @@ PROBED_ROWS = 9
 FEW_OPAQUE = 0.25  # a band is no mask if a smaller share of its visible pixels is fully opaque
 
 
-class Reading(NamedTuple):
+class ReadMode(NamedTuple):
     """How a file is to be read."""
 
     max_megapixels: float

@@ -15,7 +15,7 @@ from .color import from_ycbcr, profile_notes, to_srgb
 from .decoded import ORIENTATION, Decoded
 from .raster import FIRST_FRAME, MAX_BANDS, check_size, check_stored
 from .scale import pixel_size_of
-from .stored import Reading, Stored, looks_like_a_mask
+from .stored import ReadMode, Stored, looks_like_a_mask
 from .tiff_pages import JPEG_COMPRESSIONS, LERC, Frame, Plane, first_frame
 from .tiff_rows import PageRows
 
@@ -84,7 +84,7 @@ class _Meaning:
         return decoded._replace(pixels=to_srgb(decoded.pixels, self.profile, cmyk=self.cmyk))
 
 
-def read_tiff(file: BinaryIO, page_count: int, how: Reading) -> Stored:
+def read_tiff(file: BinaryIO, page_count: int, how: ReadMode) -> Stored:
     """Open the first frame."""
     with tifffile.TiffFile(file) as tiff:
         if page_count > 1 and _is_bands_last_array(tiff):
@@ -117,7 +117,7 @@ def read_tiff(file: BinaryIO, page_count: int, how: Reading) -> Stored:
         )
 
 
-def _picture(path: str, frame: Frame, meaning: _Meaning, how: Reading) -> Stored:
+def _picture(path: str, frame: Frame, meaning: _Meaning, how: ReadMode) -> Stored:
     """Decode a frame or, if it is large, prepare to stream it. One black pixel shows what its bands will be."""
     page = frame.channels[0].page
     orientation = page.tags.valueof(ORIENTATION, 1)

@@ -16,12 +16,12 @@ VITAL_TAGS = GDAL_TAGS | {270, 320, 34675, 33550, 34736, 34737}
 VALUE_BYTES = {3: 2, 12: 8}  # by type; the vital tags' other types have 1
 
 
-class Outline(NamedTuple):
+class TiffHeader(NamedTuple):
     pages: int
     is_for_gdal: bool
 
 
-def outline_of(file: BinaryIO) -> Outline:
+def read_header(file: BinaryIO) -> TiffHeader:
     """Check that the list of pages is whole.
 
     Libraries pass over pages and tags that lie beyond the end of the file, and may never leave a list that loops.
@@ -50,4 +50,4 @@ def outline_of(file: BinaryIO) -> Outline:
     for code, kind, count, at in zip(tags[::4], tags[1::4], tags[2::4], tags[3::4], strict=True):
         if code in VITAL_TAGS and (length := count * VALUE_BYTES.get(kind, 1)) > word and at + length > size:
             raise InputError(CUT_SHORT)
-    return Outline(len(seen), not GDAL_TAGS.isdisjoint(tags[::4]))
+    return TiffHeader(len(seen), not GDAL_TAGS.isdisjoint(tags[::4]))

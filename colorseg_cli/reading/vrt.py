@@ -27,7 +27,7 @@ def is_vrt(head: bytes) -> bool:
     return b"<VRTDataset" in head.partition(b"\0")[0]
 
 
-def sources_of(path: str) -> list[str]:
+def files_named_by(path: str) -> list[str]:
     """List the local files that a VRT names, through nested ones too. One that cannot be read names none."""
     found, waiting = {os.path.realpath(path): path}, [path]
     while waiting:

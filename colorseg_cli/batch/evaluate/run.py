@@ -15,7 +15,7 @@ from ..folder import holding
 from ..jobs import Totals
 from ..journal import write_journal
 from .request import Request, Work, find_work
-from .tables import Image, Report
+from .tables import ImageScores, Report
 from .task import Scored, ScoreTask
 
 POOL_EVERY = 4096  # confusion matrices to collect before adding them up
@@ -56,7 +56,7 @@ class _Run:
         self._model = work.classes if request.match == "auto" else {}
         self.first_rule = "none" if self._model else "one-to-one" if request.match == "auto" else request.match
         self._totals = Totals()
-        self._images: list[Image] = []
+        self._images: list[ImageScores] = []
         self._confusions: list[Confusion] = []
         self._legends: dict[Legend, str] = {}
 
@@ -66,7 +66,7 @@ class _Run:
         for note in notes:
             log.info("%s: %s", name, note)
         needed = confusions if self._model or self._request.ratios else []
-        self._images.append(Image(name, error, Scores(metrics, needed, [])))
+        self._images.append(ImageScores(name, error, Scores(metrics, needed, [])))
         self._confusions += confusions
         if len(self._confusions) > POOL_EVERY:
             self._confusions = [Confusion.pooled(self._confusions)]
@@ -85,7 +85,9 @@ class _Run:
         except InputError as error:
             pooled, problem = None, str(error)
             if self.first_rule == "none" or request.ratios:  # then each image's own scores depend on the values
-                self._images = [Image(image.name, image.error or problem, Scores({}, [], [])) for image in self._images]
+                self._images = [
+                    ImageScores(image.name, image.error or problem, Scores({}, [], [])) for image in self._images
+                ]
                 self._totals = Totals(failed=len(self._images))
         if pooled:
             self._warn(pooled, rule)

@@ -20,7 +20,7 @@ NO_CLASS = {UNMATCHED: "unmatched", UNLABELED: "unlabeled"}
 Row = dict[str, Any]
 
 
-class Image(NamedTuple):
+class ImageScores(NamedTuple):
     name: str
     error: str
     scores: Scores
@@ -31,7 +31,7 @@ class Report:
 
     def __init__(
         self,
-        images: Sequence[Image],
+        images: Sequence[ImageScores],
         rule: str,
         pooled: Confusion | None,
         names: Mapping[int, str],
@@ -66,7 +66,7 @@ class Report:
             "confusion.csv": csv_text(self._confusion_rows()),
         }
 
-    def _row(self, image: Image, rule: str, shares: Mapping[str, Shares]) -> Row:
+    def _row(self, image: ImageScores, rule: str, shares: Mapping[str, Shares]) -> Row:
         status = "failed" if image.error else "ok"
         row = {
             "image": path_cell(image.name),

@@ -10,7 +10,7 @@ from ...errors import InputError, UsageError
 from ...inputs.discovery import IMAGE_EXTENSIONS, LABEL_EXTENSIONS, Input, find_inputs, stem_of
 from ...inputs.pairing import Partners, pair
 from ...inputs.source import Source, sources_of
-from ...measuring.classes import Names, listed
+from ...measuring.classes import Names, class_list
 from ...reading.annotations.files import is_annotation
 from ...settings import Settings
 from ..results import Row, is_segment_folder, read_results
@@ -46,10 +46,10 @@ def find_label_maps(request: Request) -> Found:
 
 
 def _of_segment(request: Request) -> tuple[list[Item], Settings]:
-    from ..segment.stored import fingerprints, stored_run
+    from ..segment.last_run import fingerprints, last_run
 
     results = read_results(request.labels)
-    (settings, images), clusters = stored_run(results.root), results.clusters()
+    (settings, images), clusters = last_run(results.root), results.clusters()
     contents = fingerprints(results.root) if request.question.wanted_objects else {}
     current = [image for image in results.images if not image.problem] or results.images
     known = _names([row for image in current for row in clusters.get(image.name, ())])
@@ -120,14 +120,14 @@ def check_classes(request: Request, item: Item) -> None:
 
 
 def _check_against_file(request: Request, item: Item, error: UsageError) -> None:
-    from ...measuring.labels import Labels
+    from ...measuring.labels import LabelSource
 
     try:
-        labels = Labels.open(item.path, request.reading.max_megapixels)
+        labels = LabelSource.open(item.path, request.reading.max_megapixels)
         if labels.names:
             request.question.look_up(labels.names)
             return
         values = set[int]().union(*labels.map(lambda runs: set(runs.values.tolist())))
     except InputError:
         raise error from None
-    raise UsageError(f"{error}; {item.name} has {listed(values)}")
+    raise UsageError(f"{error}; {item.name} has {class_list(values)}")

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ...errors import InputError, UsageError
 from ...layout import DERIVED
-from ...measuring.classes import MAX_LISTED, listed
+from ...measuring.classes import MAX_LISTED, class_list
 from ...writing.atomic import check_replaceable
 from ..executor import Executor, Outcome, cannot_write
 from ..folder import OutputFolder, holding
@@ -191,7 +191,7 @@ class _Update:
             seen = {label for record in records for label in record.labels}
             with suppress(UsageError):  # names, which were checked
                 if absent := self.request.question.look_up({}).labels - seen:
-                    log.warning("no label map has %s; they have %s", listed(absent), listed(seen))
+                    log.warning("no label map has %s; they have %s", class_list(absent), class_list(seen))
 
     def _set_error(self, record: Record, error: str) -> None:
         self.changed |= record.error != error

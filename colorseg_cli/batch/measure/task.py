@@ -19,7 +19,7 @@ from .packs import Packed, new_name
 from .request import tables_of
 
 if TYPE_CHECKING:
-    from ...measuring.labels import Labels
+    from ...measuring.labels import LabelSource
     from ...measuring.measurement import Measurement
     from ...measuring.zones import Zones
     from ...reading.raster import Raster
@@ -70,10 +70,10 @@ class Measurer:
     staging: str
 
     def __call__(self, item: Item) -> Finished:
-        from ...measuring.labels import Labels
+        from ...measuring.labels import LabelSource
         from ...measuring.measurement import Picture, measure_labels
 
-        labels = Labels.open(item.path, self.reading.max_megapixels)
+        labels = LabelSource.open(item.path, self.reading.max_megapixels)
         labels = labels.of_segment(item.names) if self.settings else labels
         image, notes = self._image(item, labels)
         labels = labels.placed_as(image) if image else labels
@@ -100,7 +100,7 @@ class Measurer:
                 spans[table] = [start, file.tell()]
             return Packed(file.getvalue() if isinstance(file, io.BytesIO) else path, spans)
 
-    def _image(self, item: Item, labels: "Labels") -> "tuple[Raster | None, list[str]]":
+    def _image(self, item: Item, labels: "LabelSource") -> "tuple[Raster | None, list[str]]":
         """Open the image if objects need its colors, or if it may have a scale that the label map lacks."""
         scaled = self.question.pixel_size or labels.raster.georeference or labels.raster.pixel_size
         colored = bool(self.question.wanted_objects)
@@ -119,7 +119,7 @@ class Measurer:
             return None, [f"its objects have no colors: {error}"] * colored
         return image, []
 
-    def _zones(self, item: Item, labels: "Labels") -> "Zones | None":
+    def _zones(self, item: Item, labels: "LabelSource") -> "Zones | None":
         if not item.source.truth.get():
             return None
         from ...measuring.zones import Zones

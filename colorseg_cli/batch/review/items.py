@@ -13,8 +13,8 @@ from ..folder import OutputFolder
 from ..jobs import Companions
 from ..journal import stamp
 from ..segment.inventory import Inventory
+from ..segment.last_run import last_run
 from ..segment.records import Record
-from ..segment.stored import stored_run
 
 
 class Item(NamedTuple):
@@ -46,7 +46,7 @@ class Result(NamedTuple):
 
 
 def list_results(root: str, truth: Companions, reading: ReadOptions) -> tuple[Settings, list[Result]]:
-    settings, sources = stored_run(root)
+    settings, sources = last_run(root)
     inventory = Inventory(OutputFolder(root, "segment"))
     records = inventory.in_order()
     label_maps = [Input(record.name, record.labels and f"{root}/{record.labels}") for record in records]

@@ -10,7 +10,7 @@ from ...config import path_lines
 from ...inputs.discovery import Input
 from ...models.document import read_raw_document
 from ...reading.options import ReadOptions
-from ...reading.truth.values import listed
+from ...reading.truth.values import choices_text
 from ...settings import Settings
 from ..jobs import Companions, find_images
 from .records import Recipe, recipe_of
@@ -60,7 +60,7 @@ class Request:
         ]
 
     def _reading_keys(self) -> dict[str, str | None]:
-        values = listed(self.reading.mask_values)
+        values = choices_text(self.reading.mask_values)
         keys = {"stack": ",".join(self.reading.stack) or None, "mask_values": values or None}
         return {**keys, "class_field": self.reading.class_field} if values else keys
 

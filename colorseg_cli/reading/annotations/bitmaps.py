@@ -10,13 +10,13 @@ from PIL import Image, ImageDraw
 
 from ...arrays import Array, Counts, Indices
 from ...errors import InputError
-from .layer import Runs, Stroke
+from .layer import RunLengths, Stroke
 
 LINE_WIDTH, POINT_RADIUS = 10, 5  # in pixels, as in labelme's own class maps
 FARTHEST = 1 << 20  # Pillow's time grows with a shape's size, also outside the image
 
 
-def run_spans(runs: Runs, feature: int, shape: tuple[int, int]) -> Indices:
+def run_spans(runs: RunLengths, feature: int, shape: tuple[int, int]) -> Indices:
     """Return a mask's pixels as (row, first column, end column, feature)."""
     height, width = shape
     lengths = _decompressed(runs.lengths) if isinstance(runs.lengths, str) else np.array(runs.lengths, np.int64)

@@ -48,7 +48,7 @@ def numbered(classes: Iterable[str | None]) -> tuple[str, ...]:
     return () if all(map(is_value, names)) else (BACKGROUND, *names)
 
 
-def is_among(name: str, choices: tuple[int | str, ...]) -> bool:
+def is_chosen(name: str, choices: tuple[int | str, ...]) -> bool:
     """Whether a class is chosen, by its name or its value."""
     value = 0 if name == BACKGROUND else class_values(name)[0] if is_value(name) else None
     return name in choices or value in choices

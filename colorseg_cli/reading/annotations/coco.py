@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 from ...errors import InputError
-from .layer import AREA, Feature, Figure, Layer, Runs
+from .layer import AREA, Feature, Figure, Layer, RunLengths
 
 
 def parse_coco(document: dict[str, Any]) -> list[Layer]:
@@ -44,14 +44,14 @@ def _shape(image: dict[str, Any]) -> tuple[int, int] | None:
     return (int(image["height"]), int(image["width"])) if image.get("height") and image.get("width") else None
 
 
-def _shapes(annotation: dict[str, Any], image: dict[str, Any]) -> list[Figure | Runs]:
+def _shapes(annotation: dict[str, Any], image: dict[str, Any]) -> list[Figure | RunLengths]:
     outline = annotation.get("segmentation")
     if outline and isinstance(outline, dict):
         size = tuple(map(int, outline["size"]))
         if size != (_shape(image) or size):
             raise InputError(f"a mask of {image['file_name']} has another size than the image")
         image["height"], image["width"] = size
-        return [Runs(outline["counts"])]
+        return [RunLengths(outline["counts"])]
     if outline:
         rings = outline if isinstance(outline[0], list) else [outline]
         return [Figure(AREA, [list(zip(ring[::2], ring[1::2], strict=True))]) for ring in rings]

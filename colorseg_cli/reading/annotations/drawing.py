@@ -8,7 +8,7 @@ from ...jit import kernel
 from ..blame import blaming_the_file
 from ..grid import Elsewhere, Grid
 from .bitmaps import run_spans, stroke_spans
-from .layer import Layer, Runs, Stroke
+from .layer import Layer, RunLengths, Stroke
 from .placing import in_pixels
 
 BURIED = 0.2  # a feature is buried if less than this share of it shows
@@ -69,7 +69,7 @@ def _runs_of(layer: Layer, grid: Grid) -> Indices:
     shapes = [(number, shape) for number, feature in enumerate(features) for shape in feature.shapes]
     if strokes := [(number, shape) for number, shape in shapes if isinstance(shape, Stroke)]:
         return stroke_spans(strokes, grid.shape)
-    masks = [run_spans(shape, number, grid.shape) for number, shape in shapes if isinstance(shape, Runs)]
+    masks = [run_spans(shape, number, grid.shape) for number, shape in shapes if isinstance(shape, RunLengths)]
     return np.vstack([in_pixels(layer, grid).spans(grid.shape), *masks])
 
 

@@ -18,7 +18,7 @@ class Figure(NamedTuple):
     paths: Sequence[Any]  # each is a sequence of (x, y)
 
 
-class Runs(NamedTuple):
+class RunLengths(NamedTuple):
     """A mask as the lengths of runs down its columns, which are off and on in turn."""
 
     lengths: Sequence[int] | str  # as numbers, or in COCO's compressed text
@@ -34,7 +34,7 @@ class Stroke(NamedTuple):
 
 class Feature(NamedTuple):
     properties: Mapping[str, Any]
-    shapes: Sequence[Figure | Runs | Stroke]
+    shapes: Sequence[Figure | RunLengths | Stroke]
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,7 @@ from rasterio.io import DatasetReader
 from ...errors import InputError
 from ..codestreams import jpeg2000_is_lossy, webp_is_lossy
 from ..sidecars import MASK, files_beside
-from ..tiff_header import CUT_SHORT, outline_of
+from ..tiff_header import CUT_SHORT, read_header
 from ..tiff_pages import Plane
 from ..vrt import defused
 from .formats import HEAD_BYTES, SEQUENTIAL, SIGNATURES, driver_of
@@ -139,7 +139,7 @@ def _driver_of_source(path: str) -> str:
     with open(path, "rb") as file:
         driver = driver_of(file.read(HEAD_BYTES), files_beside(path))
         if driver == "GTiff":
-            outline_of(file)
+            read_header(file)
     if driver is None:
         raise InputError("not an image in a supported format")
     return driver

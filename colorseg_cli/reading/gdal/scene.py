@@ -21,7 +21,7 @@ from ..georeference import Georeference
 from ..grid import Grid
 from ..raster import FIRST_FRAME, check_stored, depth_of, spans
 from ..sidecars import MASK
-from ..stored import Band, Reading, Stored, looks_like_a_mask
+from ..stored import Band, ReadMode, Stored, looks_like_a_mask
 from .formats import CLASS_TAG, SCENE_DRIVERS, SEQUENTIAL
 from .opening import Vetting, opened
 from .placing import needs_warp, warped
@@ -73,7 +73,7 @@ def _window(dataset: DatasetReader, rows: slice) -> tuple[tuple[int, int], ...]:
     return (rows.start, rows.stop), (0, dataset.width)
 
 
-def read_scene(path: str, driver: str, how: Reading) -> Stored | None:
+def read_scene(path: str, driver: str, how: ReadMode) -> Stored | None:
     """Open a file by GDAL. Returns None for a picture about which it has nothing to add."""
     vetting = Vetting()
     name = vetting.name_of(path, driver)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...errors import InputError
-from ..annotations.classes import BACKGROUND, IGNORED, classes_in, is_among, names_in, numbered
+from ..annotations.classes import BACKGROUND, IGNORED, classes_in, is_chosen, names_in, numbered
 from ..annotations.drawing import Drawing
 from ..annotations.files import read_layers
 from ..annotations.layer import Layer
@@ -31,7 +31,7 @@ def drawn_truth(layer: Layer, grid: Grid, options: ReadOptions) -> LabelMap:
     """Classes that are numbers keep them as their values. The background is 0."""
     check_size(*grid.shape[::-1], options.max_megapixels)
     classes = classes_in(layer, options.class_field)
-    ignored = {IGNORED, *(name for name in {BACKGROUND, *classes} if name and is_among(name, options.ignore))}
+    ignored = {IGNORED, *(name for name in {BACKGROUND, *classes} if name and is_chosen(name, options.ignore))}
     kept = {name for name in classes if name and name not in ignored}
     names = options.classes or numbered(kept)
     if names and not kept <= set(names):
@@ -52,8 +52,8 @@ def drawn_mask(layer: Layer, grid: Grid, options: ReadOptions) -> Raster:
     """Select the chosen classes or, by default, all shapes but those that are called background."""
     chosen, blank = options.mask_values, False
     if chosen:
-        classes, blank = classes_in(layer, options.class_field), is_among(BACKGROUND, chosen)
-        selected = {name for name in set(classes) if name and is_among(name, chosen)}
+        classes, blank = classes_in(layer, options.class_field), is_chosen(BACKGROUND, chosen)
+        selected = {name for name in set(classes) if name and is_chosen(name, chosen)}
         paints = [LEFT_OUT if name is None else name in selected for name in classes]
     elif layer.class_field:
         paints = [name not in (BACKGROUND, IGNORED) for name in classes_in(layer, None)]

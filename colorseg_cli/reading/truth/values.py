@@ -31,6 +31,6 @@ def values_or_names(texts: Iterable[str]) -> tuple[int | str, ...]:
     return tuple(item for part in parts for item in (class_values(part) if is_value(part) else (part,)))
 
 
-def listed(choices: Iterable[int | str]) -> str:
+def choices_text(choices: Iterable[int | str]) -> str:
     """Undo `values_or_names`."""
     return ",".join(choice if isinstance(choice, str) else class_name(choice) for choice in choices)

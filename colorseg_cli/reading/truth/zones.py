@@ -18,12 +18,12 @@ from .partners import Partners
 from .values import class_name
 
 
-class Zones(NamedTuple):
+class ZoneMap(NamedTuple):
     rows: Callable[[slice], Indices]  # each pixel's zone, from 1, or 0 for none
     names: tuple[str, ...]  # zone i is `names[i - 1]`
 
 
-def read_zones(partners: Partners, grid: Grid, options: ReadOptions) -> Zones:
+def read_zones(partners: Partners, grid: Grid, options: ReadOptions) -> ZoneMap:
     """Read an image's zones onto its grid. In a label map, 0 is no zone."""
     path = partners.only("zones")
     with naming(f"zones {path}"):
@@ -32,10 +32,10 @@ def read_zones(partners: Partners, grid: Grid, options: ReadOptions) -> Zones:
         from .polygons import drawn_zones, layer_for
 
         drawing, names = drawn_zones(layer_for(path, partners, grid), grid, options)
-        return Zones(drawing.rows, names)
+        return ZoneMap(drawing.rows, names)
 
 
-def _of_label_map(raster: Raster) -> Zones:
+def _of_label_map(raster: Raster) -> ZoneMap:
     found = raster.map(lambda _, block: LabelMap.from_array(*block).occurring())
     values = np.setdiff1d(np.concatenate(list(found)), [0])
     if not len(values):
@@ -46,4 +46,4 @@ def _of_label_map(raster: Raster) -> Zones:
         zones = np.where(part.values, values.searchsorted(part.values) + 1, 0)
         return np.append(0, zones).astype(np.int32).take(part.ids)
 
-    return Zones(rows, tuple(map(class_name, values.tolist())))
+    return ZoneMap(rows, tuple(map(class_name, values.tolist())))

@@ -26,7 +26,7 @@ from colorseg_cli.reading.annotations import files, outlines
 from colorseg_cli.reading.annotations.bitmaps import run_spans
 from colorseg_cli.reading.annotations.drawing import Drawing
 from colorseg_cli.reading.annotations.geojson import parse_geojson
-from colorseg_cli.reading.annotations.layer import Runs
+from colorseg_cli.reading.annotations.layer import RunLengths
 from colorseg_cli.reading.grid import Grid
 
 IMAGE, PARTS = scene()
@@ -155,7 +155,7 @@ def test_polygons_cover_what_gdal_says_in_any_block_of_rows(monkeypatch, random)
 @given(seeds, st.sampled_from([0, 0.002, 0.3, 0.998, 1]), st.sampled_from([list, compressed]))
 def test_run_lengths_give_back_their_mask(random, share, pack):
     mask, painted = random.random((40, 30)) < share, np.zeros((40, 30), bool)
-    for row, start, stop, _ in run_spans(Runs(pack(run_lengths(mask))), 0, mask.shape):
+    for row, start, stop, _ in run_spans(RunLengths(pack(run_lengths(mask))), 0, mask.shape):
         painted[row, start:stop] = True
     assert_array_equal(painted, mask)
 

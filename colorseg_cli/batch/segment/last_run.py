@@ -6,7 +6,7 @@ from ..folder import OutputFolder
 from .inventory import Inventory
 
 
-def stored_run(root: str) -> tuple[Settings, dict[str, Source]]:
+def last_run(root: str) -> tuple[Settings, dict[str, Source]]:
     """Return the settings of the folder's last run, and each image's source by its name. Masks are left out."""
     inventory = Inventory(OutputFolder(root, "segment"))
     settings = Settings().updated({key: value for key, value in (inventory.current or {}).items() if key in ALLOWED})

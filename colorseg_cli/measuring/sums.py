@@ -10,7 +10,7 @@ from ..arrays import Counts, Doubles
 DENSE_CELLS = 1 << 16  # up to this many possible pairs are counted in a table, without sorting
 
 
-class Totals(NamedTuple):
+class PairSums(NamedTuple):
     """One entry for each pair of keys that occurs, in ascending order."""
 
     first: Counts
@@ -18,20 +18,20 @@ class Totals(NamedTuple):
     sums: Doubles  # (terms, entries); whole numbers stay exact
 
     @staticmethod
-    def of(first: Counts, second: Counts, terms: Sequence[Counts | Doubles]) -> "Totals":
+    def of(first: Counts, second: Counts, terms: Sequence[Counts | Doubles]) -> "PairSums":
         if not len(first):
-            return Totals(first, second, np.zeros((len(terms), 0)))
+            return PairSums(first, second, np.zeros((len(terms), 0)))
         low, across = int(second.min()), int(second.max()) - int(second.min()) + 1
         if first.min() >= 0 and (int(first.max()) + 1) * across <= max(DENSE_CELLS, len(first)):
             cells = first * across + (second - low)
             used = np.flatnonzero(np.bincount(cells))
-            return Totals(used // across, used % across + low, np.array([np.bincount(cells, t)[used] for t in terms]))
+            return PairSums(used // across, used % across + low, np.array([np.bincount(cells, t)[used] for t in terms]))
         order = np.lexsort((second, first))
         first, second = first[order], second[order]
         heads = np.flatnonzero(np.append(True, (first[1:] != first[:-1]) | (second[1:] != second[:-1])))
-        return Totals(first[heads], second[heads], np.array([np.add.reduceat(t[order], heads) for t in terms], float))
+        return PairSums(first[heads], second[heads], np.array([np.add.reduceat(t[order], heads) for t in terms], float))
 
     @staticmethod
-    def pooled(parts: "Sequence[Totals]") -> "Totals":
+    def pooled(parts: "Sequence[PairSums]") -> "PairSums":
         first, second, sums = (np.concatenate(column, axis=-1) for column in zip(*parts, strict=True))
-        return Totals.of(first, second, list(sums))
+        return PairSums.of(first, second, list(sums))

@@ -8,13 +8,13 @@ from dataclasses import replace
 from ...errors import InputError, UsageError
 from ..options import ReadOptions
 from ..truth.partners import Partners
-from .classes import BACKGROUND, IGNORED, classes_in, is_among, numbered
+from .classes import BACKGROUND, IGNORED, classes_in, is_chosen, numbered
 from .files import is_annotation, read_layers
 
 log = logging.getLogger(__name__)
 
 
-def survey(truths: Iterable[Partners], options: ReadOptions) -> ReadOptions:
+def with_class_names(truths: Iterable[Partners], options: ReadOptions) -> ReadOptions:
     """Return `options` with its `classes` filled in. A file that cannot be read is left to fail with its image."""
     files = {path: each.shared for each in truths for path in each.paths if is_annotation(path)}
     found, exhaustive = set[str](), False
@@ -31,7 +31,7 @@ def survey(truths: Iterable[Partners], options: ReadOptions) -> ReadOptions:
     if unknown := [name for name in options.ignore if isinstance(name, str) and name not in known]:
         choices = f"the truth's classes ({', '.join(sorted(found))}), " if found else ""
         raise UsageError(f"--ignore takes {choices}whole numbers or colors like #ff0000, not {', '.join(unknown)}")
-    kept = {name for name in found if not is_among(name, options.ignore)} - {IGNORED}
+    kept = {name for name in found if not is_chosen(name, options.ignore)} - {IGNORED}
     if len(kept) == 1 and not exhaustive and not options.outside:
         log.warning("the truth has only one class; if all outside its shapes is another, pass --outside background")
     spellings = Counter(name.casefold() for name in kept)

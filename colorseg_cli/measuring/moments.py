@@ -12,7 +12,7 @@ from .runs import Runs
 LINE_STEPS = np.array([(1, 0), (1, 1), (0, 1), (-1, 1)], float)
 
 
-class Shapes(NamedTuple):
+class Moments(NamedTuple):
     """What is known of each object in pixels. The last axis runs over the objects."""
 
     pixels: Counts
@@ -22,7 +22,7 @@ class Shapes(NamedTuple):
     entries: Doubles  # how often the lines of each family enter the object
 
     @staticmethod
-    def of(objects: Objects) -> "Shapes":
+    def of(objects: Objects) -> "Moments":
         boxes = objects.boxes()
         sums, entries = np.zeros((6, objects.size)), np.zeros((4, objects.size))
         for runs in objects.runs.chunks():
@@ -32,7 +32,7 @@ class Shapes(NamedTuple):
         entries[1:] += pixels
         x, y, xx, xy, yy = sums[1:] / pixels
         covariances = np.array([xx - x * x, xy - x * y, yy - y * y])
-        return Shapes(pixels.astype(np.int64), boxes[:2] + np.array([x, y]), boxes, covariances, entries)
+        return Moments(pixels.astype(np.int64), boxes[:2] + np.array([x, y]), boxes, covariances, entries)
 
     def perimeters(self, metric: Doubles) -> Doubles:
         """Apply Crofton's formula: the sum, over the families of lines, of entries × line spacing × share of angle.
