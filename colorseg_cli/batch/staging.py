@@ -7,6 +7,7 @@ a cluster can, has nowhere to write.
 import errno
 import os
 import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,9 +15,9 @@ PREFIX = ".colorseg-staging-"
 
 
 @contextmanager
-def staging(parent: str) -> Iterator[str]:
-    """Make a staging folder, and delete it with whatever is left in it."""
-    folder = os.path.join(parent, PREFIX + os.urandom(6).hex())
+def staging(parent: str, owner: str = "") -> Iterator[str]:
+    """Make a staging folder, and delete it with whatever is left in it. Runs that share `parent` name an `owner`."""
+    folder = os.path.join(parent, _prefix(owner) + os.urandom(6).hex())
     os.mkdir(folder)
     try:
         yield folder
@@ -24,11 +25,15 @@ def staging(parent: str) -> Iterator[str]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def remove_staging(parent: str) -> None:
+def remove_staging(parent: str, owner: str = "") -> None:
     """Delete what killed runs left behind."""
     for name in os.listdir(parent):
-        if name.startswith(PREFIX):
+        if name.startswith(_prefix(owner)):
             shutil.rmtree(os.path.join(parent, name), ignore_errors=True)
+
+
+def _prefix(owner: str) -> str:
+    return f"{PREFIX}{zlib.crc32(os.fsencode(owner)):08x}-" if owner else PREFIX
 
 
 def move(source: str, target: str) -> None:

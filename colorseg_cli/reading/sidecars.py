@@ -49,6 +49,11 @@ def possible_sidecars(folder: str) -> frozenset[str]:
         return frozenset()
 
 
+def views_of(path: str) -> list[str]:
+    """Name what a GIS keeps beside a raster, and shows in its place: overviews, statistics and a table of classes."""
+    return [path + ending for ending in (".ovr", ".ovr" + METADATA, METADATA, ".vat.dbf", ".vat.cpg")]
+
+
 def is_raw_scene(name: str, siblings: Collection[str]) -> bool:
     """Whether a file holds bare samples that a header beside it describes, as in ENVI's format."""
     stem, extension = os.path.splitext(name)

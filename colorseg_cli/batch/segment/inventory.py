@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ...inputs.discovery import Input, longer_name, stem_of
 from ...inputs.source import Source
+from ...reading.sidecars import views_of
 from ..folder import OutputFolder
 from ..journal import Entry, read_journal, stamp, write_journal
 from ..staging import move
@@ -90,7 +91,8 @@ class Inventory:
         """Let a result follow its input to another path and, with `rename`, take its new name."""
         if rename and source.name != record.name:
             (fresh,) = self.admit([source])
-            paths = {old: old.replace(f"/{record.stem}", f"/{fresh.stem}", 1) for old in record.files}
+            views = [name for name in views_of(record.labels) if os.path.exists(f"{self.root}/{name}")]
+            paths = {old: old.replace(f"/{record.stem}", f"/{fresh.stem}", 1) for old in (*record.files, *views)}
             if not any(os.path.lexists(f"{self.root}/{new}") for new in paths.values()):
                 self._renamed[fresh.source] = list(paths.items())
                 record.name, record.stem = fresh.name, fresh.stem

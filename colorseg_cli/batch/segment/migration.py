@@ -8,8 +8,9 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
 from ...layout import STATE_FOLDER
+from ...signature import is_signed
 from ..journal import Entry
-from .records import LABELS, Recipe, Record
+from .records import CORRECTED_NOTE, LABELS, Recipe, Record
 
 V1_IMAGE_COLUMNS = ("image", "status", "error", "labels", "width", "height", "clusters", "turi", "unexplained", "note")
 V1_CLUSTER_COLUMNS = (
@@ -53,9 +54,19 @@ def from_tables(root: str, known: Collection[str]) -> Iterator[Record]:
             name, labels = row["image"].removeprefix("./"), row["labels"]
             if labels.startswith(LABELS) and labels not in known and os.path.isfile(f"{root}/{labels}"):
                 stem = os.path.splitext(labels.removeprefix(LABELS))[0]
-                record = Record(UNKNOWN + name, name, stem, files={labels: os.path.getsize(f"{root}/{labels}")})
+                record = Record(UNKNOWN + name, name, stem, files={labels: _written_size(root, row)})
+                record.stale = "it was so before the journal was damaged" if row["status"] == "stale" else ""
+                if record.stale or CORRECTED_NOTE in row["note"]:  # the tables add these notes themselves
+                    row["note"] = ""
                 _fill(record, row, clusters[row["image"]])
                 yield record
+
+
+def _written_size(root: str, row: Row) -> int:
+    """Return the size that a label map was written with, or 0 if a person seems to have corrected it since."""
+    status = os.stat(path := f"{root}/{row['labels']}")
+    later = status.st_mtime_ns > os.stat(f"{root}/images.csv").st_mtime_ns
+    return 0 if later or CORRECTED_NOTE in row["note"] or not is_signed(path) else status.st_size
 
 
 def _fill(record: Record, image: Row, clusters: list[Row]) -> None:

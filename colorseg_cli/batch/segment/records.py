@@ -10,6 +10,7 @@ from ...settings import STAGES, Settings, Stage
 from ..journal import Entry
 
 LABELS = "labels/"
+CORRECTED_NOTE = "the label map was corrected; these figures are from before"
 PIECE, PIECES = 1 << 16, 16
 
 Recipe = dict[str, Any]  # all that a result depends on, but for the files that it reads

@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 
 from ...errors import InputError, UsageError
 from ...layout import OUTPUT_FOLDERS
+from ...reading.sidecars import views_of
 from ...writing.atomic import check_replaceable, remove_own
 from ..executor import Executor, Outcome, cannot_write
 from ..folder import OutputFolder, holding
@@ -128,6 +129,7 @@ class _Update:
         for record in self.corrections:
             self.folder.remove_derived(before=stamp([self.folder.path(record.labels)])[1])
         for record in removed:
+            self._delete_views(record)
             self._delete(record, keep=())
             del inventory.records[record.source]
             self.totals.removed += bool(record.files)
@@ -174,6 +176,7 @@ class _Update:
         )
         if old.corrected or (new.checksum, new.recipe) != (old.checksum, old.recipe):
             self.folder.remove_derived()
+            self._delete_views(old, keep=files)
         moves = [(file.path.removeprefix(self.folder.path("")), name) for name, file in files.items()]
         self.inventory.records[new.source], self.inventory.unmade = new, moves
         append({**new.entry(), "moves": moves})
@@ -193,6 +196,13 @@ class _Update:
         for name in record.files.keys() - set(keep):
             with suppress(FileNotFoundError):
                 (os.unlink if name.startswith(record.labels) else remove_own)(self.folder.path(name))
+
+    def _delete_views(self, record: Record, keep: Collection[str] = ()) -> None:
+        """Delete what would make a GIS go on showing a label map that is about to go."""
+        for name in views_of(record.labels) if record.labels else ():
+            if name not in keep:
+                with suppress(FileNotFoundError):
+                    os.unlink(self.folder.path(name))
 
     def _finish(self) -> None:
         """Make the tables describe what the folder holds, also after an interruption."""

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...errors import InputError, UsageError
-from ...reading.sidecars import METADATA
+from ...reading.sidecars import views_of
 from ...signature import is_altered, seal
 from ...writing.atomic import check_replaceable
 from ..executor import Executor
 from ..jobs import Totals, with_companions
-from ..staging import move, staging
+from ..staging import move, remove_staging, staging
 from .records import LABELS
 from .request import Request
 from .task import Assignment, Segmenter, Staged
@@ -48,16 +48,19 @@ def segment_file(request: Request, executor: Executor) -> Totals:
         raise UsageError(f"{request.output} was corrected after colorseg wrote it; pass --force to overwrite it")
 
     totals, model = Totals(), request.load_model()
-    os.makedirs(os.path.dirname(target), exist_ok=True)
-    with staging(os.path.dirname(target)) as folder, Teller() as teller:
+    parent, name = os.path.split(target)
+    os.makedirs(parent, exist_ok=True)
+    remove_staging(parent, name)
+    with staging(parent, name) as folder, Teller() as teller:
         task = _Task(Segmenter(request.settings, model, request.reading, folder), target.lower().endswith(".png"))
         with executor.running(task, [Assignment(source, 0)], [folder]) as outcomes:
             ((_, outcome),) = outcomes
         totals.count(source.name, outcome.error)
         if outcome.value:
             files, values = outcome.value
-            with suppress(FileNotFoundError):
-                os.unlink(target + METADATA)  # a GIS would show the last label map's class names
+            for view in views_of(target):
+                with suppress(FileNotFoundError):
+                    os.unlink(view)
             for file in files:
                 move(file.path, target + file.ending.removeprefix(files[0].ending))
             teller.tell(source.name, values)

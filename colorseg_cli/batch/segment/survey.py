@@ -1,9 +1,7 @@
 """Look at the inputs and at an output folder, and find the facts that `plan` decides on. Nothing is written."""
 
 import os
-from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from ...inputs.source import Source
@@ -11,11 +9,12 @@ from ..journal import stamp
 from .inventory import Inventory
 from .migration import UNKNOWN, V1_RENEWED
 from .plan import Case
-from .records import Recipe, Record, differences, fingerprint
+from .records import Recipe, Record, differences
+from .twins import Twins, is_only_touched
 
 TIFF_EXTENSIONS = (".tif", ".tiff", ".btf")
-MAX_TWINS = 64  # inputs of one size and date to compare with a record whose input has left
 OTHER_SETTINGS = "it was made with other settings"
+NO_LABELS = "its label map is missing"
 
 
 class Finding(NamedTuple):
@@ -56,6 +55,8 @@ class Survey:
         if now[0] < 0 and is_gone(source.path):
             return self._of_other(record, (source.path,))._replace(source=source)
         whole, corrected = self._inventory.inspect(record)
+        if corrected and record.stamp != now and is_only_touched(record, source, now):
+            record.stamp, self._inventory.tables = now, None  # other results are simply done again
         if record.recipe in self._renewed or record.recipe not in self._changes:
             stale = OTHER_SETTINGS
         elif record.stamp != now or source.mask.problem or source.bands.problem:
@@ -71,8 +72,9 @@ class Survey:
 
     def _of_other(self, record: Record, searched: tuple[str, ...]) -> Finding:
         path, other_settings = self._inventory.path_of(record.source), bool(self._changes.get(record.recipe))
+        lost_labels = bool(record.files) and is_gone(self._inventory.folder.path(record.labels))
         case = Case(
-            searched=path.startswith(searched),
+            searched=path.startswith(searched) or (lost_labels and record.source.startswith(UNKNOWN)),
             gone=is_gone(path),
             has_result=bool(record.files),
             outdated=other_settings,
@@ -80,43 +82,31 @@ class Survey:
             duplicate=record.source in self._duplicates,
         )
         earlier = "" if record.stale == OTHER_SETTINGS and record.recipe not in self._renewed else record.stale
+        if not earlier or earlier == NO_LABELS:
+            earlier = NO_LABELS if lost_labels else ""
         return Finding(record, case, OTHER_SETTINGS if other_settings else earlier)
 
     def _follow(self, others: list[Record], given: dict[str, Source]) -> None:
         """Find the records whose inputs are among those given, under another name."""
-        inventory, by_date, by_name = self._inventory, defaultdict(list), {}
-        for key, source in given.items():
-            by_date[tuple(stamp([source.path])[:2])].append(key)
-            by_name[source.name] = key
+        inventory, twins = self._inventory, Twins(given, self._inventory.records)
+        by_name = {source.name: key for key, source in given.items()}
         for record in others:
             path, namesake = inventory.path_of(record.source), by_name.get(record.name)
             if namesake and namesake not in inventory.records and self._is_heir(record, given[namesake]):
-                twins = [namesake]
+                twin: str | None = namesake
             else:
-                keys = sorted(by_date.get(tuple(record.stamp[:2]), ()), key=lambda key: key != namesake)
-                twins = [key for key in keys[:MAX_TWINS] if self._is_twin(record, path, key, given[key])]
-            if twins and twins[0] in inventory.records:
+                twin = twins.moved(record, namesake) if is_gone(path) else twins.linked(record, path)
+            if twin in inventory.records:
                 self._duplicates.add(record.source)
-            elif twins:
+            elif twin:
                 if self._searched and not os.path.exists(left := path.removesuffix(record.name)):
                     self._searched.append(left)  # a whole input folder was renamed
-                inventory.hand_over(record, given[twins[0]], rename=is_gone(path))
+                inventory.hand_over(record, given[twin], rename=is_gone(path))
 
     def _is_heir(self, record: Record, namesake: Source) -> bool:
         """Whether a record is that of a new input with its name: it was mended, or is of a stack with other bands."""
         folders = {os.path.dirname(self._inventory.source_of(path)) for path in namesake.bands.paths}
         return record.source.startswith(UNKNOWN) or not folders.isdisjoint(map(os.path.dirname, record.bands))
-
-    def _is_twin(self, record: Record, path: str, key: str, source: Source) -> bool:
-        """Whether an input with the size and date of a record's is the same file, linked or moved."""
-        with suppress(OSError):
-            if not is_gone(path):
-                return os.path.samefile(path, source.path)
-            if key not in self._inventory.records:
-                if record.content is None:
-                    return os.path.basename(path) == os.path.basename(source.path)
-                return fingerprint(source.path) == record.content
-        return False
 
 
 def changes_by_user(old: Recipe, new: Recipe) -> list[str]:

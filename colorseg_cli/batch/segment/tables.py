@@ -7,7 +7,7 @@ from typing import Any
 from ...settings import Settings
 from ...writing.outputs.base import outputs
 from ...writing.tables import csv_text, path_cell, text_cell
-from .records import Record
+from .records import CORRECTED_NOTE, Record
 
 ROWS_AT_ONCE = 1024
 
@@ -43,7 +43,7 @@ def _image_row(record: Record, columns: list[str]) -> list[Any]:
     notes = (
         record.image.get("note"),
         record.stale and f"out of date: {record.stale}",
-        record.corrected and "the label map was corrected; these figures are from before",
+        record.corrected and CORRECTED_NOTE,
         status == "ok" and record.error and f"redoing it failed: {record.error}",
     )
     values = {**record.image, "note": text_cell("; ".join(map(str, filter(None, notes))))}

@@ -1,0 +1,132 @@
+"""What operators do to inputs and results between two runs."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from gis import reflectance, write_scene
+from helpers import column, load, save, save_tiff, scene
+from numpy.testing import assert_array_equal
+
+from colorseg_cli.batch import staging
+
+CORRECTION = scene()[1][::-1].copy()
+JOURNAL = Path("out/.colorseg/segment.jsonl")
+
+
+def segment(run, *options, code=0):
+    return run("segment", "in", "-o", "out", *options, code=code).stderr
+
+
+def images():
+    return column("out/images.csv", "image")
+
+
+def copy_and_delete(old, new):
+    shutil.copyfile(old, new)
+    os.remove(old)
+
+
+@pytest.mark.parametrize("rename", [os.replace, copy_and_delete])
+@pytest.mark.parametrize(
+    ("moves", "left"), [(["az"], "bcz"), (["ab"], "bc"), (["bz", "ab"], "bcz"), (["az", "ba", "zb"], "abc")]
+)
+def test_a_renamed_image_counts_once(run, photos, rename, moves, left):
+    segment(run)
+    for old, new in moves:
+        rename(f"in/{old}.png", f"in/{new}.png")
+    segment(run)
+    run("segment", "in", "-o", "fresh")
+    assert images() == sorted(os.listdir("out/labels")) == [f"{name}.png" for name in left]
+    assert Path("out/clusters.csv").read_text() == Path("fresh/clusters.csv").read_text()
+
+
+def test_a_copy_that_had_its_own_result_does_not_end_the_originals(run, photos):
+    shutil.copy2("in/a.png", "in/z.png")
+    segment(run)
+    os.remove("in/a.png")
+    os.utime("in/z.png")
+    segment(run)
+    assert images() == ["a.png", "b.png", "c.png", "z.png"]
+
+
+def test_a_folder_that_was_copied_to_another_disk_counts_once(run):
+    save_tiff("old/a.tif", scene()[0])
+    run("segment", "old", "-o", "out")
+    shutil.copytree("old", "in", copy_function=shutil.copyfile)
+    shutil.rmtree("old")
+    segment(run)
+    assert images() == ["a.tif"]
+
+
+def test_a_result_of_release_1_follows_a_renamed_image(run, photos):
+    os.utime("in/a.png", ns=(1, 1_700_000_000_123_456_789))
+    segment(run)
+    JOURNAL.write_text(JOURNAL.read_text().replace('"content":', '"written":'))  # it stored no fingerprints
+    os.rename("in/a.png", "in/z.png")
+    segment(run)
+    assert images() == ["b.png", "c.png", "z.png"]
+
+
+@pytest.mark.parametrize("touch", [os.utime, lambda path: os.chmod(path, 0o400)])
+def test_a_correction_stays_current_while_its_image_is_the_same(run, photos, touch):
+    segment(run)
+    save("out/labels/a.png", CORRECTION)
+    touch("in/a.png")
+    segment(run)
+    assert column("out/images.csv", "status") == ["ok"] * 3
+    assert_array_equal(load("out/labels/a.png"), CORRECTION)
+
+
+@pytest.mark.parametrize("seen", [False, True])
+def test_a_correction_outlives_the_journal(run, photos, seen):
+    segment(run)
+    save("out/labels/a.png", CORRECTION)
+    if seen:
+        segment(run)
+    JOURNAL.write_bytes(b"")
+    for _ in range(2):
+        assert "corrected" in segment(run, code=1)
+        assert_array_equal(load("out/labels/a.png"), CORRECTION)
+    segment(run, "--force")
+
+
+def test_a_kept_result_without_its_label_map_is_not_ok(run, photos):
+    segment(run)
+    os.remove("in/a.png")
+    os.rename("out/labels/a.png", "a.png")
+    segment(run)
+    assert column("out/images.csv", "status") == ["stale", "ok", "ok"]
+    os.rename("a.png", "out/labels/a.png")
+    segment(run)
+    assert column("out/images.csv", "status") == ["ok"] * 3
+
+
+@pytest.mark.parametrize(("output", "labels"), [("out", "out/labels/a.tif"), ("map/a.tif", "map/a.tif")])
+def test_what_a_gis_made_of_a_label_map_goes_with_it(run, output, labels):
+    write_scene("in/a.tif", reflectance())
+    run("segment", "in", "-o", output, "-k", 2)
+    shutil.copy(labels, f"{labels}.ovr")
+    Path(f"{labels}.aux.xml").write_text("<PAMDataset/>")
+    run("segment", "in", "-o", output, "-k", 3)
+    assert os.listdir(os.path.dirname(labels)) == ["a.tif"]
+
+
+def test_overviews_follow_their_label_map(run):
+    write_scene("in/a.tif", reflectance())
+    segment(run, "-k", 2)
+    shutil.copy("out/labels/a.tif", "out/labels/a.tif.ovr")
+    os.rename("in/a.tif", "in/b.tif")
+    segment(run, "-k", 2)
+    assert sorted(os.listdir("out/labels")) == ["b.tif", "b.tif.ovr"]
+
+
+def test_a_single_file_clears_up_after_its_own_killed_run_only(run, photos, monkeypatch):
+    with monkeypatch.context() as killed:
+        killed.setattr(staging.shutil, "rmtree", lambda *_, **__: None)
+        run("segment", "in/a.png", "-o", "maps/a.png")
+        run("segment", "in/b.png", "-o", "maps/b.png")
+    for name, left in (("a.png", 3), ("b.png", 2)):
+        run("segment", f"in/{name}", "-o", f"maps/{name}")
+        assert len(os.listdir("maps")) == left
