@@ -1,8 +1,5 @@
 """Room for an image's labels: an array or, for a streamed image, a temporary file that is sliced like one."""
 
-import os
-import tempfile
-import weakref
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,6 +7,7 @@ from numpy.typing import DTypeLike
 
 from ..arrays import Array, Labels
 from ..reading.raster import Block, Raster
+from ..scratch import ScratchFile
 from ..workspace import workspace
 
 Window = slice | tuple[slice, slice]  # rows, or rows and columns
@@ -20,32 +18,28 @@ class FileStore:
 
     def __init__(self, shape: tuple[int, int], folder: str | None, dtype: DTypeLike = np.uint16) -> None:
         self.shape, self._dtype = shape, np.dtype(dtype)
-        self._descriptor, path = tempfile.mkstemp(dir=folder)
-        os.unlink(path)
-        weakref.finalize(self, os.close, self._descriptor)
+        self._file = ScratchFile(folder)
 
     def __getitem__(self, window: Window) -> Array:
         rows, columns = self._ranges(window)
         values = np.zeros((len(rows), len(columns)), self._dtype)
         for run, offset in self._runs(values, rows, columns):
-            os.preadv(self._descriptor, [run], offset)
+            self._file.fill(run, offset)
         return values
 
     def __setitem__(self, window: Window, values: Array) -> None:
         for run, offset in self._runs(np.ascontiguousarray(values, self._dtype), *self._ranges(window)):
-            written = 0
-            while written < len(run):
-                written += os.pwrite(self._descriptor, run[written:], offset + written)
+            self._file.write(run, offset)
 
     def _ranges(self, window: Window) -> tuple[range, range]:
         rows, columns = window if isinstance(window, tuple) else (window, slice(None))
         return range(self.shape[0])[rows], range(self.shape[1])[columns]
 
-    def _runs(self, values: Array, rows: range, columns: range) -> Iterator[tuple[memoryview, int]]:
-        """Give the bytes of each part of a window that is in one piece on disk, and their place there."""
+    def _runs(self, values: Array, rows: range, columns: range) -> Iterator[tuple[Array, int]]:
+        """Give each part of a window that is in one piece on disk, and its place there."""
         width = self.shape[1]
         for row, run in enumerate([values.reshape(-1)] if len(columns) == width else values, rows.start):
-            yield run.view(np.uint8).data, (row * width + columns.start) * self._dtype.itemsize
+            yield run, (row * width + columns.start) * self._dtype.itemsize
 
 
 LabelStore = Labels | FileStore

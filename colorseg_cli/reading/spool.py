@@ -1,10 +1,8 @@
 """Decode a large compressed image once, however many passes are made over it."""
 
 import functools
-import os
 import shutil
 import tempfile
-import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import Array
+from ..scratch import ScratchFile
 from ..workspace import workspace
 from .decoded import Decoded
 from .once import once
@@ -75,32 +73,22 @@ class _Spool:
         self._row_bytes = self._width * self._bands * dtype.itemsize
         self._flags_at = height * self._row_bytes
         self._state = np.full(height, UNREAD, np.uint8)
-        self._descriptor, path = tempfile.mkstemp(dir=folder)
-        os.unlink(path)
-        weakref.finalize(self, os.close, self._descriptor)
+        self._file = ScratchFile(folder)
 
     def read(self, rows: slice) -> Block:
         pixels_at, flags_at = rows.start * self._row_bytes, self._flags_at + rows.start * self._width
         state = self._state[rows].copy()
         if (state == UNREAD).any():
             block = self._decode(rows)
-            if self._wrote(block.pixels, pixels_at) and (block.valid is None or self._wrote(block.valid, flags_at)):
+            with suppress(OSError):
+                self._file.write(block.pixels, pixels_at)
+                if block.valid is not None:
+                    self._file.write(block.valid, flags_at)
                 self._state[rows] = ALL_VALID if block.valid is None else MASKED
             return block
-        pixels = self._filled(np.empty((len(state), self._width, self._bands), self._dtype), pixels_at)
+        pixels = self._file.fill(np.empty((len(state), self._width, self._bands), self._dtype), pixels_at)
         if (state == ALL_VALID).all():
             return Block(pixels, None)
-        valid = self._filled(np.zeros(pixels.shape[:2], bool), flags_at)
+        valid = self._file.fill(np.zeros(pixels.shape[:2], bool), flags_at)
         valid[state == ALL_VALID] = True
         return Block(pixels, valid)
-
-    def _wrote(self, array: Array, at: int) -> bool:
-        with suppress(OSError):
-            return os.pwrite(self._descriptor, np.ascontiguousarray(array).data, at) == array.nbytes
-        return False
-
-    def _filled(self, array: Array, at: int) -> Array:
-        rest = array.data.cast("B")
-        while rest and (count := os.preadv(self._descriptor, [rest], at)):
-            rest, at = rest[count:], at + count
-        return array

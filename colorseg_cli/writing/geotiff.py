@@ -6,10 +6,7 @@ in the same pass, so a large label map is read only once.
 
 import io
 import math
-import os
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
 from typing import Any, BinaryIO
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -18,6 +15,7 @@ import tifffile
 from isal import isal_zlib
 
 from ..arrays import Array, Bytes
+from ..labeling.store import FileStore
 from ..parallel import thread_map
 from ..reading.gdal.formats import CLASS_TAG
 from ..reading.georeference import Georeference
@@ -43,7 +41,7 @@ def write_labels(
 
     `colors` (labels, 3) and `names` describe the labels from 1 up. A GeoTIFF gets them, nodata 0, and overviews.
     """
-    with _writer(file, raster, dtype.itemsize) as tiff, ExitStack() as cleanup:
+    with _writer(file, raster, dtype.itemsize) as tiff:
         if raster.georeference is None:
             description = raster.pixel_size and f"{SIZE_KEY}: {raster.pixel_size}"
             plain = [] if description else [ZERO_IS_NODATA]  # GDAL would read such a file, and miss the pixel size
@@ -55,9 +53,10 @@ def write_labels(
         table[:, 1 : len(colors) + 1] = colors.T * np.uint16(257)
         shape, tags = raster.shape, _gdal_tags(raster.georeference, 0, names)
         while True:
-            smaller = _Overview(shape, dtype, cleanup) if max(shape) > TILE else None
+            reduced = math.ceil(shape[0] / OVERVIEW_STEP), math.ceil(shape[1] / OVERVIEW_STEP)
+            smaller = FileStore(reduced, workspace().scratch, dtype) if max(shape) > TILE else None
             tiff.write(
-                _tiles(smaller.watching(read) if smaller else read, shape),
+                _tiles(_keeping_overview(read, smaller) if smaller else read, shape),
                 colormap=table,
                 extratags=tags,
                 subfiletype=None if shape == raster.shape else tifffile.FILETYPE.REDUCEDIMAGE,
@@ -65,7 +64,7 @@ def write_labels(
             )
             if smaller is None:
                 return
-            shape, read, tags = smaller.shape, smaller.read, []
+            shape, read, tags = reduced, smaller.__getitem__, []
 
 
 def write_bands(file: BinaryIO, raster: Raster, read: Rows, bands: int) -> None:
@@ -100,28 +99,16 @@ def class_table(colors: Bytes, names: Sequence[str]) -> bytes:
     return tostring(root, encoding="unicode").encode(errors="replace") + b"\n"
 
 
-class _Overview:
-    """A reduced copy of the rows that pass by, kept in a temporary file."""
+def _keeping_overview(read: Rows, overview: FileStore) -> Rows:
+    """Store a reduced copy of the rows that pass by."""
 
-    def __init__(self, shape: tuple[int, int], dtype: np.dtype[Any], cleanup: ExitStack) -> None:
-        self.shape = math.ceil(shape[0] / OVERVIEW_STEP), math.ceil(shape[1] / OVERVIEW_STEP)
-        self._file = cleanup.enter_context(tempfile.TemporaryFile(dir=workspace().scratch))  # noqa: SIM115
-        self._dtype, self._row_bytes = dtype, self.shape[1] * dtype.itemsize
+    def read_and_keep(rows: slice) -> Array:
+        labels = read(rows)
+        reduced, top = labels[::OVERVIEW_STEP, ::OVERVIEW_STEP], rows.start // OVERVIEW_STEP
+        overview[top : top + len(reduced)] = reduced
+        return labels
 
-    def watching(self, read: Rows) -> Rows:
-        def read_and_keep(rows: slice) -> Array:
-            labels = read(rows)
-            data, at = labels[::OVERVIEW_STEP, ::OVERVIEW_STEP].tobytes(), rows.start // OVERVIEW_STEP * self._row_bytes
-            while data:
-                written = os.pwrite(self._file.fileno(), data, at)
-                data, at = data[written:], at + written
-            return labels
-
-        return read_and_keep
-
-    def read(self, rows: slice) -> Array:
-        data = os.pread(self._file.fileno(), (rows.stop - rows.start) * self._row_bytes, rows.start * self._row_bytes)
-        return np.frombuffer(data, self._dtype).reshape(-1, self.shape[1])
+    return read_and_keep
 
 
 def _writer(file: BinaryIO, raster: Raster, pixel_bytes: int) -> tifffile.TiffWriter:

@@ -1,5 +1,6 @@
 """A streamed image is decoded once."""
 
+import errno
 import os
 from dataclasses import replace
 
@@ -38,7 +39,14 @@ def test_any_rows_come_back_and_are_decoded_only_if_new(dtype, ends):
         seen.update(range(start, stop))
 
 
-@pytest.mark.parametrize("trouble", [(spool, "DISK_SHARE", 0), (os, "pwrite", lambda *_: 1)])
+def on_a_full_disk(descriptor, data, at):
+    """The first write is cut short, and the next one fails."""
+    if at:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    return 1
+
+
+@pytest.mark.parametrize("trouble", [(spool, "DISK_SHARE", 0), (os, "pwrite", on_a_full_disk)])
 def test_without_room_the_rows_are_decoded_again(monkeypatch, trouble):
     monkeypatch.setattr(*trouble)
     decoded = []
