@@ -1,4 +1,4 @@
-"""Array type aliases, and room for kernels to work in."""
+"""Array type aliases, room for kernels to work in, and what NumPy lacks."""
 
 import ctypes
 from typing import Any
@@ -23,3 +23,8 @@ def aligned_floats(rows: int, columns: int) -> Floats:
     room = np.empty(rows * columns + LINE, np.float32)
     start = -ctypes.addressof(ctypes.c_char.from_buffer(room.data)) // 4 % LINE
     return room[start : start + rows * columns].reshape(rows, columns)
+
+
+def ranges(starts: Counts, lengths: Counts) -> Counts:
+    """Join `arange(start, start + length)` for all of them."""
+    return np.arange(lengths.sum()) + (starts - (np.cumsum(lengths) - lengths)).repeat(lengths)

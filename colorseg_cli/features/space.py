@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array, Bytes, Floats
+from ..reading.raster import Raster
 from ..settings import Settings
 from .histogram import Histogram, PointCloud
 from .levels import Levels, display_levels, feature_levels, stretched, value_range
 from .projection import project, show, srgb_to_lab
-from .sample import Sample
+from .sample import Sample, draw_sample, sample_size
 
 IJK = np.array([[1, 1, 1], [2, -1, -1], [0, 1, -1]]) / np.array([[3], [3 * math.sqrt(2)], [math.sqrt(6)]])
 LUMA = np.array([0.299, 0.587, 0.114])
@@ -75,6 +76,11 @@ def fit_space(sample: Sample, depth: str, settings: Settings) -> Space:
     name = "gray" if _is_gray(pixels) else settings.space
     weights = {"ijk": (settings.intensity_weight, 1.0, 1.0), "jk": (1.0, 1.0), "gray": (1.0,)}
     return Space(name, levels, weights.get(name, (1.0, 1.0, 1.0)), False, display)
+
+
+def display_space(raster: Raster, size: int = 0) -> Space:
+    """Fit a space only to show an image by, as `segment` would. `size` is that of the sample."""
+    return fit_space(draw_sample(raster, size or sample_size(raster, 1)), raster.depth, Settings())
 
 
 @functools.lru_cache(maxsize=16)

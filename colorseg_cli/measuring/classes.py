@@ -6,12 +6,11 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from ..errors import UsageError
-from ..reading.truth.values import class_name, class_values
+from ..reading.truth.values import class_name, class_values, is_value
 
 Names = Mapping[int, str]  # every class by its label, with "" for no name; empty if the classes are not known
 
 MAX_LISTED = 30
-LABEL = re.compile(r"-?[0-9]{1,18}|#[0-9a-fA-F]{6}")
 
 
 class Shares(NamedTuple):
@@ -77,7 +76,7 @@ def class_list(labels: Collection[int], names: Names | None = None) -> str:
 
 
 def _by_value(term: str, names: Names) -> set[int]:
-    values = class_values(term) if LABEL.fullmatch(term) else ()
+    values = class_values(term) if is_value(term) else ()
     if labels := names.keys() & values if names else set(values[-1:]):  # a gray's last value is its level
         return labels
     if names:

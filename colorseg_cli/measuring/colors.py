@@ -4,11 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..arrays import Array, Bytes, Counts
+from ..arrays import Array, Bytes, Counts, ranges
 from ..reading.raster import Block, Raster
 from ..settings import Settings
 from .objects import Objects
-from .runs import ranges
 
 
 def mean_colors(image: Raster, settings: Settings, groups: Sequence[Objects]) -> list[list[str | None]]:
@@ -40,10 +39,9 @@ def _display(image: Raster) -> Callable[[Array], Bytes]:
     """Show an image as `segment` does. An ordinary photo needs nothing, and so need not wait for the kernels."""
     if image.depth == "uint8" and image.bands == 3:
         return lambda pixels: pixels
-    from ..features.sample import draw_sample, sample_size
-    from ..features.space import fit_space
+    from ..features.space import display_space
 
-    return fit_space(draw_sample(image, sample_size(image, 1)), image.depth, Settings()).srgb
+    return display_space(image).srgb
 
 
 def _as_text(sums: Counts) -> list[str | None]:

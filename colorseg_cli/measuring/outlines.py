@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..arrays import Array, Counts
+from ..arrays import Array, Counts, ranges
 from . import runs as encoding
 from .objects import Objects
-from .runs import Runs, ranges
+from .runs import Runs
 
 Polygon = list[Array]  # its shell, then its holes, each a closed ring (corners, 2)
 Placing = Callable[[Array, Array], tuple[Array, Array]] | None  # from pixels' corners to other coordinates

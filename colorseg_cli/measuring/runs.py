@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Bools, Counts
+from ..arrays import Array, Bools, Counts, ranges
 from ..reading.raster import spans
 
 CHUNK = 1 << 16  # runs that are worked on together, which bounds the temporary arrays
@@ -126,11 +126,6 @@ class Runs(NamedTuple):
         firsts, sizes = np.unique(numbers, return_index=True)[1], np.bincount(numbers, gaps.lengths).astype(np.int64)
         to_the_left = self.stops.searchsorted(gaps.starts[firsts][numbers[closed]])  # of a hole's first pixel
         return gaps.take(closed).with_values(self.values[to_the_left]), sizes[numbers[closed]]
-
-
-def ranges(starts: Counts, lengths: Counts) -> Counts:
-    """Join `arange(start, start + length)` for all of them."""
-    return np.arange(lengths.sum()) + (starts - (np.cumsum(lengths) - lengths)).repeat(lengths)
 
 
 def is_among(values: Counts, labels: Iterable[int]) -> Bools:

@@ -6,11 +6,11 @@ of a lone, long object does not have.
 
 import numpy as np
 
-from ..arrays import Counts, Floats, Indices
+from ..arrays import Counts, Floats, Indices, ranges
 from ..errors import InputError
 from ..jit import helper, kernel
 from ..spatial.distance import distance_to
-from .runs import Runs, ranges
+from .runs import Runs
 
 NECK = 0.9  # a neck is at most this deep, as a share of the lower peak
 MIN_DIP = 1.0  # and lower by more than this many pixels, which a jagged edge alone can cause

@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Array, Bools
 
 ORIENTATION = 274  # the tag, in EXIF and TIFF alike
+ON_ITS_SIDE = (5, 6, 7, 8)  # the orientations that swap width and height
 
 
 class Decoded(NamedTuple):
@@ -34,7 +35,7 @@ class Decoded(NamedTuple):
         """Apply an EXIF or TIFF orientation."""
 
         def turn(array: Array) -> Array:
-            array = array.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else array
+            array = array.swapaxes(0, 1) if orientation in ON_ITS_SIDE else array
             return array[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
 
         if orientation not in range(2, 9):

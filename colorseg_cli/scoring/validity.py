@@ -5,12 +5,10 @@ import functools
 import numpy as np
 
 from ..errors import InputError
-from ..features.sample import draw_sample, sample_size
-from ..features.space import fit_space
+from ..features.space import display_space
 from ..labeling.sums import ColorSums, sum_colors
 from ..reading.raster import Block, Raster
 from ..reading.truth.labelmap import LabelMap
-from ..settings import Settings
 
 
 def turi_of_map(labels: LabelMap, image: Raster) -> float | None:
@@ -21,7 +19,7 @@ def turi_of_map(labels: LabelMap, image: Raster) -> float | None:
     count = len(labels.values)
     if count > np.iinfo(np.uint16).max:
         return None
-    space = fit_space(draw_sample(image, sample_size(image, 1)), image.depth, Settings())
+    space = display_space(image)
 
     def sums(rows: slice, block: Block) -> ColorSums:
         ids = labels.ids[rows].astype(np.uint16) * (True if block.valid is None else block.valid)

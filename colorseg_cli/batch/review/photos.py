@@ -14,7 +14,7 @@ from ...arrays import Bytes
 from ...errors import InputError
 from ...inputs.source import Source
 from ...reading.color import to_srgb
-from ...reading.decoded import ORIENTATION, Decoded
+from ...reading.decoded import ON_ITS_SIDE, ORIENTATION, Decoded
 from ...reading.options import ReadOptions
 from ...reading.raster import Block, Raster, check_size
 from ...reading.thinning import step_to_fit, thinned
@@ -25,7 +25,6 @@ MOST_SAMPLES = 1 << 24  # of a reduced image in all its bands
 SAMPLE_PIXELS = 1 << 16  # to choose the brightness by
 QUALITY = 80
 HARMLESS_SEGMENTS = {"APP0", "APP14"}  # a JPEG with no others has no orientation, color profile or place to tell
-ON_ITS_SIDE = (5, 6, 7, 8)  # orientations
 MOST_BYTES_AS_IS = 1 << 20
 
 
@@ -83,11 +82,10 @@ def _shown(block: Block, raster: Raster) -> Bytes:
     if raster.depth == "uint8" and block.pixels.shape[2] in (1, 3):  # which spares photos the loading of kernels
         rgb = np.broadcast_to(block.pixels, shape)
     else:
-        from ...features.sample import draw_sample
-        from ...features.space import fit_space
+        from ...features.space import display_space
 
-        sample = draw_sample(replace(Raster.from_array(*block), georeference=raster.georeference), SAMPLE_PIXELS)
-        rgb = fit_space(sample, raster.depth, Settings()).srgb(block.pixels).reshape(shape)
+        reduced = replace(Raster.from_array(*block), depth=raster.depth, georeference=raster.georeference)
+        rgb = display_space(reduced, SAMPLE_PIXELS).srgb(block.pixels).reshape(shape)
     return rgb if block.valid is None else rgb * block.valid[..., None]
 
 

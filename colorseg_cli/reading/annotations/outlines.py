@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, Counts, Doubles, Indices
+from ...arrays import Counts, Doubles, Indices, ranges
 from ...errors import InputError
 from .layer import AREA, LINE, POINTS, Feature, Figure
 
@@ -82,8 +82,7 @@ def _filled(edges: Doubles, figures: Counts, shape: tuple[int, int]) -> Counts:
     """Find where the edges cross the middle of each row. In order, a figure's crossings lead in and out in turn."""
     height, width = shape
     first, last = np.sort(np.ceil(edges[:, 1::2] - 0.5).clip(0, height).astype(np.int64)).T
-    edge, step = _counted(last - first)
-    rows = first[edge] + step
+    edge, rows = np.arange(len(edges)).repeat(last - first), ranges(first, last - first)
     x0, y0, x1, y1 = edges.T
     x = x0[edge] + (rows + 0.5 - y0[edge]) * (x1 - x0)[edge] / (y1 - y0)[edge]
     columns = np.ceil(x - 0.5).clip(0, width).astype(np.int64)
@@ -97,14 +96,8 @@ def _traced(edges: Doubles, figures: Counts, shape: tuple[int, int]) -> Counts:
     axis, index = np.abs(way).argmax(axis=1), np.arange(len(edges))
     origin, length = start[index, axis], way[index, axis]
     first, last = np.sort(np.floor([origin, origin + length]).clip(-1, max(shape)).astype(np.int64), axis=0)
-    edge, step = _counted(last - first + 1)
-    share = ((first[edge] + step + 0.5 - origin[edge]) / np.where(length, length, 1)[edge]).clip(0, 1)
+    edge, place = index.repeat(last - first + 1), ranges(first, last - first + 1)
+    share = ((place + 0.5 - origin[edge]) / np.where(length, length, 1)[edge]).clip(0, 1)
     columns, rows = np.floor(start[edge] + share[:, None] * way[edge]).astype(np.int64).T
     inside = (rows >= 0) & (rows < shape[0]) & (columns >= 0) & (columns < shape[1])
     return np.column_stack([rows, columns, columns + 1, figures[edge]])[inside]
-
-
-def _counted(counts: Counts) -> tuple[Array, Array]:
-    """Repeat each index so many times, and number its copies from 0."""
-    indices = np.arange(len(counts)).repeat(counts)
-    return indices, np.arange(len(indices)) - (counts.cumsum() - counts)[indices]

@@ -2,12 +2,10 @@
 
 from typing import BinaryIO
 
-import numpy as np
-
 from ...reading.scale import SIZE_KEY
 from ...reading.sidecars import METADATA
-from ..class_colors import class_palette
 from ..png import png_file
+from ..previews import palette
 from .base import Output, Subject, Writer
 
 
@@ -30,9 +28,7 @@ def tiff_files(subject: Subject) -> dict[str, Writer]:
     from ..geotiff import class_table, write_labels
 
     result = subject.result
-    raster, names, colors = result.raster, result.names, result.colors
-    if result.classes:
-        colors = np.frombuffer(class_palette(len(colors)), np.uint8).reshape(-1, 3)[1:]
+    raster, names, colors = result.raster, result.names, palette(result, "auto")[1:]
     files: dict[str, Writer] = {
         ".tif": lambda file: write_labels(file, raster, result.rows, result.dtype, colors, names)
     }
