@@ -65,5 +65,10 @@ def stamp(paths: Iterable[str]) -> list[int]:
     return numbers
 
 
+def stays_inside(path: str) -> bool:
+    """Whether a path from an entry leads to a place below the output folder, where files may be moved or deleted."""
+    return "/../" not in f"/{path}/" and "\0" not in path
+
+
 def _line(entry: Entry) -> str:
     return _ENCODER.encode(entry) + "\n"

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from ..errors import UsageError
-from ..writing.tables import FORMULA_STARTS
+from ..writing.tables import open_table, path_in, text_in
 
 Row = dict[str, str]
 
@@ -46,7 +46,7 @@ class Results(NamedTuple):
         rows: dict[str, list[Row]] = {}
         with _table(self.root, "clusters.csv") as table:
             for row in table:
-                rows.setdefault(_name(row), []).append({**row, "class": _text(row["class"])})
+                rows.setdefault(_name(row), []).append({**row, "class": text_in(row["class"])})
         return rows
 
 
@@ -62,7 +62,7 @@ def read_results(folder: str) -> Results:
                 _name(row),
                 row["labels"] and os.path.join(root, row["labels"]),
                 row["status"],
-                _text(row["error"]),
+                text_in(row["error"]),
                 float(row["turi"]) if row["turi"] else None,
                 row.get("suspect") or "",
                 row,
@@ -78,7 +78,7 @@ def _classes(root: str, image: str | None) -> dict[int, ResultClass]:
     with _table(root, "clusters.csv") as table:
         for row in table:
             if _name(row) == image and row["class"]:
-                classes[int(row["label"])] = ResultClass(_text(row["class"]), _text(row.get("value") or ""))
+                classes[int(row["label"])] = ResultClass(text_in(row["class"]), text_in(row.get("value") or ""))
             elif classes or _name(row) == image:
                 break
     return classes
@@ -88,16 +88,11 @@ def _classes(root: str, image: str | None) -> dict[int, ResultClass]:
 def _table(root: str, name: str) -> Iterator[Iterator[Row]]:
     path = os.path.join(root, name)
     try:
-        with open(path, encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
+        with open_table(path) as file:
             yield csv.DictReader(file, restval="")
     except (OSError, KeyError, ValueError, csv.Error):
         raise UsageError(f"{path} is missing or not as segment wrote it; run segment again") from None
 
 
 def _name(row: Row) -> str:
-    return row["image"].removeprefix("./")
-
-
-def _text(cell: str) -> str:
-    """Undo `text_cell`."""
-    return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
+    return path_in(row["image"])

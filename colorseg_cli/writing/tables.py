@@ -1,9 +1,9 @@
-"""CSV text."""
+"""CSV text, and the way back from it."""
 
 import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TextIO
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", " ")
 
@@ -27,3 +27,18 @@ def path_cell(path: str) -> str:
 def text_cell(text: str) -> str:
     """Keep a spreadsheet from running other text as a formula."""
     return f"'{text}" if text.startswith(FORMULA_STARTS) and not text[1:].isdigit() else text
+
+
+def path_in(cell: str) -> str:
+    """Undo `path_cell`."""
+    return cell.removeprefix("./")
+
+
+def text_in(cell: str) -> str:
+    """Undo `text_cell`."""
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
+
+
+def open_table(path: str) -> TextIO:
+    """Open one of colorseg's tables for the `csv` module, also after a spreadsheet has saved it."""
+    return open(path, encoding="utf-8-sig", errors="surrogateescape", newline="")

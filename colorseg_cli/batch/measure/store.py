@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ...writing.atomic import publish, remove_own
 from ...writing.tables import csv_text, path_cell, text_cell
 from ..folder import OutputFolder
-from ..journal import Entry, read_journal, stamp, write_journal
+from ..journal import Entry, read_journal, stamp, stays_inside, write_journal
 from .packs import Packs, Spans, is_spans
 
 OVERVIEW = "measured.csv"
@@ -53,7 +53,7 @@ class Store:
         self.folder, self.packs = folder, Packs(f"{folder.state}/measure")
         self.header, entries = read_journal(folder.journal, FIELDS)
         records = (Record(**{name: entry[name] for name in FIELDS}) for entry in entries)
-        self.records = {each.name: each for each in records if "/../" not in f"/{each.outlines}/"}
+        self.records = {each.name: each for each in records if stays_inside(each.outlines)}
         for record in self.records.values():
             if not (is_spans(record.spans) and self.packs.holds(record.pack, record.spans)):
                 record.pack, record.spans = "", {}

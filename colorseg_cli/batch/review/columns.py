@@ -13,7 +13,7 @@ from ...measuring.classes import Names, Ratio
 from ...measuring.columns import ratio_columns
 from ...scoring.metrics import DIRECTIONS
 from ...writing.class_colors import class_color
-from ...writing.tables import path_cell
+from ...writing.tables import open_table, path_cell
 from ..jobs import some_of
 from .items import Result
 
@@ -103,7 +103,7 @@ def number(cell: Any) -> float | None:
 def _rows_of(path: str, root: str, results: Sequence[Result]) -> tuple[Iterable[str], list[list[dict[str, str]]]]:
     """Return a table's columns, and each result's rows unless its label map has changed since they were written."""
     by_image = defaultdict(list)
-    with open(path, encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
+    with open_table(path) as file:
         table = csv.DictReader(file)
         if "image" not in (names := table.fieldnames or ()):
             raise UsageError(f"{path} has no column named image, so it is not as colorseg wrote it")

@@ -12,7 +12,7 @@ from ...inputs.discovery import Input, longer_name, stem_of
 from ...inputs.source import Source
 from ...reading.sidecars import views_of
 from ..folder import OutputFolder
-from ..journal import Entry, read_journal, stamp, write_journal
+from ..journal import Entry, read_journal, stamp, stays_inside, write_journal
 from ..staging import move
 from .migration import from_tables, from_version_1
 from .records import Recipe, Record, checksum
@@ -149,7 +149,7 @@ class Inventory:
 def _moves_in(entry: Entry) -> Moves:
     """Take the moves out of an entry."""
     try:
-        return [(old, new) for old, new in entry.pop("moves", ()) if "/../" not in "/".join(("", old, new, ""))]
+        return [(old, new) for old, new in entry.pop("moves", ()) if stays_inside("/".join((old, new)))]
     except (TypeError, ValueError):
         return []
 

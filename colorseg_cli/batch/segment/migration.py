@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from ...layout import STATE_FOLDER
 from ...signature import is_signed
+from ...writing.tables import open_table, path_in
 from ..journal import Entry
 from .records import CORRECTED_NOTE, LABELS, Recipe, Record
 
@@ -51,7 +52,7 @@ def from_tables(root: str, known: Collection[str]) -> Iterator[Record]:
         for row in _table(f"{root}/clusters.csv"):
             clusters[row["image"]].append(row)
         for row in _table(f"{root}/images.csv"):
-            name, labels = row["image"].removeprefix("./"), row["labels"]
+            name, labels = path_in(row["image"]), row["labels"]
             if labels.startswith(LABELS) and labels not in known and os.path.isfile(f"{root}/{labels}"):
                 stem = os.path.splitext(labels.removeprefix(LABELS))[0]
                 record = Record(UNKNOWN + name, name, stem, files={labels: _written_size(root, row)})
@@ -81,5 +82,5 @@ def _rows(text: str, columns: tuple[str, ...]) -> list[Row]:
 
 
 def _table(path: str) -> list[Row]:
-    with open(path, encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
+    with open_table(path) as file:
         return list(csv.DictReader(file))

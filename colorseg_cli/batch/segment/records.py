@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...settings import STAGES, Settings, Stage
-from ..journal import Entry
+from ..journal import Entry, stays_inside
 
 LABELS = "labels/"
 CORRECTED_NOTE = "the label map was corrected; these figures are from before"
@@ -53,7 +53,7 @@ class Record:
             sound = sound and len({len(column) for column in record.clusters.values()}) <= 1
         except (KeyError, TypeError):
             return None
-        return record if sound and all(map(_stays_inside, (record.stem, *record.files))) else None
+        return record if sound and all(map(stays_inside, (record.stem, *record.files))) else None
 
 
 _TYPES: dict[str, type] = {
@@ -62,10 +62,6 @@ _TYPES: dict[str, type] = {
     **dict.fromkeys(("bands", "stamp"), list),
     **dict.fromkeys(("files", "image", "clusters"), dict),
 }
-
-
-def _stays_inside(path: str) -> bool:
-    return "/../" not in f"/{path}/" and "\0" not in path
 
 
 def recipe_of(settings: Settings, **more: Any) -> Recipe:
