@@ -25,7 +25,7 @@ EDGES_PER_IMAGE = 1000
 ROUNDS = 2
 TRACE_ROWS = 20_000
 STOPS = np.linspace(-0.6, 1.2, 19)  # log odds at which merging might end
-WORTH = {"pri": 5.0, "voi": -0.2, "covering": 1.0}  # in choosing among them
+WORTH = {"pri": 3.0, "voi": -0.2, "covering": 1.0}  # in choosing among them
 
 
 def edge_lessons(example, random, edge_network=None):
@@ -107,7 +107,7 @@ def train(fresh_examples, random):
     def fit_to_edges(units, edge_network=None):
         lessons = Lessons.pooled(edge_lessons(example, random, edge_network) for example in fresh_examples())
         click.echo(f"learning from {len(lessons.targets):,} boundaries")
-        return fit(lessons, random, units=units, epochs=4, decay=0.1)
+        return fit(lessons, random, units=units, epochs=6, decay=0.1)
 
     edge = fit_to_edges(16)
     networks, parts = Networks(edge, fit_to_edges(32, edge), first_guess()), []
@@ -115,7 +115,7 @@ def train(fresh_examples, random):
         parts += [pair_lessons(example, networks, random) for example in fresh_examples()]
         lessons = Lessons.pooled(parts)
         click.echo(f"learning from {len(lessons.targets):,} pairs")
-        networks = networks._replace(pair=fit(lessons, random, units=32, epochs=4, decay=0.5, noise=0.3))
+        networks = networks._replace(pair=fit(lessons, random, units=32, epochs=8, decay=0.4, noise=0.3))
     return networks
 
 

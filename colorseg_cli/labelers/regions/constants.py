@@ -7,7 +7,7 @@ WORKING_PIXELS = 481 * 321  # larger images are merged at this size, and their b
 SHRINK_ABOVE = 1.25 * WORKING_PIXELS
 REFINE_COLOR = 12.0  # the distance in sRGB at which a working pixel's vote on a full-size one has halved
 SPECK_PIXELS, SPECK_SHARE = 64, 0.01  # a region under both is a sharp corner or noise, unless a count is given
-SUPERPIXEL_SIZE = 40  # least area
+SUPERPIXEL_SIZE = 50  # least area
 
 CHROMA_GAIN = 2.4  # of a and b against L
 LIGHTNESS_BLUR, CHROMA_BLUR = 1.15, 2.0  # before the gradient is taken

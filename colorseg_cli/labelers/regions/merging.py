@@ -25,7 +25,7 @@ LENGTH, STRENGTH, ODDS_SQUARED, ODDS = range(4)
 CARRIED = (
     *("gradient", "jump", "lightness_1", "chroma_1", "color_4", "texture_4", "color_26", "texture_26", "flank_low"),
     *("surround", "clutter_4_low", "ridge_4", "y", "off_center", "level", "lighter_below"),
-    *("image_gradient", "image_color_11", "image_texture_4"),
+    *("image_gradient", "image_color_11"),
 )
 PAIR_INPUTS = 13 + 2 * 16 + 1 + len(CARRIED)  # see `_describe`
 
