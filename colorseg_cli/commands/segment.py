@@ -60,6 +60,7 @@ def segment(
     from ..batch.segment.request import Request
     from ..batch.segment.run import segment_folder
     from ..batch.segment.single import segment_file
+    from ..inputs.stacks import check_order, parse_endings
     from ..models.document import read_document
     from ..settings import Settings
     from .console import Console
@@ -68,16 +69,17 @@ def segment(
     chosen, overrides = options.read_config(config, clusters, (*assignments, *["preview=none"] * no_preview))
     model = model or chosen.files.get("model")
     if model:
-        settings = (
-            Settings().updated(read_document(model)["settings"], origin=model).for_labeling(chosen.values, overrides)
-        )
+        document = read_document(model)
+        settings = Settings().updated(document["settings"], origin=model).for_labeling(chosen.values, overrides)
+        model_stack = parse_endings(str(document.get("stack", "")))
     else:
-        settings = chosen.settings()
+        settings, model_stack = chosen.settings(), ()
     request = Request(
         paths=options.input_paths(paths, files_from),
         output=output,
         settings=settings,
         model_path=model,
+        model_stack=model_stack,
         masks=options.mask_files(chosen, masks, mask_suffix),
         reading=options.reading(
             chosen, settings.max_megapixels, stack=stack, masks=masks, mask_values=mask_values, class_field=class_field
@@ -85,6 +87,7 @@ def segment(
         force=force,
         keep_missing=keep_missing,
     )
+    check_order(request.reading.stack, model_stack)
     if output.lower().endswith((".jpg", ".jpeg")):
         raise click.UsageError("JPEG would alter the labels; write a .png or .tif file.")
     run = segment_file if output.lower().endswith(SINGLE_FILE_EXTENSIONS) else segment_folder

@@ -19,6 +19,20 @@ def parse_endings(text: str) -> tuple[str, ...]:
     return endings
 
 
+def check_order(endings: Sequence[str], fitted: Sequence[str]) -> None:
+    """Refuse a model's bands in another order. Other endings may be right: sensors number their bands differently."""
+    given, known = ([ending.strip("_-. ").casefold() for ending in each] for each in (endings, fitted))
+    if [band for band in given if band in known] != [band for band in known if band in given]:
+        raise UsageError(
+            f"the model was fitted to the bands {','.join(fitted)} in this order, not {','.join(endings)}; "
+            "leave out --stack to use the model's"
+        )
+
+
+def has_bands(files: Sequence[Input], endings: Sequence[str]) -> bool:
+    return any(stem_of(file.path).endswith(tuple(endings)) for file in files)
+
+
 def stacked(files: Sequence[Input], endings: Sequence[str]) -> list[Input]:
     """Join the files whose stems differ only in `endings` into scenes. Other files are left out."""
     groups: dict[tuple[str, str], Bands] = defaultdict(lambda: defaultdict(list))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ...config import path_lines
 from ...inputs.discovery import Input
+from ...inputs.stacks import has_bands, stacked
 from ...models.document import read_raw_document
 from ...reading.options import ReadOptions
 from ...reading.truth.values import choices_text
@@ -25,6 +26,7 @@ class Request:
     output: str
     settings: Settings
     model_path: str | None
+    model_stack: tuple[str, ...]  # the endings of the band files that the model was fitted to
     masks: Companions
     reading: ReadOptions
     force: bool
@@ -35,7 +37,11 @@ class Request:
         return [path for path in self.paths if os.path.isdir(path)]
 
     def inputs(self, output: str | None) -> list[Input]:
-        return find_images(self.paths, output, self.masks, stack=self.reading.stack, required=not self.keep_missing)
+        """Without endings of its own, a run joins the model's band files if there are any."""
+        found = find_images(self.paths, output, self.masks, stack=self.reading.stack, required=not self.keep_missing)
+        return (
+            stacked(found, self.model_stack) if not self.reading.stack and has_bands(found, self.model_stack) else found
+        )
 
     def load_model(self) -> "Model | None":
         if self.model_path is None:
@@ -61,7 +67,8 @@ class Request:
 
     def _reading_keys(self) -> dict[str, str | None]:
         values = choices_text(self.reading.mask_values)
-        keys = {"stack": ",".join(self.reading.stack) or None, "mask_values": values or None}
+        stack = () if self.reading.stack == self.model_stack else self.reading.stack
+        keys = {"stack": ",".join(stack) or None, "mask_values": values or None}
         return {**keys, "class_field": self.reading.class_field} if values else keys
 
     def _model_digest(self) -> str | None:
