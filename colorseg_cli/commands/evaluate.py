@@ -13,6 +13,7 @@ MAX_PRINTED_CLASSES = 12
 
 @click.command()
 @click.argument("labels", type=options.EXISTING)
+@options.label_suffix
 @options.output("OUT", "The folder for the scores.")
 @options.truth
 @options.class_field
@@ -34,6 +35,7 @@ MAX_PRINTED_CLASSES = 12
 def evaluate(
     *,
     labels: str,
+    label_suffix: str,
     output: str,
     truth: str | None,
     truth_suffix: str,
@@ -69,6 +71,7 @@ def evaluate(
     console = Console(quiet=quiet)
     request = Request(
         labels=labels,
+        label_suffix=label_suffix,
         output=output,
         truth=Companions(truth, truth_suffix),
         images=images,

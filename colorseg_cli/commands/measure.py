@@ -11,6 +11,7 @@ from . import options
 
 @click.command()
 @click.argument("labels", type=options.EXISTING)
+@options.label_suffix
 @options.output("OUT", "The folder for the tables; it may be the segment folder.")
 @options.ratios
 @click.option("--objects", multiple=True, metavar="CLASSES", help="Measure the objects of these classes, or of each.")
@@ -30,6 +31,7 @@ from . import options
 def measure(
     *,
     labels: str,
+    label_suffix: str,
     output: str,
     ratios: tuple[Ratio, ...],
     objects: tuple[str, ...],
@@ -83,6 +85,7 @@ def measure(
     )
     request = Request(
         labels=labels,
+        label_suffix=label_suffix,
         output=output,
         question=question,
         zones=Companions(zones if drawn is None else None, zone_suffix),

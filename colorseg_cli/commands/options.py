@@ -75,6 +75,11 @@ def settings(command: Command) -> Command:
     )(command)
 
 
+def label_suffix(command: Command) -> Command:
+    about = "What follows the stem in another tool's label maps' names, such as _mask."
+    return click.option("--label-suffix", default="", metavar="TEXT", help=about)(command)
+
+
 def stack(command: Command) -> Command:
     about = "Files whose stems differ only in these endings are one scene's bands, such as _B2,_B3,_B4."
     return click.option("--stack", metavar="ENDINGS", help=about)(command)

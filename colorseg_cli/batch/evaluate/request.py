@@ -7,19 +7,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import UsageError
-from ...inputs.discovery import IMAGE_EXTENSIONS, LABEL_EXTENSIONS, Input, find_inputs
-from ...inputs.pairing import Partners, pair
+from ...inputs.discovery import Input
+from ...inputs.pairing import Partners
 from ...inputs.source import Source, sources_of
 from ...layout import STATE_FOLDER
 from ...measuring.classes import Ratio
 from ...reading.options import ReadOptions
 from ..jobs import Companions
+from ..label_maps import find_maps, images_of, without_suffix
 from ..results import ImageResult, ResultClass, Results, is_segment_folder, read_results
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
     labels: str
+    label_suffix: str
     output: str
     truth: Companions
     images: str | None
@@ -57,7 +59,7 @@ def find_work(request: Request) -> Work:
         files, recorded = [Input(each.name, each.labels or results.root) for each in results.images], [*results.images]
     elif request.truth.folder or request.images:
         skip = [request.output, request.images, None if request.truth.suffix else request.truth.folder]
-        files = find_inputs([request.labels], extensions=LABEL_EXTENSIONS, skip=skip)
+        files = find_maps(request.labels, request.label_suffix, skip)
         files = [file for file in files if not request.truth.includes(file)]
         by_path = {each.labels: each for each in results.images}
         recorded = [by_path.get(file.path) for file in files]
@@ -68,13 +70,11 @@ def find_work(request: Request) -> Work:
     if not request.truth.folder and (request.ratios or request.boundaries):
         raise UsageError("--ratio and --boundaries need --truth")
 
-    truths = request.truth.pair(files, "truth")
-    images = pair(files, request.images, "", "image", extensions=IMAGE_EXTENSIONS)
+    named = without_suffix(files, request.label_suffix)
+    truths, images = request.truth.pair(named, "truth"), images_of(named, request.images)
     items = [
         Item(source, image, *((each.turi, each.problem) if each else (None, "")))
-        for source, image, each in zip(
-            sources_of(files, truths=truths.partners), images.partners, recorded, strict=True
-        )
+        for source, image, each in zip(sources_of(files, truths=truths.partners), images, recorded, strict=True)
     ]
     config = os.path.join(root, "config.yaml") if root else None
     return Work(items, [] if request.subset else truths.unpaired, results.classes, config)

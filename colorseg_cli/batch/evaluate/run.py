@@ -12,7 +12,7 @@ from ...scoring.meaning import meaning_of
 from ...scoring.scorer import Scores
 from ..executor import Executor
 from ..folder import holding
-from ..jobs import Totals
+from ..jobs import Totals, some_of
 from ..journal import write_journal
 from .request import Request, Work, find_work
 from .tables import ImageScores, Report
@@ -38,8 +38,7 @@ def evaluate_files(request: Request, executor: Executor) -> Evaluation:
         with executor.running(task, work.items) as outcomes:
             for item, outcome in outcomes:
                 run.add(item.source.name, outcome.value, outcome.error)
-        for file in work.unpaired:
-            run.add(file.name, None, "this truth has no label map (if that is expected, pass --subset)")
+        run.add_unpaired([file.name for file in work.unpaired])
         evaluation = run.finish()
         tables = evaluation.report.tables()
         write_journal(folder.journal, {})
@@ -59,6 +58,16 @@ class _Run:
         self._images: list[ImageScores] = []
         self._confusions: list[Confusion] = []
         self._legends: dict[Legend, str] = {}
+
+    def add_unpaired(self, names: list[str]) -> None:
+        """Truth without a label map gets a row each, but one message: a part of a data set leaves hundreds."""
+        if names:
+            hint = "(if that is expected, pass --subset)"
+            log.error("%d truth file(s) have no label map: %s %s", len(names), some_of(names), hint)
+            self._totals.failed += len(names)
+            self._images += [
+                ImageScores(name, f"this truth has no label map {hint}", Scores({}, [], [])) for name in names
+            ]
 
     def add(self, name: str, scored: Scored | None, error: str) -> None:
         self._totals.count(name, error)

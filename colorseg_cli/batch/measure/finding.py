@@ -7,12 +7,13 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ...errors import InputError, UsageError
-from ...inputs.discovery import IMAGE_EXTENSIONS, LABEL_EXTENSIONS, Input, find_inputs, stem_of
-from ...inputs.pairing import Partners, pair
+from ...inputs.discovery import Input, stem_of
+from ...inputs.pairing import Partners
 from ...inputs.source import Source, sources_of
 from ...measuring.classes import Names, class_list
 from ...reading.annotations.files import is_annotation
 from ...settings import Settings
+from ..label_maps import find_maps, images_of, without_suffix
 from ..results import Row, is_segment_folder, read_results
 from .request import Request, tables_of
 from .task import Item
@@ -34,10 +35,11 @@ def find_label_maps(request: Request) -> Found:
     items, settings = _of_segment(request) if is_segment_folder(request.labels) else (_of_any_tool(request), None)
     if not items and not request.remove_missing:
         raise UsageError(f"found no label maps in {request.labels}")
-    sources = _with_zones(request, items)
+    files = without_suffix([Input(item.name, item.path) for item in items], request.label_suffix)
+    sources = _with_zones(request, items, files)
     items = [item._replace(source=source) for item, source in zip(items, sources, strict=True)]
     if request.images:
-        items = _with_images(request.images, items)
+        items = _with_images(items, images_of(files, request.images))
     if not request.question.wanted_objects:  # then only a scale could be of use, which photos do not have
         items = [item._replace(image=None) if _is_photo(item.image) else item for item in items]
     zones = bool(request.zones.folder), request.reading.class_field
@@ -78,7 +80,7 @@ def _names(rows: Collection[Row]) -> Names:
 def _of_any_tool(request: Request) -> list[Item]:
     skip = [request.output, request.images, None if request.zones.suffix else request.zones.folder]
     zones = os.path.realpath(request.zones.folder) if request.zones.folder else None
-    files = find_inputs([request.labels], extensions=LABEL_EXTENSIONS, skip=skip)
+    files = find_maps(request.labels, request.label_suffix, skip)
     files = [file for file in files if not request.zones.includes(file) and (file.path != zones or len(files) == 1)]
     stems = Counter(stem_of(file.name).casefold() for file in files)
     return [
@@ -87,18 +89,16 @@ def _of_any_tool(request: Request) -> list[Item]:
     ]
 
 
-def _with_zones(request: Request, items: Sequence[Item]) -> list[Source]:
-    files = [Input(item.name, item.path) for item in items]
+def _with_zones(request: Request, items: Sequence[Item], files: Sequence[Input]) -> list[Source]:
     path = request.zones.folder
     partners = request.zones.pair(files, "zones").partners
     if path and os.path.isfile(path) and not is_annotation(path):  # such as the pots of a tray that stays in place
         partners = [Partners((os.path.abspath(path),), shared=True)] * len(files)
-    return sources_of(files, truths=[each._replace(optional=each.shared and len(files) > 1) for each in partners])
+    zones = [each._replace(optional=each.shared and len(files) > 1) for each in partners]
+    return sources_of([Input(item.name, item.path) for item in items], truths=zones)
 
 
-def _with_images(folder: str, items: Sequence[Item]) -> list[Item]:
-    files = [Input(item.name, item.path) for item in items]
-    partners = pair(files, folder, "", "image", extensions=IMAGE_EXTENSIONS).partners
+def _with_images(items: Sequence[Item], partners: Sequence[Partners]) -> list[Item]:
     images = sources_of([Input(item.name, (*each.paths, "")[0]) for item, each in zip(items, partners, strict=True)])
     return [
         item._replace(image=image, content=None, needs_image=True, problem=item.problem or each.problem)

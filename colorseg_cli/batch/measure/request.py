@@ -11,6 +11,7 @@ from ..jobs import Companions
 @dataclass(frozen=True, kw_only=True)
 class Request:
     labels: str
+    label_suffix: str
     output: str
     question: Question
     zones: Companions  # label maps or polygons

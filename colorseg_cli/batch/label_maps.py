@@ -1,0 +1,31 @@
+"""Find any tool's label maps, and the images that they were made from."""
+
+import os
+from collections.abc import Sequence
+
+from ..errors import UsageError
+from ..inputs.discovery import IMAGE_EXTENSIONS, LABEL_EXTENSIONS, Input, find_inputs, stem_of
+from ..inputs.pairing import Partners, pair
+
+
+def find_maps(labels: str, suffix: str, skip: Sequence[str | None]) -> list[Input]:
+    """With a `suffix`, files whose stems lack it are no label maps: they may be the images."""
+    files = find_inputs([labels], extensions=LABEL_EXTENSIONS, skip=skip)
+    maps = [file for file in files if stem_of(file.name).endswith(suffix)]
+    if files and not maps:
+        raise UsageError(f"--label-suffix: no label map's stem ends in {suffix}; the first is {files[0].name}")
+    return maps
+
+
+def without_suffix(maps: Sequence[Input], suffix: str) -> list[Input]:
+    """Name label maps as their images are, to pair them."""
+    names = (os.path.splitext(file.name) for file in maps)
+    return [Input(stem.removesuffix(suffix) + end, file.path) for file, (stem, end) in zip(maps, names, strict=True)]
+
+
+def images_of(maps: Sequence[Input], folder: str | None) -> list[Partners]:
+    partners = pair(maps, folder, "", "image", extensions=IMAGE_EXTENSIONS).partners
+    if all(each.problem for each in partners):
+        hint = "; if the label maps' names have an ending that the images' lack, give it as --label-suffix"
+        return [each._replace(problem=each.problem + hint) for each in partners]
+    return partners
