@@ -1,6 +1,7 @@
 """The one path from an image to its segmentation: choose a labeler, label, tidy, and number the labels."""
 
 import functools
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,24 +22,44 @@ if TYPE_CHECKING:
 
 def segment(image: PreparedImage, settings: Settings, model: "Model | None" = None) -> Segmentation:
     """Segment with a shared model or, without one, with a labeler that is made from the image itself."""
-    tidying = settings.smoothing not in (0, "auto") or settings.min_region > 1
-    shown = image.shown(settings, reread=not (model and model.labeler.sums_colors) or tidying or settings.median > 0)
-    filtered = image.filtered(settings)
-    labeler: Labeler
-    if model:
-        labeler, classes = model.labeler_for(shown), model.classes
-    else:
-        labeler, classes = labeler_type(settings.labeler).for_image(image, settings), ()
+    return _by_model(image, settings, model) if model else _by_itself(image, settings)
 
-    untidy = tidying or labeler.connected
-    summed = filtered is shown and not untidy
-    labeling, verdict = (
-        model.label(filtered, summed=summed) if model else (labeler.label(filtered, summed=summed), None)
-    )
-    if untidy:
+
+def _by_model(image: PreparedImage, settings: Settings, model: "Model") -> Segmentation:
+    summed = _sums_on_the_way(model.labeler, settings)
+    model.labeler_for(image.shown(settings, reread=not (summed and model.labeler.sums_colors)))
+    labeling, verdict = model.label(image.filtered(settings), summed=summed)
+    result = _finished(image, settings, model.labeler, labeling, model.classes)
+    return replace(result, unexplained=verdict.unexplained, suspect=verdict.suspect)
+
+
+def _by_itself(image: PreparedImage, settings: Settings) -> Segmentation:
+    image.shown(settings, reread=True)  # once for the sample, and once for the labels
+    labeler: Labeler = labeler_type(settings.labeler).for_image(image, settings)
+    labeling = labeler.label(image.filtered(settings), summed=_sums_on_the_way(labeler, settings))
+    return _finished(image, settings, labeler, labeling)
+
+
+def _sums_on_the_way(labeler: Labeler, settings: Settings) -> bool:
+    """Colors can be summed while labeling only if the labeler sees them as they are, and its labels stay."""
+    return not settings.median and not _needs_tidying(labeler, settings)
+
+
+def _needs_tidying(labeler: Labeler, settings: Settings) -> bool:
+    return settings.smoothing not in (0, "auto") or settings.min_region > 1 or labeler.connected
+
+
+def _finished(
+    image: PreparedImage,
+    settings: Settings,
+    labeler: Labeler,
+    labeling: Labeling,
+    classes: "tuple[ModelClass, ...]" = (),
+) -> Segmentation:
+    """Tidy the raw labels, and number them as a model's `classes` or else from dark to light."""
+    if _needs_tidying(labeler, settings):
         labeling = _tidied(labeling, labeler, settings, classes)
-    sums = labeling.sums or _summed(labeling, shown, labeler.space)
-
+    sums = labeling.sums or _summed(labeling, image.shown(settings), labeler.space)
     order = np.arange(len(classes)) if classes else _dark_to_light(sums)
     numbers = np.zeros(labeling.highest + 1, np.uint8 if len(order) < 256 else np.uint16)
     numbers[order + 1] = np.arange(1, len(order) + 1)
@@ -51,9 +72,8 @@ def segment(image: PreparedImage, settings: Settings, model: "Model | None" = No
         prototypes=labeler.coordinates(means)[order],
         classes=classes,
         turi=sums.turi,
-        unexplained=verdict.unexplained if verdict else unexplained,
-        suspect=verdict.suspect if verdict else None,
-        raster=filtered,
+        unexplained=unexplained,
+        raster=image.filtered(settings),
         space=labeler.space,
         _labeling=labeling,
         _numbers=numbers,
