@@ -1,4 +1,4 @@
-"""Every picture that colorseg writes says so in its header. Only such files are ever replaced or deleted."""
+"""Every picture, page and outline file that colorseg writes says so in its header, which tells it from a user's."""
 
 import zlib
 

@@ -77,7 +77,7 @@ def holding(root: str, command: str, names: Sequence[str]) -> Iterator[OutputFol
             except BlockingIOError:
                 raise BusyError(f"another colorseg run is writing to {root}") from None
         for place in (folder.root, folder.state):
-            remove_partials(place, recursive=False)
+            remove_partials(place)
         yield folder
     finally:
         os.close(lock)

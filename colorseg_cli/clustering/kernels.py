@@ -1,4 +1,4 @@
-"""The compiled core of every clustering algorithm: losses, memberships, seeding and descent.
+"""The compiled core of c-means and its variants: losses, memberships, seeding and descent.
 
 Points are planes of shape (dimensions, bins), so that every inner loop runs along the bins and vectorizes.
 Equation numbers are those of Mújica-Vargas et al. (2013), doi:10.1186/1687-5281-2013-63.

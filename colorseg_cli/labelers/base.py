@@ -58,7 +58,7 @@ class ImageLabeler(Labeler):
 class SharedLabeler(Labeler):
     """A labeler that serves many images, and can be stored in a model file. Its raw labels are the model's classes."""
 
-    kind: ClassVar[str] = "prototypes"  # names it in the file
+    kind: ClassVar[str]  # names it in the file
     sums_colors: ClassVar[bool] = True  # whether `label` can, so that the image is read only once
 
     @abstractmethod

@@ -1,1 +1,1 @@
-"""From prototypes to a label for every pixel, and the statistics of each label."""
+"""Room for the labels of an image, and the sums of their colors."""

@@ -44,22 +44,19 @@ def publish_text(path: str, chunks: Iterable[str]) -> None:
 
 
 def check_replaceable(path: str) -> None:
-    """Refuse a path that holds anything but a picture that colorseg wrote, or an empty file."""
+    """Refuse a path that holds anything but a file that colorseg wrote, or an empty file."""
     if os.path.lexists(path) and (not os.path.isfile(path) or (os.path.getsize(path) and not is_signed(path))):
         raise InputError(f"{path} is in the way, and colorseg did not write it")
 
 
 def remove_own(path: str) -> None:
-    """Delete a picture, if it is there and colorseg wrote it."""
+    """Delete a file, if it is there and colorseg wrote it."""
     if os.path.isfile(path) and is_signed(path):
         os.unlink(path)
 
 
-def remove_partials(folder: str, *, recursive: bool) -> None:
+def remove_partials(folder: str) -> None:
     """Delete what a killed run left behind."""
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            if name.endswith(PARTIAL):
-                os.unlink(os.path.join(parent, name))
-        if not recursive:
-            break
+    for name in os.listdir(folder):
+        if name.endswith(PARTIAL):
+            os.unlink(os.path.join(folder, name))

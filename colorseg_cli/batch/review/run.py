@@ -121,7 +121,7 @@ def _draw(
 
 
 def _remove_unused(pictures: str, drawn: Sequence[Drawn]) -> None:
-    remove_partials(pictures, recursive=False)
+    remove_partials(pictures)
     for name in set(os.listdir(pictures)).difference(*(entry["files"] for entry in drawn)):
         if PICTURE_NAME.fullmatch(name):
             remove_own(f"{pictures}/{name}")

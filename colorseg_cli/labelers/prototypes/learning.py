@@ -1,4 +1,4 @@
-"""Pool many images' samples, and cluster it once."""
+"""Pool many images' samples, and find one set of prototypes for them."""
 
 from collections.abc import Sequence
 from itertools import chain

@@ -18,6 +18,8 @@ from .labeler import PrototypeLabeler
 
 @dataclass(frozen=True)
 class SharedPrototypes(PrototypeLabeler, SharedLabeler):
+    kind = "prototypes"
+
     classes: int  # how many; a class that was edited may have no prototype
     colors: Bytes  # (clusters, 3): mean sRGB
     shares: Doubles  # (clusters,): of the pixels that they were fitted to

@@ -7,7 +7,6 @@ import numpy as np
 
 from ...arrays import Array, Bools, Counts, Indices
 from ...errors import InputError
-from ..grid import Grid
 from ..raster import BLOCK_PIXELS
 from .values import COLOR
 
@@ -48,11 +47,6 @@ class LabelMap(NamedTuple):
             values = np.unique(array).astype(np.int64)
             ids = np.ascontiguousarray(np.searchsorted(values, array.astype(np.int64)) + 1, np.int32)
         return LabelMap(ids, values, True).only(valid)
-
-    @property
-    def grid(self) -> Grid:
-        height, width = self.ids.shape
-        return Grid((height, width))
 
     def only(self, keep: Bools | None) -> "LabelMap":
         return self if keep is None or keep.all() else self._replace(ids=self.ids * keep, complete=False)
