@@ -207,9 +207,8 @@ STAGES: dict[str, Stage] = {key.name: key.metadata["stage"] for key in fields(Se
 KEYS_THROUGH = {
     last: [key for key in sorted(STAGES, key=STAGES.__getitem__) if Stage.LIMIT < STAGES[key] <= last] for last in Stage
 }
-LABELING_KEYS = tuple(
-    key for key, stage in STAGES.items() if not Stage.PIXELS <= stage <= Stage.COUNT
-)  # free with a model
+# The keys that a model leaves free.
+LABELING_KEYS = tuple(key for key, stage in STAGES.items() if not Stage.PIXELS <= stage <= Stage.COUNT)
 
 
 def _scalar(value: Any) -> str:

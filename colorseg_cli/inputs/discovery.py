@@ -152,15 +152,18 @@ def _once_each(files: list[Input]) -> list[Input]:
             by_file[file.path].append(file)
         else:
             by_file[status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns].append(file)
-    kept: list[Input] = []
-    for first, *others in by_file.values():
-        # Some network file systems give all files one number, so only a count of links proves a hard one.
-        hard = bool(others) and os.stat(first.path).st_nlink > 1
-        best: dict[str, Input] = {}
-        for file in sorted((first, *others), key=_directness) if others else (first,):
-            best.setdefault("" if hard or not others else os.path.realpath(file.path), file)
-        kept += best.values()
-    return kept
+    return [file for names in by_file.values() for file in (names if len(names) == 1 else _most_direct(names))]
+
+
+def _most_direct(names: list[Input]) -> list[Input]:
+    """Some network file systems give all files one number, so only a count of links proves a hard one."""
+    names = sorted(names, key=_directness)
+    if os.stat(names[0].path).st_nlink > 1:
+        return names[:1]
+    by_target: dict[str, Input] = {}
+    for file in names:
+        by_target.setdefault(os.path.realpath(file.path), file)
+    return list(by_target.values())
 
 
 def _directness(file: Input) -> tuple[bool, str]:

@@ -82,7 +82,7 @@ class Raster:
     @classmethod
     def from_array(cls, pixels: Array, valid: Bools | None = None, *, raw: bool = False) -> Self:
         """Wrap an array of shape (height, width) or (height, width, bands). See `as_block` for `raw`."""
-        if pixels.ndim == 3 and 0 < 2 * len(pixels) <= min(2 * FEW_BANDS, *pixels.shape[1:]) >= FEW_BANDS:
+        if pixels.ndim == 3 and _has_bands_first(*pixels.shape):
             raise InputError(
                 f"an image has the shape (height, width, bands), but {pixels.shape} has its bands first; "
                 "pass numpy.moveaxis(image, 0, -1)"
@@ -236,6 +236,10 @@ class Raster:
 
         choose = self.choose or self._choose_from_blocks
         return replace(self, read=masked(self.read), choose=lambda choice: masked(choose(choice)))
+
+
+def _has_bands_first(first: int, *others: int) -> bool:
+    return 0 < first <= FEW_BANDS and min(others) >= max(2 * first, FEW_BANDS)
 
 
 def block_rows(width: int) -> int:

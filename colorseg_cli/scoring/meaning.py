@@ -46,9 +46,8 @@ def _by_value(classes: Classes) -> dict[int, int]:
 
 def _by_name(classes: Classes, truth_names: tuple[str, ...]) -> dict[int, int]:
     """A class that the truth lacks gets a value beyond the truth's."""
-    known = {name.casefold(): value for value, name in enumerate(truth_names)} | {
-        name: value for value, name in enumerate(truth_names)
-    }
+    known = {name.casefold(): value for value, name in enumerate(truth_names)}
+    known |= {name: value for value, name in enumerate(truth_names)}  # an exact spelling goes first
     values = {}
     for label, (name, value) in classes.items():
         spellings = (spelled for text in (value, name) if text for spelled in (text, text.casefold()))

@@ -59,10 +59,10 @@ class Store:
                 record.pack, record.spans = "", {}
 
     def has_edited_outlines(self, record: Record) -> bool:
-        return record.outline_bytes >= 0 and stamp([self.folder.path(record.outlines)])[0] not in (
-            -1,
-            record.outline_bytes,
-        )
+        if record.outline_bytes < 0:
+            return False
+        size, *_ = stamp([self.folder.path(record.outlines)])
+        return size >= 0 and size != record.outline_bytes
 
     def remove_outlines(self, record: Record) -> None:
         if record.outlines and not self.has_edited_outlines(record):

@@ -72,10 +72,8 @@ def differences(old: Recipe, new: Recipe) -> list[str]:
     """List the keys whose values differ. A key that an older release did not have had its default there."""
     defaults = Settings().as_dict()
     if old.get("version") == 1 and (old.get("preview"), new["preview"]) == ("mean", "classes"):
-        old = {
-            **old,
-            "preview": "classes",
-        }  # a model's previews changed their default colors, which is no reason to redo
+        # A model's previews changed their default colors, which is no reason to redo them.
+        old = {**old, "preview": "classes"}
     return [key for key, value in new.items() if (value or None) != (old.get(key, defaults.get(key)) or None)]
 
 

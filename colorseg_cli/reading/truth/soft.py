@@ -34,7 +34,14 @@ def hardened(labels: LabelMap) -> LabelMap:
         raise InputError(f"it has {len(colors)} colors, so it is a photo and no map of classes")
     if not patchy or blends.sum() < max(2, np.count_nonzero(pixels) / 3):
         return labels
+    return _cut_in_two(labels, colors, pixels, solid, int(blends.sum()))
 
+
+def _cut_in_two(labels: LabelMap, colors: Counts, pixels: Counts, solid: Counts, blends: int) -> LabelMap:
+    """The classes are the commonest `solid` value, and the commonest that looks unlike it.
+
+    All other colors must lie on the line between those two. `share` says how far along it each one is.
+    """
     first = solid[pixels[solid].argmax()]
     away = np.abs(colors - colors[first]).max(axis=1)
     if away[pixels > 0].max() < LEAST_CONTRAST:
@@ -44,9 +51,11 @@ def hardened(labels: LabelMap) -> LabelMap:
     way = (colors[second] - colors[first]).astype(float)
     share = (colors - colors[first]) @ way / (way @ way)
     astray = np.abs(colors - colors[first] - share[:, None] * way).max(axis=1) > NEARLY * away[second]
-    if astray[pixels > 0].any() or share[pixels > 0].max() > 1 + 2 * NEARLY or (np.abs(share[far] - 1) > NEARLY).any():
+    overshoots = share[pixels > 0].max() > 1 + 2 * NEARLY
+    has_third_class = (np.abs(share[far] - 1) > NEARLY).any()
+    if astray[pixels > 0].any() or overshoots or has_third_class:
         raise InputError(
-            f"it has soft edges, with {blends.sum()} values that are blends of its classes; "
+            f"it has soft edges, with {blends} values that are blends of its classes; "
             "draw with a hard brush, and resize by nearest neighbor"
         )
     ids = np.append(0, np.where(share > 0.5, second, first) + 1).astype(np.int32)
