@@ -24,7 +24,7 @@ import colorseg_cli as colorseg
 from colorseg_cli.errors import ColorsegError
 from colorseg_cli.reading.annotations import files, outlines
 from colorseg_cli.reading.annotations.bitmaps import run_spans
-from colorseg_cli.reading.annotations.drawing import Drawing
+from colorseg_cli.reading.annotations.drawing import Drawing, _count_showing, _paint
 from colorseg_cli.reading.annotations.geojson import parse_geojson
 from colorseg_cli.reading.annotations.layer import RunLengths
 from colorseg_cli.reading.grid import Grid
@@ -158,6 +158,20 @@ def test_run_lengths_give_back_their_mask(random, share, pack):
     for row, start, stop, _ in run_spans(RunLengths(pack(run_lengths(mask))), 0, mask.shape):
         painted[row, start:stop] = True
     assert_array_equal(painted, mask)
+
+
+@given(seeds)
+def test_painting_and_counting_what_shows_equal_their_twin(random):
+    count, shown = random.integers(30), np.full((4, 20), -1)
+    ends = np.sort(random.integers(21, size=(count, 2)))
+    runs = np.column_stack([np.sort(random.integers(4, size=count)), ends, random.integers(5, size=count)]).astype("i")
+    for row, start, stop, feature in runs:
+        shown[row, start:stop] = feature
+    canvas, pixels = np.full(shown.shape, -1, np.int32), np.zeros(5, np.int64)
+    _paint(runs, np.arange(5, dtype=np.int32), 0, canvas)
+    _count_showing(runs, np.empty(20, np.int32), pixels)
+    assert_array_equal(canvas, shown)
+    assert_array_equal(pixels, np.bincount(shown[shown >= 0], minlength=5))
 
 
 def test_later_shapes_cover_earlier_ones_unless_that_buries_a_smaller_one():
