@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..features.sample import Sample
-from ..labelers.network.balance import rebalanced
+from ..labelers.network.balance import favoring_rare, rebalanced
 from ..labelers.network.batches import CROP, Batches
 from ..labelers.network.encoding import Encoder
 from ..labelers.network.examples import WINDOW, Example, cut_examples, fair_order, pool_pixels
@@ -87,8 +87,8 @@ class NetworkLearner:
         batches = Batches(examples, self._encoder, CAMERA if self.photographic else CALIBRATED, self._crop)
         pupil.trainer.train(batches, max(round(steps * self._effort * CROP / self._crop), LEAST_STEPS))
         layers, count = pupil.trainer.layers, len(self._model.classes)
-        if self._survey.is_sparse:
-            layers = rebalanced(layers, self._encoder, examples)
+        is_sparse = self._survey.is_sparse
+        layers = rebalanced(layers, self._encoder, examples) if is_sparse else favoring_rare(layers, examples)
         labels = np.arange(1, count + 1, dtype=np.uint16)
         network = NetworkLabeler(self._model.labeler.space, self._encoder, pupil.factor, layers, labels, count)
         return replace(self._model, labeler=network)

@@ -12,7 +12,7 @@ from textures import weave
 
 import colorseg_cli as colorseg
 from colorseg_cli.labelers.network import examples, labeler
-from colorseg_cli.labelers.network.balance import rebalanced
+from colorseg_cli.labelers.network.balance import favoring_rare, rebalanced
 from colorseg_cli.reading import raster
 
 PATH = ROOT / "tests/stored/v2/network.json"
@@ -126,3 +126,12 @@ def test_strokes_that_favor_a_rare_class_are_corrected():
     cut = examples.cut_examples(raster.Raster.from_array(image), strokes, network.encoder, 1, 10_000)
     shifts = rebalanced(network.layers, network.encoder, cut)[-1].bias - network.layers[-1].bias
     assert_allclose(shifts, np.log(2 * np.bincount(truth.ravel())[1:] / truth.size).repeat(4), atol=0.05)
+
+
+@pytest.mark.parametrize(("rare_rows", "favor"), [(24, 0), (16, 0.277), (1, 0.5)])
+def test_a_rare_class_gets_a_bounded_head_start(rare_rows, favor):
+    labels, network = np.ones((48, 64), np.uint8), MODEL.labeler
+    labels[:rare_rows] = 2
+    cut = examples.cut_examples(raster.Raster.from_array(weave()[0]), labels, network.encoder, 1, 10_000)
+    shifts = favoring_rare(network.layers, cut)[-1].bias - network.layers[-1].bias
+    assert_allclose(shifts, np.repeat([0, favor], 4), atol=1e-3)
