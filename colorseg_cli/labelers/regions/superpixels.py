@@ -21,7 +21,7 @@ def superpixels(gradient: Floats, lab: Floats, valid: Bools | None, min_size: in
     pairs, distances = np.empty((2 * basins.size + 1, 2), np.int32), np.empty(2 * basins.size, np.uint16)
     means = STEPS_PER_UNIT * sums[:, 1:] / sums[:, :1].clip(1)
     work = np.zeros(count + 1, np.int32), np.empty(gradient.shape[1], np.int32)
-    found = _neighbors(basins, means, work, pairs, distances)
+    found = _neighbors(basins, gradient, means, work, pairs, distances)
     numbers = np.arange(count + 1, dtype=np.int32)
     count = _join_small(pairs, distances[:found].argsort(kind="stable"), sums[:, 0].copy(), min_size, numbers)
     return numbers.take(basins), count
@@ -84,8 +84,13 @@ def _drain(heights: Floats, downhill: Indices, basins: Indices) -> int:
 
 
 @kernel
-def _neighbors(basins: Indices, means: Floats, work: tuple[Indices, Indices], pairs: Indices, distances: Array) -> int:
-    """List adjacent basins with the distance between their mean colors. A pair may come more than once."""
+def _neighbors(
+    basins: Indices, gradient: Floats, means: Floats, work: tuple[Indices, Indices], pairs: Indices, distances: Array
+) -> int:
+    """List adjacent basins with the distance between their mean colors. A pair may come more than once.
+
+    It is at least the gradient where they meet, or like colors would be joined through a blurred corner.
+    """
     (latest, places), count = work, 0
     for down in range(2):
         for y in range(len(basins) - down):
@@ -96,13 +101,14 @@ def _neighbors(basins: Indices, means: Floats, work: tuple[Indices, Indices], pa
             for place in places[:found]:
                 a, b = np.uint32(row[np.uint32(place)]), others[np.uint32(place)]
                 pairs[np.uint64(count), 0], pairs[np.uint64(count), 1] = a, b
+                distances[np.uint64(count)] = min(STEPS_PER_UNIT * gradient[y, np.uint32(place)], 65535)
                 is_new = (latest[a] != b) & (a != 0) & (b != 0)
                 latest[a] = b
                 count += is_new
     for i in range(count):
         a, b = np.uint32(pairs[i, 0]), np.uint32(pairs[i, 1])
         squared = (means[a, 0] - means[b, 0]) ** 2 + (means[a, 1] - means[b, 1]) ** 2 + (means[a, 2] - means[b, 2]) ** 2
-        distances[i] = min(np.sqrt(squared), 65535)
+        distances[i] = max(min(np.sqrt(squared), 65535), distances[i])
     return count
 
 

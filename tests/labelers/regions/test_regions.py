@@ -44,7 +44,9 @@ def test_a_smooth_ramp_has_as_many_regions_as_asked_for(count, shape, slant):
     assert colorseg.segment(ramp, regions=True, clusters=count).clusters == count
 
 
-@pytest.mark.parametrize(("side", "noise", "scale"), [(80, 0, 1), (80, 5, 1), (32, 0, 1), (40, 3, 1), (80, 0, 1.7)])
+@pytest.mark.parametrize(
+    ("side", "noise", "scale"), [(80, 0, 1), (80, 5, 1), (32, 0, 1), (40, 3, 1), (80, 0, 1.7), (80, 5, 1.25)]
+)
 @pytest.mark.parametrize("colors", [[[0, 0, 0], [255, 255, 255]], [[200, 60, 50], [60, 90, 180]]])
 def test_a_checkerboards_cells_are_found(side, noise, scale, colors):
     row, column = np.indices((round(320 * scale), round(480 * scale))) // round(side * scale)
