@@ -1,11 +1,12 @@
 """The `colorseg` process: what only a program that owns its interpreter may do."""
 
-import gc
 import os
 import signal
 import sys
 from contextlib import suppress
 from typing import NoReturn
+
+from .commands import collector
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # glibc's mallopt
 
@@ -20,7 +21,7 @@ def keep_freed_memory() -> None:
 
 
 def main() -> NoReturn:
-    gc.disable()  # importing makes no garbage worth looking for; `console` turns it on again
+    collector.pause()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the cores go to images, not to tiny matrix products
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     keep_freed_memory()

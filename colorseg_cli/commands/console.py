@@ -1,7 +1,6 @@
 """What the user sees while a command runs: messages and progress bars, all on stderr."""
 
 import functools
-import gc
 import logging
 import sys
 import time
@@ -13,6 +12,7 @@ import click
 from ..batch.executor import Executor
 from ..batch.jobs import Totals
 from ..parallel import available_cores
+from . import collector
 
 NOISY_LIBRARIES = ("tifffile", "imagecodecs", "PIL", "py.warnings")  # their complaints name no file
 
@@ -42,7 +42,12 @@ class Console(logging.Handler):
             click.echo(line, err=True)
 
     def executor(self, jobs: int | None, scheduler: str | None) -> Executor:
-        return Executor(jobs or available_cores(), scheduler, self._watch_files, functools.partial(self._bar, "block"))
+        return Executor(
+            jobs or available_cores(),
+            scheduler,
+            watch_files=lambda results, total: self._bar("image", collector.resuming(results), total),
+            watch_blocks=functools.partial(self._bar, "block"),
+        )
 
     def watch_steps(self, steps: Iterator[Any], total: int) -> Iterator[Any]:
         return self._bar("step", steps, total)
@@ -62,13 +67,6 @@ class Console(logging.Handler):
         level = logging.WARNING if totals.failed else logging.INFO
         log.log(level, "%s in %.1f s; %s", totals, time.perf_counter() - self._started, where)
         click.get_current_context().exit(1 if totals.failed else 0)
-
-    def _watch_files(self, items: Iterator[Any], total: int) -> Iterator[Any]:
-        for item in self._bar("image", items, total):
-            if not gc.isenabled():  # by now the imports are done, and what they made will live on
-                gc.freeze()
-                gc.enable()
-            yield item
 
     def _bar(self, unit: str, items: Iterator[Any], total: int) -> Iterator[Any]:
         if not self._bars or total < 2:
