@@ -2,10 +2,11 @@
 
 import itertools
 import json
+import logging
 import math
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ MAX_GRID = 10_000
 PRESET = "preset"  # a key of a grid, but no setting
 PATH_KEYS = ("model", "masks")
 TEXT_KEYS = ("stack", "mask_suffix", "mask_values", "class_field")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,13 @@ class Config:
         return [
             Settings().updated({**bases[point.pop(PRESET, None)], **point}).checked() for point in self.grid_points()
         ]
+
+
+def warn_of_idle_keys(tried: Sequence[Settings]) -> None:
+    """Point out a key that was set, but has no effect with any of these settings."""
+    used = any(settings.regions and settings.clusters == "auto" for settings in tried)
+    if not used and any(settings.coarseness != Settings.coarseness for settings in tried):
+        log.warning("coarseness has no effect unless regions is true and clusters is auto")
 
 
 def presets() -> dict[str, Path]:

@@ -110,3 +110,12 @@ def test_presets_are_listed_and_printed(run):
 def test_a_name_in_a_config_stays_text(tmp_path, text):
     (tmp_path / "c.yaml").write_text(f"masks: {text}\nmask_suffix: {text}\nmodel:\n")
     assert load_config(tmp_path / "c.yaml").files == {"masks": str(tmp_path / text), "mask_suffix": text}
+
+
+def test_a_coarseness_without_effect_is_pointed_out(run, photos):
+    warning = "coarseness has no effect"
+    assert warning not in run("segment", "in", "-o", "plain").stderr
+    assert warning in run("segment", "in", "--set", "coarseness=1", "-o", "out").stderr
+    assert run("sweep", "in/a.png", "--grid", "coarseness=0..2", "-o", "idle").stderr.count(warning) == 1
+    grid = "--grid", "coarseness=0,1", "--grid", "regions=false,true"
+    assert warning not in run("sweep", "in/a.png", *grid, "-o", "mixed").stderr

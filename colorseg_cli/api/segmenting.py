@@ -6,6 +6,7 @@ from typing import Any
 
 from .. import pipeline
 from ..arrays import Array
+from ..config import warn_of_idle_keys
 from ..errors import InputError, UsageError
 from ..features.prepared import PreparedImage
 from ..models.corpus import Value, Visit
@@ -50,6 +51,7 @@ def segment(
         settings = given.for_labeling(vars(given if settings is None else settings_of(settings)), overrides)
     else:
         settings = settings_of(settings).updated(overrides)
+        warn_of_idle_keys([settings])
     raster = raster_of(image)
     if mask is not None:
         raster = raster.with_mask(raster_of(mask))

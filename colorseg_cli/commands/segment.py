@@ -4,6 +4,7 @@ from typing import BinaryIO
 
 import click
 
+from ..config import warn_of_idle_keys
 from . import options
 
 SINGLE_FILE_EXTENSIONS = (".png", ".tif", ".tiff")
@@ -74,6 +75,7 @@ def segment(
         model_stack = parse_endings(str(document.get("stack", "")))
     else:
         settings, model_stack = chosen.settings(), ()
+        warn_of_idle_keys([settings])
     request = Request(
         paths=options.input_paths(paths, files_from),
         output=output,

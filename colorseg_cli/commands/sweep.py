@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 import click
 
-from ..config import PRESET, parse_assignments
+from ..config import PRESET, parse_assignments, warn_of_idle_keys
 from ..errors import UsageError
 from ..scoring.metrics import BOUNDARY_METRICS, DIRECTIONS
 from . import options
@@ -93,6 +93,7 @@ def sweep(
     if not truth and boundaries:
         raise UsageError("--boundaries needs --truth")
     grid_settings = chosen.grid_settings()
+    warn_of_idle_keys(grid_settings)
     limit = max(settings.max_megapixels for settings in grid_settings)
     request = Request(
         paths=options.input_paths(paths, files_from),
