@@ -19,12 +19,14 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 
 from ...errors import InputError
+from ...settings import Settings
 from ..codestreams import jpeg2000_is_lossy, webp_is_lossy
 from ..sidecars import MASK, files_beside
 from ..tiff_header import CUT_SHORT, read_header
 from ..tiff_pages import Plane
 from ..vrt import defused
 from .formats import HEAD_BYTES, SEQUENTIAL, SIGNATURES, driver_of
+from .recoding import recode
 
 OPTIONS = {
     "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",  # it then tries only the sidecars that `files_beside` knows
@@ -42,6 +44,10 @@ LOSSLESS_COMPRESSIONS = (None, "LZW", "DEFLATE", "ZSTD", "PACKBITS", "LZMA")
 _warnings_lock = threading.Lock()  # `catch_warnings` is not safe across threads
 
 
+class MissingCodec(InputError):
+    """This build of GDAL cannot decode the file's compression."""
+
+
 @contextmanager
 def opened(name: str, driver: str) -> Iterator[DatasetReader]:
     """Open a name that `Vetting` gave. Closing frees GDAL's cached blocks, so open it anew for each large read."""
@@ -55,14 +61,17 @@ def opened(name: str, driver: str) -> Iterator[DatasetReader]:
         cause: BaseException = error
         while cause.__cause__:  # GDAL's first complaint is the one that names the fault
             cause = cause.__cause__
-        fault = "GDAL cannot decode it" if "missing codec" in str(cause) else "the file is damaged or incomplete"
-        raise InputError(f"{fault}: {str(cause)[-300:].strip()}") from error
+        complaint = str(cause)[-300:].strip()
+        if "missing codec" in complaint:
+            raise MissingCodec(f"GDAL cannot decode it: {complaint}") from error
+        raise InputError(f"the file is damaged or incomplete: {complaint}") from error
 
 
 @dataclass
 class Vetting:
     """Checks a file and all that it leads to, and gathers what they have in common. Keep it while they are read."""
 
+    max_megapixels: float = Settings.max_megapixels
     block_rows: int = 1  # the most rows that any of them decodes together
     compressed: bool = False
     lossy: bool = False
@@ -78,6 +87,15 @@ class Vetting:
             return defused(path, lambda source: self._source(source, depth + 1))
         name = self._plainly_named(os.path.abspath(path))
         self._check_sidecars(name, depth)
+        try:
+            self._look_at(name, path, driver)
+        except MissingCodec:
+            name = self._stand_in(os.path.abspath(path))
+            self.lossy |= recode(path, name, self.max_megapixels)
+            self._look_at(name, name, driver)
+        return name
+
+    def _look_at(self, name: str, path: str, driver: str) -> None:
         with opened(name, driver) as dataset:
             if dataset.tags(ns="OVERVIEWS"):
                 raise InputError("its metadata names a file of overviews elsewhere; remove OVERVIEW_FILE from it")
@@ -89,7 +107,6 @@ class Vetting:
             self.block_rows = max(self.block_rows, unit)
             self.compressed |= driver == "JP2OpenJPEG" or "COMPRESSION" in dataset.tags(ns="IMAGE_STRUCTURE")
             self.lossy |= _is_lossy(dataset, path)
-        return name
 
     def _source(self, path: str, depth: int) -> str:
         if path not in self._pinned:
@@ -115,7 +132,7 @@ class Vetting:
             if sidecar.lower().endswith((MASK, ".ovr")):
                 if not head.startswith(SIGNATURES["GTiff"]):
                     raise InputError(f"{sidecar} is not a TIFF file")
-                Vetting().name_of(sidecar, "GTiff", depth + 1)
+                Vetting(self.max_megapixels).name_of(sidecar, "GTiff", depth + 1)
             elif head.upper().startswith(b"EHFA_HEADER_TAG") and not head.startswith(SIGNATURES["HFA"]):
                 raise InputError(f"{sidecar} is damaged")
 
@@ -123,14 +140,20 @@ class Vetting:
         """Go through links if GDAL would take part of the name for syntax, or rasterio could not encode it."""
         if not path.startswith("/vsi") and not any(char in "<?" or "\ud800" <= char <= "\udfff" for char in path):
             return path
-        self._links.append(tempfile.TemporaryDirectory(prefix="colorseg-"))
+        os.symlink(path, name := self._stand_in(path))
+        return name
+
+    def _stand_in(self, path: str) -> str:
+        """Return a free name in a temporary folder, with links to a file's sidecars beside it."""
+        folder = tempfile.TemporaryDirectory(prefix="colorseg-")
+        self._links.append(folder)
         stem, extension = os.path.splitext(path)
         if extension[1:] and not extension[1:].isalnum():
             stem, extension = path, ""
-        for file in (path, *files_beside(path)):
+        for file in files_beside(path):
             if file.startswith(stem):
-                os.symlink(file, f"{self._links[-1].name}/image{file.removeprefix(stem)}")
-        return f"{self._links[-1].name}/image{extension}"
+                os.symlink(file, f"{folder.name}/image{file.removeprefix(stem)}")
+        return f"{folder.name}/image{extension}"
 
 
 def _driver_of_source(path: str) -> str:

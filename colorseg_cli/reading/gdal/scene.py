@@ -75,7 +75,7 @@ def _window(dataset: DatasetReader, rows: slice) -> tuple[tuple[int, int], ...]:
 
 def read_scene(path: str, driver: str, how: ReadMode) -> Stored | None:
     """Open a file by GDAL. Returns None for a picture about which it has nothing to add."""
-    vetting = Vetting()
+    vetting = Vetting(how.max_megapixels)
     name = vetting.name_of(path, driver)
     with opened(name, driver) as dataset:
         file = _file_of(dataset, name, vetting)
