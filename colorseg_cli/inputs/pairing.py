@@ -1,6 +1,7 @@
 """Pair inputs with their ground truth, masks or zones: files that are named like them, or one file for all."""
 
 import os
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from ..reading.annotations.files import (
 )
 from ..reading.annotations.layer import Layer
 from ..reading.truth.partners import Partners
-from .discovery import LABEL_EXTENSIONS, Input, find_inputs, stem_of
+from .discovery import IMAGE_EXTENSIONS, LABEL_EXTENSIONS, Input, find_inputs, stem_of
 from .namesakes import Candidates, Namesakes
 
 __all__ = ["Pairing", "Partners", "pair"]
@@ -81,8 +82,10 @@ def _with_file(inputs: Sequence[Input], path: str, suffix: str, role: str) -> Pa
 def _with_folder(inputs: Sequence[Input], folder: str, suffix: str, role: str, extensions: Collection[str]) -> Pairing:
     own = {file.path for file in inputs}
     files = [file for file in find_inputs([folder], extensions=extensions) if file.path not in own]
-    named = _with_files(inputs, files, suffix, role)
     annotations = [file.path for file in files if is_annotation(file.name)]
+    if annotations and role != "image":
+        files = _without_annotated(inputs, files, suffix, annotations[:MAX_COLLECTIONS])
+    named = _with_files(inputs, files, suffix, role)
     if len(annotations) > MAX_COLLECTIONS or any(not _is_jpeg(path) for each in named.partners for path in each.paths):
         return named
 
@@ -99,6 +102,26 @@ def _with_folder(inputs: Sequence[Input], folder: str, suffix: str, role: str, e
     if not collections and len(others) == 1 and (annotations or unread_format(others[0])):
         return _with_file(inputs, others[0], suffix, role)  # says what is wrong with it
     return named
+
+
+def _without_annotated(inputs: Sequence[Input], files: list[Input], suffix: str, annotations: list[str]) -> list[Input]:
+    """Leave out the pictures that annotations were drawn on. One speaks for all of its format in its folder."""
+    stems = {os.path.basename(stem_of(file.name)) + suffix for file in inputs}
+    groups = defaultdict(list)
+    for file in files:
+        stem, extension = os.path.splitext(os.path.basename(file.name))
+        if stem in stems and extension.lower() in IMAGE_EXTENSIONS and not _is_jpeg(file.name):
+            groups[os.path.dirname(file.path), extension].append(file)
+    layers = [(path, layer) for path in annotations if groups for layer in _layers_in(path)]
+    if not layers:
+        return files
+    from ..reading.truth.photos import is_photo
+
+    listed = {os.path.join(os.path.dirname(path), layer.image) for path, layer in layers if layer.listed}
+    photos = {
+        (folder, kind) for (folder, kind), (one, *_) in groups.items() if one.path in listed or is_photo(one.path)
+    }
+    return [file for file in files if (os.path.dirname(file.path), os.path.splitext(file.path)[1]) not in photos]
 
 
 def _with_files(inputs: Sequence[Input], files: Sequence[Input], suffix: str, role: str) -> Pairing:
@@ -129,7 +152,7 @@ def _with_files(inputs: Sequence[Input], files: Sequence[Input], suffix: str, ro
     ]
     if has_maps or not any(found.files for found in as_annotation):
         return Pairing(partners, [file for file in rasters if file not in claimed and not _is_jpeg(file.name)])
-    return Pairing(partners, [file for file in annotations if file not in claimed and _layers_in(file)])
+    return Pairing(partners, [file for file in annotations if file not in claimed and _layers_in(file.path)])
 
 
 def _partners(found: Candidates, role: str) -> Partners:
@@ -168,7 +191,7 @@ def _without_photos(rasters: Candidates, drawn: Candidates) -> Candidates:
     files = [file for file in rasters.files if not _is_jpeg(file.name)]
     if not files:
         return rasters
-    photos = [layer.image for file in drawn.files for layer in _layers_in(file)]
+    photos = [layer.image for file in drawn.files for layer in _layers_in(file.path)]
     return rasters._replace(files=[file for file in files if not any(_same_name(file.name, each) for each in photos)])
 
 
@@ -191,9 +214,9 @@ def _shared_layers(path: str) -> list[Layer]:
     return [Layer([])] if path.lower().endswith(VECTOR_EXTENSIONS) else read_layers(path, shared=True)
 
 
-def _layers_in(file: Input) -> list[Layer]:
+def _layers_in(path: str) -> list[Layer]:
     try:
-        return read_layers(file.path)
+        return read_layers(path)
     except InputError:
         return []
 

@@ -16,3 +16,4 @@ class ReadOptions:
     class_field: str | None = None  # the attribute of a polygon that holds its class
     outside: str | None = None  # what undrawn parts of the truth are; by default its format decides
     classes: tuple[str, ...] = ()  # the names in all truth files, by value; see `inputs.source.surveyed`
+    one_class: bool = False  # whether all the shapes in those files are of the same class

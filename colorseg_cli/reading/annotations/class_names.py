@@ -15,14 +15,13 @@ log = logging.getLogger(__name__)
 
 
 def with_class_names(truths: Iterable[Partners], options: ReadOptions) -> ReadOptions:
-    """Return `options` with its `classes` filled in. A file that cannot be read is left to fail with its image."""
+    """Return `options` with the classes filled in. A file that cannot be read is left to fail with its image."""
     files = {path: each.shared for each in truths for path in each.paths if is_annotation(path)}
-    found, exhaustive = set[str](), False
+    found = set[str]()
     for path, shared in files.items():
         try:
             for layer in read_layers(path, shared=shared):
                 found.update(filter(None, classes_in(layer, options.class_field)))
-                exhaustive |= layer.exhaustive
         except InputError as error:
             if shared:
                 raise UsageError(f"truth {path}: {error}") from None
@@ -32,9 +31,7 @@ def with_class_names(truths: Iterable[Partners], options: ReadOptions) -> ReadOp
         choices = f"the truth's classes ({', '.join(sorted(found))}), " if found else ""
         raise UsageError(f"--ignore takes {choices}whole numbers or colors like #ff0000, not {', '.join(unknown)}")
     kept = {name for name in found if not is_chosen(name, options.ignore)} - {IGNORED}
-    if len(kept) == 1 and not exhaustive and not options.outside:
-        log.warning("the truth has only one class; if all outside its shapes is another, pass --outside background")
     spellings = Counter(name.casefold() for name in kept)
     if alike := sorted(name for name in kept if spellings[name.casefold()] > 1):
         log.warning("these names differ only in their case, and count as different classes: %s", ", ".join(alike))
-    return replace(options, classes=numbered(kept))
+    return replace(options, classes=numbered(kept), one_class=len(found - {IGNORED}) == 1)

@@ -45,6 +45,11 @@ def drawn_truth(layer: Layer, grid: Grid, options: ReadOptions) -> LabelMap:
     filled = options.outside == "background" if options.outside else layer.exhaustive
     blank = ids[BACKGROUND] if filled else 0
     canvas = Drawing(layer, grid, np.array(paints)).rows(slice(0, grid.shape[0]), blank)
+    if options.one_class and not (filled or options.outside or canvas.all()):  # any constant label would fit it
+        raise InputError(
+            "all shapes in the truth are of one class; pass --outside background if the rest is background, "
+            "or --outside ignore if it is unlabeled"
+        )
     return LabelMap(canvas, values, blank > 0 and 0 not in paints, names)
 
 
