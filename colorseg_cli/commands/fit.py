@@ -110,7 +110,7 @@ def _report(console: "Console", model: "Model", scores: "Scores") -> None:
         log.info("too little truth to hold any out for %s; mark more places", ", ".join(unscored))
     if len(scores.agreement) > 1:
         least = list(scores.agreement.items())[:LEAST_AGREEING]
-        log.info("these agree least with their truth: %s", ", ".join(f"{name} ({share:.1%})" for name, share in least))
+        log.info("these agree least with their truth: %s", ", ".join(f"{name} ({share:.2f})" for name, share in least))
     worst = map(min, scores.recall, (1 if iou is None else iou for iou in ious))
     if missed := [name for name, score in zip(model.names, worst, strict=True) if score < POOR]:
         hint = "; if 0 means unlabeled, pass --ignore 0" if model.classes[0].value == "0" else ""

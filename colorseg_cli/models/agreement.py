@@ -15,6 +15,7 @@ from .corpus import true_labels
 from .holdout import Part
 from .model import Model
 
+LEEWAY = 0.005  # of an image's labeled pixels
 OTHER_LIGHTS = ((1.15, 1.0, 0.85), (0.6, 0.7, 0.8))  # gains of the first, middle and last band: warm, and dim and cool
 
 
@@ -27,6 +28,12 @@ def class_iou(matrix: Counts) -> Doubles:
     """Return each class's IoU; NaN if it is not in the truth."""
     hits, true = matrix.diagonal(), matrix.sum(axis=1)
     return np.where(true > 0, hits / np.maximum(true + matrix.sum(axis=0) - hits, 1), np.nan)
+
+
+def image_agreement(matrix: Counts) -> float:
+    """Return the mean IoU on one image, lenient enough that a speck of a class which is absent does not decide it."""
+    hits, leeway = matrix.diagonal(), max(LEEWAY * matrix.sum(), 1)
+    return float(np.mean((hits + leeway) / (matrix.sum(axis=0) + matrix.sum(axis=1) - hits + leeway)))
 
 
 def _count_pairs(store: LabelStore, truth: LabelMap, values: Sequence[int]) -> Counts:

@@ -10,7 +10,7 @@ from ..arrays import Doubles
 from ..errors import UsageError
 from ..labelers.prototypes.learning import learn_prototypes
 from ..settings import Settings
-from .agreement import confusions
+from .agreement import confusions, image_agreement
 from .calibration import Calibration
 from .choice import choose_learner
 from .corpus import Corpus
@@ -28,7 +28,7 @@ class Scores(NamedTuple):
     iou: Doubles  # of each class on what was held out; NaN if none of it could be
     tried: dict[str, float]  # each learner's mean IoU there
     recall: Doubles  # of each class on all the truth, which the model has seen
-    agreement: dict[str, float]  # for each image, the share of its truth that the model repeats; the least first
+    agreement: dict[str, float]  # for each image, about the mean IoU of the model on its truth; the least first
 
 
 class Fitted(NamedTuple):
@@ -50,7 +50,7 @@ def fit_model(corpus: Corpus, settings: Settings, names: Sequence[str] = ()) -> 
     split = split_truth(corpus, survey)
     model, iou, tried = choose_learner(model, settings, survey, split)
     matrices = confusions(model, Part(corpus, list(survey.with_truth)), survey.values)
-    shares = sorted((matrix.trace() / max(matrix.sum(), 1), corpus.names[index]) for index, matrix in matrices.items())
+    shares = sorted((image_agreement(matrix), corpus.names[index]) for index, matrix in matrices.items())
     pooled = sum(matrices.values(), np.zeros((len(iou),) * 2))
     recall = pooled.diagonal() / np.maximum(pooled.sum(axis=1), 1)
     held_images = len(split.held.indices) if split.by_image else 0

@@ -44,7 +44,7 @@ def _marked(layers: Sequence[Layer], examples: Sequence[Example]) -> Doubles:
     """Count each class's pixels in the truth, and one more."""
     size = len(layers[-1].bias) // CELL + 1
     counts = (np.bincount(example.labels.reshape(-1), minlength=size)[1:] for example in examples)
-    return sum(counts, np.ones(size - 1))
+    return np.asarray(sum(counts), np.float64) + 1
 
 
 def _shifted(layers: Sequence[Layer], shifts: Doubles) -> tuple[Layer, ...]:
