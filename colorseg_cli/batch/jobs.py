@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..errors import UsageError
+from ..inputs.by_name import Pairing
 from ..inputs.discovery import Input, find_inputs, stem_of
-from ..inputs.pairing import Pairing, Partners, pair
+from ..inputs.pairing import pair
 from ..inputs.source import Source, sources_of
 from ..inputs.stacks import stacked, without_parts
+from ..reading.truth.partners import Partners
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,9 @@ import os
 from collections.abc import Sequence
 
 from ..errors import UsageError
-from ..inputs.discovery import IMAGE_EXTENSIONS, LABEL_EXTENSIONS, Input, find_inputs, stem_of
-from ..inputs.pairing import Partners, pair
+from ..inputs.discovery import LABEL_EXTENSIONS, Input, find_inputs, stem_of
+from ..inputs.pairing import pair_images
+from ..reading.truth.partners import Partners
 
 
 def find_maps(labels: str, suffix: str, skip: Sequence[str | None]) -> list[Input]:
@@ -24,7 +25,7 @@ def without_suffix(maps: Sequence[Input], suffix: str) -> list[Input]:
 
 
 def images_of(maps: Sequence[Input], folder: str | None) -> list[Partners]:
-    partners = pair(maps, folder, "", "image", extensions=IMAGE_EXTENSIONS).partners
+    partners = pair_images(maps, folder)
     if all(each.problem for each in partners):
         hint = "; if the label maps' names have an ending that the images' lack, give it as --label-suffix"
         return [each._replace(problem=each.problem + hint) for each in partners]

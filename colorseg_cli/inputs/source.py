@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..reading.annotations.class_names import with_class_names
 from ..reading.options import ReadOptions
 from ..reading.sidecars import possible_sidecars, sidecars_of
+from ..reading.truth.partners import Partners
 from .discovery import Input
-from .pairing import Partners
 
 if TYPE_CHECKING:
     from ..reading.grid import Grid

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from ...errors import UsageError
 from ...inputs.discovery import Input
-from ...inputs.pairing import Partners
 from ...inputs.source import Source, sources_of
 from ...layout import STATE_FOLDER
 from ...measuring.classes import Ratio
 from ...reading.options import ReadOptions
+from ...reading.truth.partners import Partners
 from ..jobs import Companions
 from ..label_maps import find_maps, images_of, without_suffix
 from ..results import ImageResult, ResultClass, Results, is_segment_folder, read_results

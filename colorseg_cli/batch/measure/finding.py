@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from ...errors import InputError, UsageError
 from ...inputs.discovery import Input, stem_of
-from ...inputs.pairing import Partners
 from ...inputs.source import Source, sources_of
 from ...measuring.classes import Names, class_list
 from ...reading.annotations.files import is_annotation
+from ...reading.truth.partners import Partners
 from ...settings import Settings
 from ..label_maps import find_maps, images_of, without_suffix
 from ..results import Row, is_segment_folder, read_results
