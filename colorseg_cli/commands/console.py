@@ -20,8 +20,9 @@ log = logging.getLogger("colorseg_cli")
 
 
 class Console(logging.Handler):
-    def __init__(self, *, quiet: bool) -> None:
+    def __init__(self, jobs: int | None, scheduler: str | None, *, quiet: bool) -> None:
         super().__init__()
+        self._jobs, self._scheduler = jobs, scheduler
         self._started = time.perf_counter()
         self._bars = not quiet and sys.stderr is not None and sys.stderr.isatty()
         log.handlers, log.propagate = [self], False
@@ -41,10 +42,10 @@ class Console(logging.Handler):
         else:
             click.echo(line, err=True)
 
-    def executor(self, jobs: int | None, scheduler: str | None) -> Executor:
+    def executor(self) -> Executor:
         return Executor(
-            jobs or available_cores(),
-            scheduler,
+            self._jobs or available_cores(),
+            self._scheduler,
             watch_files=lambda results, total: self._bar("image", collector.resuming(results), total),
             watch_blocks=functools.partial(self._bar, "block"),
         )

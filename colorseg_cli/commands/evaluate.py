@@ -2,11 +2,11 @@
 
 import click
 
-from ..config import Config
 from ..errors import InputError
 from ..measuring.classes import Ratio
+from ..reading.options import ReadOptions
 from ..scoring.metrics import DIRECTIONS, UNLABELED_RULES
-from . import options
+from . import groups, options
 
 MAX_PRINTED_CLASSES = 12
 
@@ -15,7 +15,7 @@ MAX_PRINTED_CLASSES = 12
 @click.argument("labels", type=options.EXISTING)
 @options.label_suffix
 @options.output("OUT", "The folder for the scores.")
-@options.truth
+@groups.truth
 @options.class_field
 @click.option(
     "--images", type=options.EXISTING, metavar="DIR", help="The images, for Turi's index of another tool's labels."
@@ -31,16 +31,13 @@ MAX_PRINTED_CLASSES = 12
 @options.ratios
 @options.subset
 @options.max_megapixels
-@options.running
+@groups.running
 def evaluate(
     *,
     labels: str,
     label_suffix: str,
     output: str,
-    truth: str | None,
-    truth_suffix: str,
-    ignore: tuple[str, ...],
-    outside: str | None,
+    truth: groups.Truth,
     class_field: str | None,
     images: str | None,
     match: str,
@@ -49,9 +46,7 @@ def evaluate(
     ratios: tuple[Ratio, ...],
     subset: bool,
     max_megapixels: float,
-    jobs: int | None,
-    scheduler: str | None,
-    quiet: bool,
+    running: groups.Running,
 ) -> None:
     """Score label maps against ground truth.
 
@@ -65,24 +60,22 @@ def evaluate(
     """
     from ..batch.evaluate.request import Request
     from ..batch.evaluate.run import evaluate_files
-    from ..batch.jobs import Companions
-    from .console import Console
 
-    console = Console(quiet=quiet)
+    console = running.console()
     request = Request(
         labels=labels,
         label_suffix=label_suffix,
         output=output,
-        truth=Companions(truth, truth_suffix),
+        truth=truth.files(),
         images=images,
         match=match,
         unlabeled=unlabeled,
         boundaries=boundaries,
         ratios=ratios,
-        reading=options.reading(Config(), max_megapixels, class_field=class_field, ignore=ignore, outside=outside),
+        reading=truth.added_to(ReadOptions(max_megapixels=max_megapixels, class_field=class_field)),
         subset=subset,
     )
-    totals, report, problem = evaluate_files(request, console.executor(jobs, scheduler))
+    totals, report, problem = evaluate_files(request, console.executor())
     columns = ["images", *DIRECTIONS, "pooled_kappa", "match", *["scored"] * (report.summary["scored"] != 1)]
     columns = [column for column in columns if report.summary.get(column) is not None]
     console.table([columns, [report.summary[column] for column in columns]])

@@ -2,11 +2,12 @@
 
 import itertools
 import math
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING
 
 import click
 
-from . import options
+from ..config import warn_of_idle_keys
+from . import groups, options
 
 if TYPE_CHECKING:
     from ..models.fitting import Scores
@@ -18,38 +19,26 @@ LEAST_AGREEING = 3
 
 
 @click.command()
-@options.inputs
+@groups.inputs
 @options.output("MODEL.json", "The model file. A picture of its clusters, if it has any, is written beside it.")
-@options.settings
-@options.stack
-@options.masks
-@options.truth
+@groups.keys
+@groups.pixels
+@groups.truth
 @options.class_field
 @click.option("--names", metavar="A,B,...", help="Class names, in the order of their truth values or as VALUE=NAME.")
 @click.option("--force", is_flag=True, help="Replace a model whose classes were edited by hand.")
-@options.running
+@groups.running
 def fit(
     *,
-    paths: tuple[str, ...],
-    files_from: BinaryIO | None,
+    inputs: groups.Inputs,
     output: str,
-    config: str | None,
-    clusters: str | None,
-    assignments: tuple[str, ...],
-    stack: str | None,
-    masks: str | None,
-    mask_suffix: str | None,
-    mask_values: str | None,
-    truth: str | None,
-    truth_suffix: str,
-    ignore: tuple[str, ...],
-    outside: str | None,
+    keys: groups.Keys,
+    pixels: groups.Pixels,
+    truth: groups.Truth,
     class_field: str | None,
     names: str | None,
     force: bool,
-    jobs: int | None,
-    scheduler: str | None,
-    quiet: bool,
+    running: groups.Running,
 ) -> None:
     """Fit one model, so that a label means the same in every image.
 
@@ -62,35 +51,25 @@ def fit(
       colorseg fit leaves --truth strokes --ignore 0 -o model.json
       colorseg fit scenes -c landcover -k 12 -o model.json
     """
-    chosen, _ = options.read_config(config, clusters, assignments)
+    chosen, _ = keys.read()
     settings = chosen.settings().for_fitting()
-    inputs = options.input_paths(paths, files_from)
+    paths = inputs.read()
 
     from ..batch.fit import Request, fit_files
-    from ..batch.jobs import Companions
-    from .console import Console
 
-    console = Console(quiet=quiet)
+    console = running.console()
+    warn_of_idle_keys([settings])
     request = Request(
-        paths=inputs,
+        paths=paths,
         output=output,
         settings=settings,
-        masks=options.mask_files(chosen, masks, mask_suffix),
-        truth=Companions(truth, truth_suffix),
-        reading=options.reading(
-            chosen,
-            settings.max_megapixels,
-            stack=stack,
-            masks=masks,
-            mask_values=mask_values,
-            class_field=class_field,
-            ignore=ignore,
-            outside=outside,
-        ),
+        masks=pixels.mask_files(chosen),
+        truth=truth.files(),
+        reading=truth.added_to(pixels.reading(chosen, settings.max_megapixels, class_field)),
         names=[name.strip() for name in names.split(",")] if names else [],
         force=force,
     )
-    totals, (model, scores, _) = fit_files(request, console.executor(jobs, scheduler), console.watch_steps)
+    totals, (model, scores, _) = fit_files(request, console.executor(), console.watch_steps)
     if scores:
         _report(console, model, scores)
     console.finish(totals, f"{len(model.names)} classes in {output}")

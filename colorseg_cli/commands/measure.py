@@ -6,7 +6,7 @@ import click
 
 from ..errors import UsageError
 from ..measuring.classes import Ratio
-from . import options
+from . import groups, options
 
 
 @click.command()
@@ -27,7 +27,7 @@ from . import options
 @options.max_megapixels
 @options.force
 @click.option("--remove-missing", is_flag=True, help="Drop the rows of label maps that are gone.")
-@options.running
+@groups.running
 def measure(
     *,
     labels: str,
@@ -47,9 +47,7 @@ def measure(
     max_megapixels: float,
     force: bool,
     remove_missing: bool,
-    jobs: int | None,
-    scheduler: str | None,
-    quiet: bool,
+    running: groups.Running,
 ) -> None:
     """Measure areas, ratios and objects in label maps.
 
@@ -67,9 +65,8 @@ def measure(
     from ..batch.measure.run import measure_folder
     from ..measuring.question import Question, parse_pixel_size, parse_zones
     from ..reading.options import ReadOptions
-    from .console import Console
 
-    console = Console(quiet=quiet)
+    console = running.console()
     drawn = None if zones is None else parse_zones(zones)
     if zones is not None and drawn is None and not os.path.exists(zones):
         raise UsageError(f"--zones takes grid:ROWSxCOLUMNS, objects:CLASSES, or a file or folder; {zones!r} is none")
@@ -94,4 +91,4 @@ def measure(
         force=force,
         remove_missing=remove_missing,
     )
-    console.finish(measure_folder(request, console.executor(jobs, scheduler)), f"tables in {output}")
+    console.finish(measure_folder(request, console.executor()), f"tables in {output}")

@@ -4,10 +4,9 @@ import os
 
 import click
 
-from ..config import Config
 from ..measuring.classes import Ratio
-from ..settings import Settings
-from . import options
+from ..reading.options import ReadOptions
+from . import groups, options
 
 FOLDER = click.Path(exists=True, file_okay=False)
 
@@ -17,25 +16,20 @@ FOLDER = click.Path(exists=True, file_okay=False)
 @options.ratios
 @click.option("--measures", type=FOLDER, metavar="DIR", help="Where 'colorseg measure' wrote.  [default: OUT]")
 @click.option("--scores", type=FOLDER, metavar="DIR", help="Where 'colorseg evaluate' wrote.  [default: OUT]")
-@options.truth
+@groups.truth
 @options.class_field
 @options.force
-@options.running
+@groups.running
 def review(
     *,
     folder: str,
     ratios: tuple[Ratio, ...],
     measures: str | None,
     scores: str | None,
-    truth: str | None,
-    truth_suffix: str,
-    ignore: tuple[str, ...],
-    outside: str | None,
+    truth: groups.Truth,
     class_field: str | None,
     force: bool,
-    jobs: int | None,
-    scheduler: str | None,
-    quiet: bool,
+    running: groups.Running,
 ) -> None:
     """Write a page for checking a run by eye.
 
@@ -46,15 +40,11 @@ def review(
       colorseg review out --ratio severity=lesion/leaf+lesion
       colorseg review out --scores scores --truth masks      # the worst scores first, with the truth's outlines
     """
-    from ..batch.jobs import Companions
     from ..batch.review.page import PAGE
     from ..batch.review.run import Request, review_folder
-    from .console import Console
 
-    console = Console(quiet=quiet)
-    reading = options.reading(
-        Config(), Settings.max_megapixels, class_field=class_field, ignore=ignore, outside=outside
-    )
-    request = Request(folder, ratios, measures, scores, Companions(truth, truth_suffix), reading, force)
-    totals = review_folder(request, console.executor(jobs, scheduler))
+    console = running.console()
+    reading = truth.added_to(ReadOptions(class_field=class_field))
+    request = Request(folder, ratios, measures, scores, truth.files(), reading, force)
+    totals = review_folder(request, console.executor())
     console.finish(totals, f"open {os.path.join(folder, PAGE)}")

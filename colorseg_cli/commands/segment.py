@@ -1,22 +1,19 @@
 """`colorseg segment`."""
 
-from typing import BinaryIO
-
 import click
 
 from ..config import warn_of_idle_keys
-from . import options
+from . import groups, options
 
 SINGLE_FILE_EXTENSIONS = (".png", ".tif", ".tiff")
 
 
 @click.command()
-@options.inputs
+@groups.inputs
 @options.output("OUT", "The output folder, or a .png or .tif file for one label map.")
-@options.settings
+@groups.keys
 @click.option("--model", type=options.EXISTING, metavar="FILE", help="Label by this model from 'colorseg fit'.")
-@options.stack
-@options.masks
+@groups.pixels
 @options.class_field
 @click.option("--no-preview", is_flag=True, help="Write no previews.")
 @options.force
@@ -25,27 +22,19 @@ SINGLE_FILE_EXTENSIONS = (".png", ".tif", ".tiff")
     default=None,
     help="Keep or remove the results of images that have left the input folder.  [default: keep]",
 )
-@options.running
+@groups.running
 def segment(
     *,
-    paths: tuple[str, ...],
-    files_from: BinaryIO | None,
+    inputs: groups.Inputs,
     output: str,
-    config: str | None,
-    clusters: str | None,
-    assignments: tuple[str, ...],
+    keys: groups.Keys,
     model: str | None,
-    stack: str | None,
-    masks: str | None,
-    mask_suffix: str | None,
-    mask_values: str | None,
+    pixels: groups.Pixels,
     class_field: str | None,
     no_preview: bool,
     force: bool,
     keep_missing: bool | None,
-    jobs: int | None,
-    scheduler: str | None,
-    quiet: bool,
+    running: groups.Running,
 ) -> None:
     """Write label maps, previews and area tables for images.
 
@@ -64,10 +53,9 @@ def segment(
     from ..inputs.stacks import check_order, parse_endings
     from ..models.document import read_document
     from ..settings import Settings
-    from .console import Console
 
-    console = Console(quiet=quiet)
-    chosen, overrides = options.read_config(config, clusters, (*assignments, *["preview=none"] * no_preview))
+    console = running.console()
+    chosen, overrides = keys.read(*["preview=none"] * no_preview)
     model = model or chosen.files.get("model")
     if model:
         document = read_document(model)
@@ -77,15 +65,13 @@ def segment(
         settings, model_stack = chosen.settings(), ()
         warn_of_idle_keys([settings])
     request = Request(
-        paths=options.input_paths(paths, files_from),
+        paths=inputs.read(),
         output=output,
         settings=settings,
         model_path=model,
         model_stack=model_stack,
-        masks=options.mask_files(chosen, masks, mask_suffix),
-        reading=options.reading(
-            chosen, settings.max_megapixels, stack=stack, masks=masks, mask_values=mask_values, class_field=class_field
-        ),
+        masks=pixels.mask_files(chosen),
+        reading=pixels.reading(chosen, settings.max_megapixels, class_field),
         force=force,
         keep_missing=keep_missing,
     )
@@ -93,4 +79,4 @@ def segment(
     if output.lower().endswith((".jpg", ".jpeg")):
         raise click.UsageError("JPEG would alter the labels; write a .png or .tif file.")
     run = segment_file if output.lower().endswith(SINGLE_FILE_EXTENSIONS) else segment_folder
-    console.finish(run(request, console.executor(jobs, scheduler)), f"results in {output}")
+    console.finish(run(request, console.executor()), f"results in {output}")

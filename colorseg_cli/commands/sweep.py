@@ -1,28 +1,26 @@
 """`colorseg sweep`."""
 
 import os
-from typing import BinaryIO
 
 import click
 
 from ..config import PRESET, parse_assignments, warn_of_idle_keys
 from ..errors import UsageError
 from ..scoring.metrics import BOUNDARY_METRICS, DIRECTIONS
-from . import options
+from . import groups, options
 
 MAX_PRINTED_SETTINGS = 5
 
 
 @click.command()
-@options.inputs
+@groups.inputs
 @options.output("OUT", "The folder for the tables, best.yaml and report.html.")
-@options.settings
+@groups.keys
 @click.option(
     "--grid", multiple=True, metavar="KEY=VALUES", help="Values to try, as a,b,c or 2..8. The key may also be preset."
 )
-@options.stack
-@options.masks
-@options.truth
+@groups.pixels
+@groups.truth
 @options.class_field
 @options.match
 @options.boundaries
@@ -39,24 +37,15 @@ MAX_PRINTED_SETTINGS = 5
     default=True,
     help="Keep or remove the scores of images that have left the input folder.  [default: keep]",
 )
-@options.running
+@groups.running
 def sweep(
     *,
-    paths: tuple[str, ...],
-    files_from: BinaryIO | None,
+    inputs: groups.Inputs,
     output: str,
-    config: str | None,
-    clusters: str | None,
-    assignments: tuple[str, ...],
+    keys: groups.Keys,
     grid: tuple[str, ...],
-    stack: str | None,
-    masks: str | None,
-    mask_suffix: str | None,
-    mask_values: str | None,
-    truth: str | None,
-    truth_suffix: str,
-    ignore: tuple[str, ...],
-    outside: str | None,
+    pixels: groups.Pixels,
+    truth: groups.Truth,
     class_field: str | None,
     match: str,
     boundaries: bool,
@@ -64,9 +53,7 @@ def sweep(
     rank: str | None,
     force: bool,
     keep_missing: bool,
-    jobs: int | None,
-    scheduler: str | None,
-    quiet: bool,
+    running: groups.Running,
 ) -> None:
     """Try a grid of settings and rank them.
 
@@ -78,49 +65,38 @@ def sweep(
       colorseg sweep photos --truth masks --grid preset=colorrcp-hampel,kmeans,regions --rank boundary_f -o sweep
       colorseg segment photos -c sweep/best.yaml -o out
     """
-    from ..batch.jobs import Companions
     from ..batch.sweep.request import Request
     from ..batch.sweep.run import sweep_files
-    from .console import Console
 
-    console = Console(quiet=quiet)
-    chosen, _ = options.read_config(config, clusters, assignments)
+    console = running.console()
+    chosen, _ = keys.read()
     chosen = chosen.with_grid(parse_assignments(grid, "--grid", add_up=True), "--grid")
     if "model" in chosen.files:
-        raise UsageError(f"{config}: a sweep clusters each image anew, so it takes no model")
-    if not truth and rank not in (None, "turi"):
+        raise UsageError(f"{keys.config}: a sweep clusters each image anew, so it takes no model")
+    if not truth.given and rank not in (None, "turi"):
         raise UsageError(f"--rank {rank} needs --truth")
-    if not truth and boundaries:
+    if not truth.given and boundaries:
         raise UsageError("--boundaries needs --truth")
     grid_settings = chosen.grid_settings()
     warn_of_idle_keys(grid_settings)
     limit = max(settings.max_megapixels for settings in grid_settings)
     request = Request(
-        paths=options.input_paths(paths, files_from),
+        paths=inputs.read(),
         output=output,
         grid=grid_settings,
         keys=list(chosen.grid),
         presets=[point[PRESET] for point in chosen.grid_points() if PRESET in point],
-        masks=options.mask_files(chosen, masks, mask_suffix),
-        truth=Companions(truth, truth_suffix),
+        masks=pixels.mask_files(chosen),
+        truth=truth.files(),
         match="one-to-one" if match == "auto" else match,
         boundaries=boundaries or rank in BOUNDARY_METRICS,
-        reading=options.reading(
-            chosen,
-            limit,
-            stack=stack,
-            masks=masks,
-            mask_values=mask_values,
-            class_field=class_field,
-            ignore=ignore,
-            outside=outside,
-        ),
-        rank=rank or ("pri" if truth else "turi"),
+        reading=truth.added_to(pixels.reading(chosen, limit, class_field)),
+        rank=rank or ("pri" if truth.given else "turi"),
         subset=subset,
         force=force,
         keep_missing=keep_missing,
     )
-    totals, ranking = sweep_files(request, console.executor(jobs, scheduler))
+    totals, ranking = sweep_files(request, console.executor())
     columns = ["rank", *ranking.keys, *ranking.metrics]
     columns += ["scored"] * any(row["scored"] not in (None, 1) for row in ranking.rows)
     console.table([columns, *([row[column] for column in columns] for row in ranking.ranked[:MAX_PRINTED_SETTINGS])])
