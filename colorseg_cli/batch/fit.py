@@ -104,7 +104,7 @@ def fit_files(request: Request, executor: Executor, watch_steps: Watch = unwatch
         sheet = list(sheet_file(labeler, fitted.model.names, corpus.map, list(fitted.notes)))
     corpus.protect_earlier_model()
     check_outputs(request.output, force=request.force)  # again, since training leaves time for an edit
-    publish_text(request.output, [fitted.model.to_json()])
+    publish_text(request.output, [replace(fitted.model, stack=request.reading.stack).to_json()])
     if sheet:
         publish(sheet_path(request.output), sheet)
     else:

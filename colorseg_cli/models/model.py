@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import UsageError
+from ..inputs.stacks import parse_endings
 from ..labelers.base import Labeling, SharedLabeler
 from ..labelers.stored import finite
 from ..labelers.table import LABELERS, labeler_type
@@ -32,6 +33,7 @@ class Model:
     labeler: SharedLabeler
     classes: tuple[ModelClass, ...]  # which are labeled from 1
     familiarity: Familiarity
+    stack: tuple[str, ...] = ()  # the endings of the band files that it was fitted to
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -62,6 +64,7 @@ class Model:
             **entries,
             "familiar": self.familiarity.to_document(),
             "depth": self.depth,
+            **({"stack": ",".join(self.stack)} if self.stack else {}),
             "settings": self.settings.as_dict(),
             "checksum": checksum(classes),
         }
@@ -106,4 +109,5 @@ def _from_document(document: dict[str, Any]) -> Model:
         familiarity = Familiarity.around(labeler.prototypes)
     else:
         familiarity = Familiarity.from_document(document["familiar"], labeler.space)
-    return Model(Settings().updated(document["settings"]), document["depth"], labeler, classes, familiarity)
+    stack = parse_endings(document.get("stack", ""))
+    return Model(Settings().updated(document["settings"]), document["depth"], labeler, classes, familiarity, stack)

@@ -88,6 +88,38 @@ def test_a_stack_is_segmented_repeated_and_redone_when_a_band_changes(run):
         assert_array_equal(labels.read_masks(1) == 0, HOLE)
 
 
+@pytest.fixture
+def fitted(run):
+    band_files()
+    run("fit", "in", "--stack", "_B4,_B1,_B2", "-k", 3, "-o", "model.json")
+    run("segment", "in", "--stack", "_B4,_B1,_B2", "--model", "model.json", "-o", "out")
+    return load("out/labels/scene.tif")
+
+
+def test_a_model_joins_the_band_files_that_it_was_fitted_to(run, fitted):
+    assert "1 unchanged" in run("segment", "in", "--model", "model.json", "-o", "out").stderr
+    colorseg.Model.load("model.json").save("copy.json")
+    run("classes", "copy.json", "a=1", "b=2", "c=3")
+    run("segment", "in", "--model", "copy.json", "-o", "one.tif")
+    assert_array_equal(load("one.tif"), fitted)
+
+
+def test_such_a_model_also_labels_whole_scenes_and_bands_with_other_names(run, fitted):
+    run("segment", write_scene("whole.tif", BANDS[..., [3, 0, 1]]), "--model", "model.json", "-o", "out")
+    assert_array_equal(load("out/labels/whole.tif"), fitted)
+    for ending, band in {"_B5": 3, "_B2": 0, "_B3": 1}.items():
+        write_scene(f"newer/scene{ending}.tif", BANDS[..., band])
+    run("segment", "newer", "--stack", "_B5,_B2,_B3", "--model", "model.json", "-o", "newer.tif")
+    assert_array_equal(load("newer.tif"), fitted)
+
+
+@pytest.mark.parametrize("endings", ["_B1,_B2,_B4", "B1,B2,B4", "_B1,_B4,_B5"])
+def test_a_model_refuses_its_bands_in_another_order(run, fitted, endings):
+    said = run("segment", "in", "--stack", endings, "--model", "model.json", "-o", "other", code=2).stderr
+    assert "_B4,_B1,_B2 in this order" in said
+    assert not os.path.exists("other")
+
+
 @pytest.mark.parametrize("lost", [0, 2])
 def test_a_scene_with_a_missing_band_fails_by_name(run, lost):
     band_files("in/whole")
