@@ -62,6 +62,21 @@ class Zones(NamedTuple):
         """Return the pieces of runs that lie in a zone, and the index of that."""
         return (runs, np.zeros_like(runs.values)) if self.runs is None else runs.cut_by(self.runs)
 
+    def with_gaps(self, measured: Counts) -> Array:
+        """Name the zones that hold more pixels than the `measured` ones, which have data."""
+        if self.runs is None:
+            return self.names[:0]
+        return self.names[np.bincount(self.runs.values, self.runs.lengths, len(self.names)) > measured]
+
+    def at_edge(self, shape: tuple[int, int]) -> Array:
+        """Name the zones that reach the edge of the image."""
+        if self.runs is None:
+            return self.names
+        (height, width), runs = shape, self.runs
+        y, x = np.divmod(runs.starts, width + 1)
+        reaching = (y == 0) | (y == height - 1) | (x == 0) | (x + runs.lengths == width)
+        return self.names[np.unique(runs.values[reaching])]
+
     def holding(self, objects: Objects, pixels: Counts) -> Counts:
         """Find the zone that holds most of each object, or `OUTSIDE` if more of it lies in none."""
         if self.runs is None:

@@ -1,7 +1,7 @@
 """Measure one label map, and write its rows and outlines into the run's staging folder."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,6 +14,7 @@ from ...reading.options import ReadOptions
 from ...reading.truth.values import class_name
 from ...settings import Settings
 from ...writing.tables import csv_text, path_cell
+from ..jobs import some_of
 from ..segment.records import fingerprint
 from .packs import Packed, new_name
 from .request import tables_of
@@ -79,9 +80,12 @@ class Measurer:
         labels = labels.placed_as(image) if image else labels
         picture = Picture(image, self.settings or Settings()) if image else None
         try:
-            result = measure_labels(labels, self.question, zones=self._zones(item, labels), picture=picture)
+            zones, listed = self._zones(item, labels)
+            result = measure_labels(labels, self.question, zones=zones, picture=picture)
         except UsageError as error:
             raise InputError(str(error)) from None
+        if zones and listed and labels.raster.georeference:
+            notes += _shortfalls(zones, () if item.source.truth.optional else listed, result, labels.raster.shape)
 
         outlines = f"{self.staging}/{new_name()}" if self.question.outlines else ""
         if outlines:
@@ -119,9 +123,10 @@ class Measurer:
             return None, [f"its objects have no colors: {error}"] * colored
         return image, []
 
-    def _zones(self, item: Item, labels: "LabelSource") -> "Zones | None":
+    def _zones(self, item: Item, labels: "LabelSource") -> "tuple[Zones | None, Sequence[str]]":
+        """Return the zones in this label map, and the names of all the polygons that their file has."""
         if not item.source.truth.get():
-            return None
+            return None, ()
         from ...measuring.zones import Zones
         from ...reading.grid import Elsewhere
         from ...reading.truth.zones import read_zones
@@ -131,8 +136,19 @@ class Measurer:
         except Elsewhere:
             if not item.source.truth.optional:
                 raise
-            return Zones.none(labels.raster.width)
-        return Zones.of_map(zones.rows, zones.names, labels.raster.shape)
+            return Zones.none(labels.raster.width), ()
+        return Zones.of_map(zones.rows, zones.names, labels.raster.shape), zones.listed
+
+
+def _shortfalls(zones: "Zones", expected: Sequence[str], result: "Measurement", shape: tuple[int, int]) -> list[str]:
+    """Point out the parcels whose hectares do not add up to their size, since a scene does not show all of them."""
+    present = set(zones.names.tolist())
+    short = {
+        "cover no pixel, and so have no rows": [name for name in expected if name not in present],
+        "hold pixels without data, which their areas leave out": zones.with_gaps(result.ratios["zone_pixels"]).tolist(),
+        "reach the edge of the scene, where their areas end": zones.at_edge(shape).tolist(),
+    }
+    return [f"{len(names)} zone(s) {what}: {some_of(names)}" for what, names in short.items() if names]
 
 
 def _rows(item: Item, result: "Measurement", table: str, columns: tuple[str, ...]) -> Iterator[str]:

@@ -68,11 +68,11 @@ def drawn_mask(layer: Layer, grid: Grid, options: ReadOptions) -> Raster:
     return Raster(*grid.shape, 1, "uint8", lambda rows: Block(drawing.rows(rows, int(blank))[..., None], None))
 
 
-def drawn_zones(layer: Layer, grid: Grid, options: ReadOptions) -> tuple[Drawing, tuple[str, ...]]:
-    """Make each feature a zone, and those of the same name one. Zones that do not touch the image are left out."""
+def drawn_zones(layer: Layer, grid: Grid, options: ReadOptions) -> tuple[Drawing, tuple[str, ...], tuple[str, ...]]:
+    """Make each feature a zone, and those of the same name one. Name those that touch the image, and all."""
     names = names_in(layer, options.class_field)
     drawing = Drawing(layer, grid, np.arange(len(names)))
     zones = tuple(dict.fromkeys(names[feature] for feature in drawing.features))
     ids = {name: number for number, name in enumerate(zones, 1)}
     drawing.values[:] = [ids.get(name, 0) for name in names]
-    return drawing, zones
+    return drawing, zones, tuple(dict.fromkeys(names))

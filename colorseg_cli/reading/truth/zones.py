@@ -21,6 +21,7 @@ from .values import class_name
 class ZoneMap(NamedTuple):
     rows: Callable[[slice], Indices]  # each pixel's zone, from 1, or 0 for none
     names: tuple[str, ...]  # zone i is `names[i - 1]`
+    listed: tuple[str, ...] = ()  # all that an annotation file has, also away from this image
 
 
 def read_zones(partners: Partners, grid: Grid, options: ReadOptions) -> ZoneMap:
@@ -31,8 +32,8 @@ def read_zones(partners: Partners, grid: Grid, options: ReadOptions) -> ZoneMap:
             return _of_label_map(open_values(path, partners, grid, options).buffered())
         from .polygons import drawn_zones, layer_for
 
-        drawing, names = drawn_zones(layer_for(path, partners, grid), grid, options)
-        return ZoneMap(drawing.rows, names)
+        drawing, names, listed = drawn_zones(layer_for(path, partners, grid), grid, options)
+        return ZoneMap(drawing.rows, names, listed)
 
 
 def _of_label_map(raster: Raster) -> ZoneMap:
