@@ -86,7 +86,7 @@ def _cache_lock(folder: str) -> Iterator[None]:
 
 @functools.cache
 def _say_compiling() -> None:
-    log.info("compiling kernels; later runs will start at once")
+    log.info("compiling kernels, which is needed once for each kind of job")
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
