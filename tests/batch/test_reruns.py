@@ -130,3 +130,28 @@ def test_a_single_file_clears_up_after_its_own_killed_run_only(run, photos, monk
     for name, left in (("a.png", 3), ("b.png", 2)):
         run("segment", f"in/{name}", "-o", f"maps/{name}")
         assert len(os.listdir("maps")) == left
+
+
+@pytest.mark.parametrize("name", ["A.png", "a.PNG"])
+def test_a_new_spelling_gives_the_files_of_a_first_run(run, photos, name):
+    segment(run)
+    os.rename("in/a.png", f"in/{name}")
+    segment(run)
+    assert sorted(os.listdir("out/labels")) == [f"{name[0]}.png", "b.png", "c.png"]
+
+
+@pytest.mark.parametrize("name", ["a.png", "d.tif"])
+def test_a_label_map_that_is_cut_off_is_made_again(run, photos, name):
+    write_scene("in/d.tif", scene()[0])
+    segment(run)
+    whole = Path("out/labels", name).read_bytes()
+    os.truncate(f"out/labels/{name}", len(whole) - 60)
+    assert "1 done" in segment(run)
+    assert Path("out/labels", name).read_bytes() == whole
+
+
+def test_a_renamed_label_map_is_measured_once(run, photos):
+    run("measure", "truth", "-o", "m")
+    os.rename("truth/a.png", "truth/z.png")
+    run("measure", "truth", "-o", "m")
+    assert set(column("m/areas.csv", "image")) == {"b.png", "c.png", "z.png"}

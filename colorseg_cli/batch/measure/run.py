@@ -85,6 +85,10 @@ class _Update:
         record = self.store.records[item.name]
         return bool(record.pack) and record.stamp != self.stamps[item.name][0]
 
+    def _is_new(self, name: str) -> bool:
+        """Whether a label map was not there at the last run. A file that is renamed keeps its size and date."""
+        return self.store.records[name].stamp[:2] != self.stamps[name][0][:2]
+
     def _check_same_image(self, record: Record, item: Item) -> None:
         old = self._path_of(record)
         both = record.pack and os.path.isfile(old) and os.path.isfile(item.path)
@@ -97,12 +101,14 @@ class _Update:
     def _leaving(self) -> list[Record]:
         """Look at the records that this run does not cover, and list those that are to go."""
         leaving, refused = list[Record](), list[Record]()
+        dates = {tuple(files[:2]) for name, (files, _) in self.stamps.items() if self._is_new(name)}
         own = os.path.join(os.path.realpath(self.request.labels), "")
         for record in [each for name, each in self.store.records.items() if name not in self.stamps]:
             path = self._path_of(record)
             dropped_by_segment = self.found.settings and path.startswith(own)
             gone = stamp([path]) != record.stamp[:3]
-            if dropped_by_segment or not record.pack or (gone and self.request.remove_missing):
+            renamed = gone and tuple(record.stamp[:2]) in dates
+            if dropped_by_segment or renamed or not record.pack or (gone and self.request.remove_missing):
                 leaving.append(record)
             elif self.store.header.get("options", self.found.options) != self.found.options:
                 (leaving if self.request.force else refused).append(record)

@@ -1,5 +1,6 @@
 """What an output folder holds, kept in step with its journal."""
 
+import math
 import os
 import unicodedata
 from collections import Counter
@@ -8,9 +9,11 @@ from contextlib import suppress
 from itertools import chain, count
 from typing import NamedTuple
 
+from ...errors import InputError
 from ...inputs.discovery import Input, longer_name, stem_of
 from ...inputs.source import Source
 from ...reading.sidecars import views_of
+from ...signature import HEADER_BYTES, is_signed
 from ..folder import OutputFolder
 from ..journal import Entry, read_journal, stamp, stays_inside, write_journal
 from ..staging import move
@@ -89,11 +92,12 @@ class Inventory:
 
     def hand_over(self, record: Record, source: Source, *, rename: bool) -> None:
         """Let a result follow its input to another path and, with `rename`, take its new name."""
+        del self.records[record.source]
         if rename and source.name != record.name:
             (fresh,) = self.admit([source])
             views = [name for name in views_of(record.labels) if os.path.exists(f"{self.root}/{name}")]
             paths = {old: old.replace(f"/{record.stem}", f"/{fresh.stem}", 1) for old in (*record.files, *views)}
-            if not any(os.path.lexists(f"{self.root}/{new}") for new in paths.values()):
+            if not any(os.path.lexists(f"{self.root}/{new}") for old, new in paths.items() if new != old):
                 self._renamed[fresh.source] = list(paths.items())
                 record.name, record.stem = fresh.name, fresh.stem
                 record.files = {paths[old]: size for old, size in record.files.items()}
@@ -101,7 +105,6 @@ class Inventory:
         now = stamp(source.files)
         if now[:2] + now[3:] == record.stamp[:2] + record.stamp[3:]:  # renaming a file sets its third number
             record.stamp = now
-        del self.records[record.source]
         record.source = self.source_of(source.path)
         if record.stamp == now:
             record.bands = list(map(self.source_of, source.bands.paths))
@@ -114,7 +117,7 @@ class Inventory:
             path = f"{self.root}/{places.get(name, name)}"
             try:
                 status = os.stat(path)
-                if not status.st_size:
+                if not status.st_size or (name == labels and status.st_size < size and _is_cut_off(path)):
                     whole = False
                 elif name == labels and status.st_size != size:
                     corrected = True
@@ -152,6 +155,20 @@ def _moves_in(entry: Entry) -> Moves:
         return [(old, new) for old, new in entry.pop("moves", ()) if stays_inside("/".join((old, new)))]
     except (TypeError, ValueError):
         return []
+
+
+def _is_cut_off(path: str) -> bool:
+    """Whether a label map is the start of the one that was written, as a broken copy leaves it, and no correction."""
+    if not is_signed(path) and os.path.getsize(path) >= HEADER_BYTES:
+        return False
+    from ...reading.image import read_image
+
+    try:
+        raster = read_image(path, math.inf, raw=True)
+        raster.read(slice(raster.height - 1, raster.height))
+    except InputError:
+        return True
+    return False
 
 
 def _variants(name: str) -> Iterator[str]:
