@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from ..arrays import Array
 from ..errors import UsageError
+from ..reading.carried import CarriedClass
+from ..reading.truth.legend import palette_of
 from ..scoring.confusion import Confusion
 from ..scoring.meaning import meaning_of
 from ..scoring.metrics import MATCH_RULES
@@ -36,6 +38,7 @@ def evaluate(
     within = result.ids > 0 if unlabeled == "ignore" else None
     scores = Scorer(maps, "none" if classes else match, within=within, boundaries=boundaries).score(result)
     if classes:
-        model = {label: (each.name, each.value) for label, each in enumerate(classes, 1)}
-        scores = scores.translated(meaning_of(model, maps[0].names, Confusion.pooled(scores.confusions)).values)
+        model = {label: CarriedClass(each.name, each.value, each.color) for label, each in enumerate(classes, 1)}
+        meaning = meaning_of(model, maps[0].names, Confusion.pooled(scores.confusions), palette_of(scores.legends))
+        scores = scores.translated(meaning.values)
     return {name: value for name, value in scores.metrics.items() if name != "boundary_counts"}

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
+from ..reading.carried import carried_classes
 from ..reading.raster import Block, Raster, block_rows
 from ..reading.truth.files import open_labels
 from ..reading.truth.labelmap import LabelMap
@@ -23,7 +24,8 @@ class LabelSource(NamedTuple):
     @staticmethod
     def open(path: str, max_megapixels: float) -> "LabelSource":
         raster = open_labels(path, max_megapixels)
-        return LabelSource(raster, dict(raster.class_names))
+        names = dict(raster.class_names) or {label: each.name for label, each in carried_classes(path).items()}
+        return LabelSource(raster, names)
 
     def of_segment(self, names: Names) -> "LabelSource":
         """Read a map of colorseg's, which an editor may have saved with a palette of its gray levels in any order."""

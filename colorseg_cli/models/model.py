@@ -22,6 +22,7 @@ class ModelClass(NamedTuple):
     name: str
     vote: float = 1.0  # what each of its pixels counts for in smoothing
     value: str | None = None  # in the truth that the model was fitted to: a number, #rrggbb, or a polygon's class
+    color: str | None = None  # of that value, if the truth had a palette
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,8 @@ class Model:
     def to_json(self) -> str:
         members, entries = self.labeler.to_document()
         classes = [
-            {"name": name, **({} if value is None else {"value": value}), **more, "vote": vote}
-            for (name, vote, value), more in zip(self.classes, members, strict=True)
+            {"name": name, **_given(value=value, color=color), **more, "vote": vote}
+            for (name, vote, value, color), more in zip(self.classes, members, strict=True)
         ]
         document = {
             "format": FORMAT,
@@ -85,17 +86,29 @@ class Model:
             raise UsageError(f"{path}: {error}") from None
 
 
-def _value_of(name: str, entries: list[dict[str, Any]]) -> str | None:
+def _given(**values: str | None) -> dict[str, str]:
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _value_of(name: str, key: str, entries: list[dict[str, Any]]) -> str | None:
     """A class that was merged from several true ones has no value of its own."""
-    given = {entry.get("value") for entry in entries if str(entry["name"]) == name} - {None}
+    given = {entry.get(key) for entry in entries if str(entry["name"]) == name} - {None}
     return str(given.pop()) if len(given) == 1 else None
 
 
 def _from_document(document: dict[str, Any]) -> Model:
     """Entries with the same name are one class."""
     entries = {str(entry["name"]): entry for entry in document["classes"]}
-    if unknown := {key for entry in document["classes"] for key in entry} - {"name", "value", "clusters", "vote"}:
-        raise UsageError(f"a class has a name, a value, clusters and a vote, but no {', '.join(sorted(unknown))}")
+    if unknown := {key for entry in document["classes"] for key in entry} - {
+        "name",
+        "value",
+        "color",
+        "clusters",
+        "vote",
+    }:
+        raise UsageError(
+            f"a class has a name, a value, a color, clusters and a vote, but no {', '.join(sorted(unknown))}"
+        )
     if (kind := f"shared {document['labeler']}") not in LABELERS:
         raise UsageError(f"this colorseg has no labeler {document['labeler']!r}")
     labeler = labeler_type(kind).from_document(document, list(entries))
@@ -103,7 +116,8 @@ def _from_document(document: dict[str, Any]) -> Model:
     if min(votes) <= 0:
         raise UsageError("a class's vote must be above 0")
     classes = tuple(
-        ModelClass(name, vote, _value_of(name, document["classes"])) for name, vote in zip(entries, votes, strict=True)
+        ModelClass(name, vote, *(_value_of(name, key, document["classes"]) for key in ("value", "color")))
+        for name, vote in zip(entries, votes, strict=True)
     )
     if document["familiar"] is None:
         familiarity = Familiarity.around(labeler.prototypes)

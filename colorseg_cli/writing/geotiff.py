@@ -17,6 +17,7 @@ from isal import isal_zlib
 from ..arrays import Array, Bytes
 from ..labeling.store import FileStore
 from ..parallel import thread_map
+from ..reading.carried import CLASSES_TAG
 from ..reading.gdal.formats import CLASS_TAG
 from ..reading.georeference import Georeference
 from ..reading.raster import Raster, spans
@@ -35,23 +36,34 @@ Rows = Callable[[slice], Array]
 
 
 def write_labels(
-    file: BinaryIO, raster: Raster, read: Rows, dtype: np.dtype[Any], colors: Bytes, names: Sequence[str] = ()
+    file: BinaryIO,
+    raster: Raster,
+    read: Rows,
+    dtype: np.dtype[Any],
+    colors: Bytes,
+    names: Sequence[str] = (),
+    classes: str = "",
 ) -> None:
     """Write the label map that `read` gives, with the size and georeference, or the pixel size, of `raster`.
 
     `colors` (labels, 3) and `names` describe the labels from 1 up. A GeoTIFF gets them, nodata 0, and overviews.
+    `classes` is a model's `classes_text`.
     """
+    carried = [(CLASSES_TAG, "s", 0, classes, True)] if classes else []
     with _writer(file, raster, dtype.itemsize) as tiff:
         if raster.georeference is None:
             description = raster.pixel_size and f"{SIZE_KEY}: {raster.pixel_size}"
             plain = [] if description else [ZERO_IS_NODATA]  # GDAL would read such a file, and miss the pixel size
             tiff.write(
-                _tiles(read, raster.shape), description=description, extratags=plain, **_page(raster.shape, dtype)
+                _tiles(read, raster.shape),
+                description=description,
+                extratags=plain + carried,
+                **_page(raster.shape, dtype),
             )
             return
         table = np.zeros((3, 1 << 8 * dtype.itemsize), np.uint16)
         table[:, 1 : len(colors) + 1] = colors.T * np.uint16(257)
-        shape, tags = raster.shape, _gdal_tags(raster.georeference, 0, names)
+        shape, tags = raster.shape, [*_gdal_tags(raster.georeference, 0, names), *carried]
         while True:
             reduced = math.ceil(shape[0] / OVERVIEW_STEP), math.ceil(shape[1] / OVERVIEW_STEP)
             smaller = FileStore(reduced, workspace().scratch, dtype) if max(shape) > TILE else None

@@ -11,11 +11,14 @@ from ...inputs.discovery import Input
 from ...inputs.source import Source, sources_of
 from ...layout import STATE_FOLDER
 from ...measuring.classes import Ratio
+from ...reading.carried import CarriedClass, carried_classes
 from ...reading.options import ReadOptions
 from ...reading.truth.partners import Partners
 from ..jobs import Companions
 from ..label_maps import find_maps, images_of, without_suffix
-from ..results import ImageResult, ResultClass, Results, is_segment_folder, read_results
+from ..results import ImageResult, Results, is_segment_folder, read_results
+
+MOST_TRIED = 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +50,7 @@ class Item(NamedTuple):
 class Work(NamedTuple):
     items: list[Item]
     unpaired: list[Input]  # truth that has no label map
-    classes: dict[int, ResultClass]  # of the model that made the label maps, if one did
+    classes: dict[int, CarriedClass]  # of the model that made the label maps, if one did
     config: str | None  # the path of the settings that `segment` made them with
 
 
@@ -77,7 +80,27 @@ def find_work(request: Request) -> Work:
         for source, image, each in zip(sources_of(files, truths=truths.partners), images, recorded, strict=True)
     ]
     config = os.path.join(root, "config.yaml") if root else None
-    return Work(items, [] if request.subset else truths.unpaired, results.classes, config)
+    paths = [item.source.path for item in items if not item.problem and request.truth.folder]
+    classes = _classes_in_tables(results, paths) if root else _classes_in_files(paths, request.match)
+    return Work(items, [] if request.subset else truths.unpaired, classes, config)
+
+
+def _classes_in_tables(results: Results, paths: Sequence[str]) -> dict[int, CarriedClass]:
+    """Only the label maps have the colors of the model's truth, and one that was corrected may have lost them."""
+    tried = map(carried_classes, paths[:MOST_TRIED] if results.classes else ())
+    colors = {label: each.color for label, each in next(filter(None, tried), {}).items()}
+    return {label: CarriedClass(*each, colors.get(label)) for label, each in results.classes.items()}
+
+
+def _classes_in_files(paths: Sequence[str], match: str) -> dict[int, CarriedClass]:
+    kinds = {tuple(carried_classes(path).items()): path for path in paths if match == "auto"}
+    kinds.pop((), None)
+    if len(kinds) > 1:
+        raise UsageError(
+            f"{' and '.join(list(kinds.values())[:2])} are of models with different classes; "
+            "score them apart, or pass --match one-to-one"
+        )
+    return dict(next(iter(kinds), ()))
 
 
 def _segment_folder_of(labels: str) -> str | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...errors import InputError
 from ...inputs.source import surveyed
 from ...layout import DERIVED
-from ...reading.truth.legend import Legend, classes_of
+from ...reading.truth.legend import Legend, classes_of, palette_of
 from ...scoring.confusion import UNLABELED, Confusion
 from ...scoring.meaning import meaning_of
 from ...scoring.scorer import Scores
@@ -88,7 +88,7 @@ class _Run:
         try:
             classes_of((name, legend) for legend, name in self._legends.items())
             if pooled and self._model:
-                rule, values, names = meaning_of(self._model, self._truth_names, pooled)
+                rule, values, names = meaning_of(self._model, self._truth_names, pooled, palette_of(self._legends))
                 pooled = Confusion.pooled([pooled.translated(values)])
                 self._images = [image._replace(scores=image.scores.translated(values)) for image in self._images]
         except InputError as error:

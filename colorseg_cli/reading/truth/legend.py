@@ -48,6 +48,12 @@ def classes_of(legends: Iterable[tuple[str, Legend]]) -> dict[int, str]:
     return dict(sorted(classes.items()))
 
 
+def palette_of(legends: Iterable[Legend]) -> dict[int, str]:
+    """Return the colors of the values, as far as they tell the classes apart."""
+    telling = (legend for legend in legends if len(set(legend.colors)) == len(legend.values))
+    return {value: color for legend in telling for value, color in zip(legend.values, legend.colors, strict=True)}
+
+
 def check_background(legend: Legend, subject: str = "the truth") -> None:
     """Refuse a single class that was painted on a transparent layer, since any constant label would fit it."""
     if legend.see_through and len(legend.values) == 1:

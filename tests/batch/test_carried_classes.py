@@ -1,0 +1,35 @@
+"""A model's label maps keep their meaning wherever they lie, and however the truth is saved."""
+
+import numpy as np
+import pytest
+from gis import write_scene
+from helpers import column, save, scene
+
+IMAGE, PARTS = scene(noise=4)
+SWAP = np.array([0, 1, 3, 2], np.uint8)
+
+
+def evaluate(run, labels, code=0):
+    return run("evaluate", labels, "--truth", "later", "-o", "scores", code=code).stderr
+
+
+@pytest.mark.parametrize(("image", "labels"), [("in/a.png", "a.png"), ("in/a.png", "a.tif"), ("scene.tif", "a.tif")])
+def test_a_label_map_on_its_own_has_the_models_classes(run, image, labels):
+    save("in/a.png", IMAGE)
+    write_scene("scene.tif", IMAGE)
+    save("truth/a.png", PARTS * 10)
+    run("fit", "in", "--truth", "truth", "-k", 2, "--names", "sol,blätter,lesion", "-o", "m.json")
+    run("segment", image, "--model", "m.json", "-o", f"maps/{labels}")
+    save("later/a.png", SWAP[PARTS] * 10)
+    evaluate(run, "maps")
+    assert column("scores/summary.csv", "accuracy", float) == pytest.approx([np.mean(PARTS == 1)])
+    run("measure", "maps", "--ratio", "share=lesion/blätter+lesion", "-o", "m")
+    assert column("m/ratios.csv", "share", float) == pytest.approx([np.mean(PARTS[PARTS > 1] == 3)])
+
+
+def test_label_maps_of_models_with_other_classes_are_not_pooled(run, photos):
+    for name, classes in (("a", "x,y,z"), ("b", "z,y,x")):
+        run("fit", "in", "--truth", "truth", "-k", 2, "--names", classes, "-o", f"{name}.json")
+        run("segment", f"in/{name}.png", "--model", f"{name}.json", "-o", f"maps/{name}.png")
+        save(f"later/{name}.png", PARTS)
+    assert "different classes" in evaluate(run, "maps", code=2)
