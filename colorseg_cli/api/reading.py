@@ -10,7 +10,7 @@ from ..config import load_config
 from ..errors import UsageError
 from ..inputs.discovery import Input
 from ..inputs.pairing import pair
-from ..inputs.source import sources_of, surveyed
+from ..inputs.source import sources_of, with_truth_classes
 from ..reading.options import OUTSIDE, ReadOptions
 from ..reading.raster import Raster
 from ..reading.truth.values import values_or_names
@@ -67,7 +67,7 @@ def read_truth(
     sources = sources_of(files, truths=pair(files, _existing(path), suffix, "truth", required=False).partners)
     ignored = values_or_names(map(str, np.ravel(ignore).tolist()))
     options = ReadOptions(max_megapixels=max_megapixels, class_field=class_field, outside=outside, ignore=ignored)
-    options = surveyed(sources, options)
+    options = with_truth_classes(sources, options)
     found = (source.truths(source.open(options).grid, options) if source.truth.get() else [] for source in sources)
     return [Truth(maps) if maps else None for maps in found]
 

@@ -9,7 +9,7 @@ from typing import Generic
 
 from ..errors import InputError, UsageError
 from ..features.prepared import PreparedImage
-from ..inputs.source import Source, surveyed
+from ..inputs.source import Source, with_truth_classes
 from ..labelers.prototypes.shared import SharedPrototypes
 from ..models.corpus import Value, Visit
 from ..models.fitting import Fitted, fit_model
@@ -91,7 +91,7 @@ def fit_files(request: Request, executor: Executor, watch_steps: Watch = unwatch
     inputs = find_images(request.paths, None, request.masks, request.truth, stack=request.reading.stack)
     pairing = request.truth.pair(inputs, "truth", required=False)
     sources = with_companions(inputs, request.masks, pairing.partners)
-    corpus = _Files(sources, replace(request, reading=surveyed(sources, request.reading)), executor)
+    corpus = _Files(sources, replace(request, reading=with_truth_classes(sources, request.reading)), executor)
     if request.truth.folder and not any(corpus.has_truth):
         raise UsageError(f"no file in {request.truth.folder} is named like an input; is --truth-suffix needed?")
     warn_unpaired(pairing)

@@ -55,7 +55,7 @@ class Source(NamedTuple):
         return read_truths(self.truth, grid, options)
 
 
-def surveyed(sources: Sequence[Source], options: ReadOptions) -> ReadOptions:
+def with_truth_classes(sources: Sequence[Source], options: ReadOptions) -> ReadOptions:
     """Number the class names in the sources' truth files, so that a name has one value in all of them."""
     return with_class_names([source.truth for source in sources], options)
 

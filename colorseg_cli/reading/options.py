@@ -15,5 +15,5 @@ class ReadOptions:
     mask_values: tuple[int | str, ...] = ()  # where to work; by default wherever the mask is not black
     class_field: str | None = None  # the attribute of a polygon that holds its class
     outside: str | None = None  # what undrawn parts of the truth are; by default its format decides
-    classes: tuple[str, ...] = ()  # the names in all truth files, by value; see `inputs.source.surveyed`
+    classes: tuple[str, ...] = ()  # the names in all truth files, by value; see `inputs.source.with_truth_classes`
     one_class: bool = False  # whether all the shapes in those files are of the same class

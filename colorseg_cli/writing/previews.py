@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array, Bytes
 from ..reading.raster import Block, block_rows, spans
-from ..reading.thinning import step_to_fit, thinned_block
+from ..reading.subsampling import step_to_fit, subsampled_block
 from ..segmentation import Segmentation
 from .class_colors import class_palette
 from .png import compressed_rows, picture_file, png_file
@@ -57,7 +57,7 @@ def reduced_image(result: Segmentation, step: int) -> Bytes:
     """Every `step`th pixel along both axes, in sRGB, with black where there is no data."""
 
     def reduce(rows: slice, block: Block) -> Bytes:
-        pixels, valid = thinned_block(block, step, rows.start)
+        pixels, valid = subsampled_block(block, step, rows.start)
         rgb = result.space.srgb(pixels).reshape(*pixels.shape[:2], 3)
         return rgb if valid is None else rgb * valid[..., None]
 

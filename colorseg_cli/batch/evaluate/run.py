@@ -4,7 +4,7 @@ import logging
 from typing import NamedTuple
 
 from ...errors import InputError
-from ...inputs.source import surveyed
+from ...inputs.source import with_truth_classes
 from ...layout import DERIVED
 from ...reading.truth.legend import Legend, classes_of, palette_of
 from ...scoring.confusion import UNLABELED, Confusion
@@ -31,7 +31,7 @@ class Evaluation(NamedTuple):
 
 def evaluate_files(request: Request, executor: Executor) -> Evaluation:
     work = find_work(request)
-    reading = surveyed([item.source for item in work.items], request.reading)
+    reading = with_truth_classes([item.source for item in work.items], request.reading)
     run = _Run(request, work, reading.classes)
     task = ScoreTask(run.first_rule, request.unlabeled, request.boundaries, reading, work.config)
     with holding(request.output, "evaluate", DERIVED["evaluate"]) as folder:

@@ -14,7 +14,7 @@ def names_in(result: Result) -> list[str]:
     return [str(name) for name in result.record.clusters.get("class", ()) if name]
 
 
-def classes_of(results: Sequence[Result], *, regions: bool) -> Names:
+def folder_classes(results: Sequence[Result], *, regions: bool) -> Names:
     """List the classes of the model that the current results have or, without one, the labels that occur."""
     with_labels = sorted((each for each in results if each.record.clusters), key=lambda each: bool(each.record.stale))
     if with_labels and (names := names_in(with_labels[0])):

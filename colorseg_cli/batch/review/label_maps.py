@@ -12,7 +12,7 @@ from ...reading.grid import Grid
 from ...reading.image import read_image
 from ...reading.options import ReadOptions
 from ...reading.raster import Block
-from ...reading.thinning import step_to_fit, thinned, thinned_block
+from ...reading.subsampling import step_to_fit, subsampled, subsampled_block
 from ...reading.truth.files import open_labels
 from ...reading.truth.labelmap import LabelMap
 from ...reading.truth.values import class_name
@@ -35,7 +35,7 @@ def reduced_labels(item: Item, options: ReadOptions) -> ReducedLabels:
         raster = read_image(item.labels, options.max_megapixels, raw=True, sidecars=())
     step, pixels = step_to_fit(raster.shape, LARGE), Counter[int]()
     if not item.corrected and raster.bands == 1 and raster.depth in ("uint8", "uint16"):
-        return ReducedLabels(raster.grid, thinned(raster, step).pixels[..., 0], pixels)
+        return ReducedLabels(raster.grid, subsampled(raster, step).pixels[..., 0], pixels)
 
     def visit(rows: slice, block: Block) -> tuple[Array, dict[int, int]]:
         labels = LabelMap.from_array(*block)
@@ -43,7 +43,7 @@ def reduced_labels(item: Item, options: ReadOptions) -> ReducedLabels:
         found = {value: count for value, count in zip(labels.values.tolist(), counts, strict=True) if value and count}
         if odd := [value for value in found if not 0 < value <= HIGHEST_LABEL]:
             raise InputError(f"it holds {class_name(odd[0])}, which is no label; paint with the labels' gray levels")
-        kept = thinned_block(Block(labels.ids, None), step, rows.start).pixels
+        kept = subsampled_block(Block(labels.ids, None), step, rows.start).pixels
         return np.append(0, labels.values).astype(np.uint16).take(kept), found
 
     parts = []

@@ -17,7 +17,7 @@ from ...reading.color import to_srgb
 from ...reading.decoded import ON_ITS_SIDE, ORIENTATION, Decoded
 from ...reading.options import ReadOptions
 from ...reading.raster import Block, Raster, check_size
-from ...reading.thinning import step_to_fit, thinned
+from ...reading.subsampling import step_to_fit, subsampled
 from ...settings import Settings
 
 LARGE, SMALL = 2048, 512  # the most pixels along a side
@@ -44,7 +44,7 @@ def photo_of(source: Source, settings: Settings, shape: tuple[int, int] | None) 
 def _by_any_reader(source: Source, settings: Settings) -> tuple[tuple[int, int], Photo]:
     raster = source.open(ReadOptions(max_megapixels=settings.max_megapixels)).selected(settings.bands, settings.nodata)
     for_bands = math.ceil(math.sqrt(raster.height * raster.width * raster.bands / MOST_SAMPLES))
-    return raster.shape, _encoded(_shown(thinned(raster, max(step_to_fit(raster.shape, LARGE), for_bands)), raster))
+    return raster.shape, _encoded(_shown(subsampled(raster, max(step_to_fit(raster.shape, LARGE), for_bands)), raster))
 
 
 def _quickly(source: Source, settings: Settings) -> tuple[tuple[int, int], Photo] | None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...errors import InputError, UsageError
-from ...inputs.source import surveyed
+from ...inputs.source import with_truth_classes
 from ...measuring.classes import Ratio
 from ...reading.options import ReadOptions
 from ...settings import Settings
@@ -15,7 +15,7 @@ from ..executor import Executor
 from ..folder import OutputFolder, holding
 from ..jobs import Companions, Totals
 from ..journal import appending, read_journal, write_journal
-from .classes import classes_of, pixels_of, with_painted
+from .classes import folder_classes, pixels_of, with_painted
 from .columns import Column, image_columns, measured_columns, ratio_column, score_columns, share_columns
 from .items import Item, Result, list_results
 from .page import PAGE, PICTURES, review_page
@@ -44,7 +44,7 @@ def review_folder(request: Request, executor: Executor) -> Totals:
         except InputError as error:
             raise UsageError(str(error)) from None
         settings, results = list_results(folder.root, request.truth, request.reading)
-        names = classes_of(results, regions=settings.regions)
+        names = folder_classes(results, regions=settings.regions)
         for ratio in request.ratios:
             ratio.resolve(names)  # an unknown class is refused before any work
         from_tables = _table_columns(request, folder.root, results)
@@ -108,7 +108,7 @@ def _draw(
     totals, work = Totals(unchanged=len(drawn)), [each.item for each in results if each.record.name not in drawn]
     reading = replace(request.reading, max_megapixels=settings.max_megapixels)
     if work:  # all of the truth, so that its classes are the same in every run
-        reading = surveyed([each.item.truth for each in results if each.item.truth], reading)
+        reading = with_truth_classes([each.item.truth for each in results if each.item.truth], reading)
     task = DrawTask(settings, reading, folder.path(PICTURES))
     write_journal(folder.journal, {}, drawn.values())
     with executor.running(task, work, [task.folder]) as outcomes, appending(folder.journal) as append:

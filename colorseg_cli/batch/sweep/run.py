@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ...config import path_lines
 from ...errors import UsageError
-from ...inputs.source import surveyed
+from ...inputs.source import with_truth_classes
 from ...scoring.metrics import BOUNDARY_METRICS, USUAL_METRICS
 from ...writing.tables import csv_text, path_cell, table_text, text_cell
 from ..executor import Executor, Outcome
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 def sweep_files(request: Request, executor: Executor) -> tuple[Totals, Ranking]:
     trials = _plan(request)
-    request = replace(request, reading=surveyed([trial.source for trial in trials], request.reading))
+    request = replace(request, reading=with_truth_classes([trial.source for trial in trials], request.reading))
     with holding(request.output, "sweep", FILES) as folder:
         entries, missing, spare = find_earlier(folder, request, trials, FILES)
         totals = Totals(unchanged=len(entries), kept=len(missing))

@@ -51,7 +51,7 @@ class SweepTask:
     def _try(self, trial: Trial) -> Tried:
         from ...features.prepared import PreparedImage
         from ...pipeline import segment
-        from ...reading.thinning import step_to_fit
+        from ...reading.subsampling import step_to_fit
         from ...reading.truth.legend import legend_of
         from ...scoring.scorer import Scorer
         from ...writing import previews

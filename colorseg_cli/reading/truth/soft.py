@@ -26,7 +26,7 @@ def hardened(labels: LabelMap) -> LabelMap:
     if len(colors) < 4 or np.ptp(colors, axis=0).max() < LEAST_CONTRAST:
         return labels
     counts = np.zeros((3, len(colors) + 1), np.int64)
-    _survey(labels.ids, np.append(0, colors @ (1 << 16, 1 << 8, 1)), counts)
+    _count_edges(labels.ids, np.append(0, colors @ (1 << 16, 1 << 8, 1)), counts)
     pixels, sloped, flat = counts[:, 1:]
     blends, solid = 2 * sloped > pixels, np.flatnonzero((4 * flat > pixels) & (flat > 1))
     patchy = 2 * pixels[solid].sum() >= pixels.sum()
@@ -82,7 +82,7 @@ def _colors(labels: LabelMap) -> Counts:
 
 
 @kernel
-def _survey(ids: Indices, shades: Counts, counts: Counts) -> None:
+def _count_edges(ids: Indices, shades: Counts, counts: Counts) -> None:
     """Count for each id its pixels, those on a slope, and those with only their own kind around them."""
     height, width = ids.shape
     for y in range(height):

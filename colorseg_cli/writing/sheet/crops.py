@@ -10,7 +10,7 @@ import numpy as np
 from ...arrays import Bytes, Labels
 from ...labelers.prototypes.shared import SharedPrototypes
 from ...reading.raster import Raster, spans
-from ...reading.thinning import thinned_block
+from ...reading.subsampling import subsampled_block
 from .layout import Layout
 
 IMAGES_AT_ONCE, MOST_IMAGES = 6, 30
@@ -72,7 +72,7 @@ def _squares(labeler: SharedPrototypes, side: int, raster: Raster) -> Iterator[t
     step = min(max(max(raster.shape) // (CROPS_ACROSS * side), 1), MOST_STEP)
     strips = _windows(raster.height, side * step)
     for rows in strips[:: -(-len(strips) // MOST_STRIPS)]:
-        block = thinned_block(raster.read(rows), step)
+        block = subsampled_block(raster.read(rows), step)
         clusters = unmerged.label_block(block)[0]
         rgb = labeler.space.srgb(block.pixels).reshape(*clusters.shape, 3)
         for columns in _windows(clusters.shape[1], side):

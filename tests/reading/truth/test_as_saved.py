@@ -90,7 +90,7 @@ def test_the_survey_of_edges_against_its_twin(random):
     flat = (left == 0) & (right == 0) & (up == 0) & (down == 0)
     flat[:, -1] = False
     counts = np.zeros((3, 4), np.int64)
-    soft._survey(ids, shades, counts)
+    soft._count_edges(ids, shades, counts)
     expected = [
         np.bincount(ids[where], minlength=4) for where in (ids >= 0, (left * right < 0) | (up * down < 0), flat)
     ]

@@ -10,13 +10,13 @@ def step_to_fit(shape: tuple[int, ...], side: int) -> int:
     return -(-max(shape[:2]) // side)
 
 
-def thinned(raster: Raster, step: int) -> Block:
+def subsampled(raster: Raster, step: int) -> Block:
     if not raster.streamed:
-        return thinned_block(raster.whole(), step)
-    return Block.stacked(list(raster.map(lambda rows, block: thinned_block(block, step, rows.start))))
+        return subsampled_block(raster.whole(), step)
+    return Block.stacked(list(raster.map(lambda rows, block: subsampled_block(block, step, rows.start))))
 
 
-def thinned_block(block: Block, step: int, top: int = 0) -> Block:
+def subsampled_block(block: Block, step: int, top: int = 0) -> Block:
     """`top` is the row of the image that the block starts at."""
     if step == 1:
         return block
