@@ -27,7 +27,7 @@ def segment(image: PreparedImage, settings: Settings, model: "Model | None" = No
 
 def _by_model(image: PreparedImage, settings: Settings, model: "Model") -> Segmentation:
     summed = _sums_on_the_way(model.labeler, settings)
-    model.labeler_for(image.shown(settings, reread=not (summed and model.labeler.sums_colors)))
+    model.check_suits(image.shown(settings, reread=not (summed and model.labeler.sums_colors)))
     labeling, verdict = model.label(image.filtered(settings), summed=summed)
     result = _finished(image, settings, model.labeler, labeling, model.classes)
     return replace(result, unexplained=verdict.unexplained, suspect=verdict.suspect)

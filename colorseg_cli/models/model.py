@@ -40,10 +40,9 @@ class Model:
     def names(self) -> tuple[str, ...]:
         return tuple(each.name for each in self.classes)
 
-    def labeler_for(self, raster: Raster) -> SharedLabeler:
-        """Return the labeler, or raise `InputError` if the image is of a kind that it cannot label."""
+    def check_suits(self, raster: Raster) -> None:
+        """Raise `InputError` if the image is of a kind that the model cannot label."""
         check_kind(raster, self.depth, self.labeler.space.levels)
-        return self.labeler
 
     def label(self, raster: Raster, *, summed: bool = False) -> tuple[Labeling, Verdict]:
         """Label an image, and say how familiar it is."""

@@ -15,7 +15,7 @@ from .decoded import Decoded
 from .fills import ABSURD
 from .grid import Grid
 from .once import once
-from .stored import Band, Choice, Stored
+from .stored import Band, BandChoice, Stored
 
 if TYPE_CHECKING:
     from .georeference import Georeference
@@ -77,7 +77,7 @@ class Raster:
     palette: Bytes | None = None  # (entries, 3), if the pixels are indices into it, as a raw read leaves them
     class_names: tuple[tuple[int, str], ...] = ()  # by value, as our label GeoTIFFs carry them
     alpha: "Raster | None" = None  # the alpha band, in a raw read of a file that has one
-    choose: Callable[[Choice], Callable[[slice], Block]] | None = None  # makes the `read` of other bands
+    choose: Callable[[BandChoice], Callable[[slice], Block]] | None = None  # makes the `read` of other bands
 
     @classmethod
     def from_array(cls, pixels: Array, valid: Bools | None = None, *, raw: bool = False) -> Self:
@@ -99,7 +99,7 @@ class Raster:
         scaled = not raw and any(band.scaled for band in stored.bands)
         depth = "float" if scaled else depth_of(stored.dtype)
 
-        def choose(choice: Choice) -> Callable[[slice], Block]:
+        def choose(choice: BandChoice) -> Callable[[slice], Block]:
             decode = stored.reader(choice, raw=raw)
 
             def read(rows: slice) -> Block:
@@ -118,7 +118,7 @@ class Raster:
             *stored.shape,
             len(stored.bands),
             depth,
-            choose(Choice(tuple(range(len(stored.bands))))),
+            choose(BandChoice(tuple(range(len(stored.bands))))),
             stored_rows=stored.stored_rows,
             georeference=stored.georeference,
             notes=stored.notes,
@@ -208,10 +208,10 @@ class Raster:
         numbers = range(1, self.bands + 1) if bands == "all" else bands
         if max(numbers) > self.bands:
             raise InputError(f"band {max(numbers)} was asked for, but the image has only {self.bands}")
-        choice = Choice(tuple(number - 1 for number in numbers), None if nodata == "auto" else nodata)
+        choice = BandChoice(tuple(number - 1 for number in numbers), None if nodata == "auto" else nodata)
         return replace(self, bands=len(numbers), read=(self.choose or self._choose_from_blocks)(choice), choose=None)
 
-    def _choose_from_blocks(self, choice: Choice) -> Callable[[slice], Block]:
+    def _choose_from_blocks(self, choice: BandChoice) -> Callable[[slice], Block]:
         stored = Stored(
             shape=self.shape,
             dtype=self.read(slice(0, 1)).pixels.dtype,

@@ -41,7 +41,7 @@ class Band(NamedTuple):
         return (self.scale, self.offset) != (1, 0)
 
 
-class Choice(NamedTuple):
+class BandChoice(NamedTuple):
     """What the user's settings ask of an image."""
 
     bands: tuple[int, ...]  # counted from 0
@@ -82,7 +82,7 @@ class Stored:
             **facts,
         )
 
-    def reader(self, choice: Choice, *, raw: bool) -> Callable[[slice], Decoded]:
+    def reader(self, choice: BandChoice, *, raw: bool) -> Callable[[slice], Decoded]:
         """Read the chosen bands. Unless `raw`, look for undeclared fills too, and apply scale and offset.
 
         A pixel has no data if any chosen band has none. But in an 8-bit color picture, 0 and 255 are levels of

@@ -19,7 +19,7 @@ from .inventory import Inventory
 from .plan import Action, Intent, decide
 from .records import Record
 from .request import Request
-from .survey import Finding, Survey, changes_by_user
+from .survey import Finding, FolderSurvey, changes_by_user
 from .task import Assignment, Finished, Segmenter
 from .telling import Teller
 
@@ -41,7 +41,9 @@ def segment_folder(request: Request, executor: Executor) -> Totals:
             inventory.make_moves()
         remove_staging(folder.state)
         update = _Update(request, folder, inventory)
-        update.plan(Survey(inventory, update.recipe, request.folders).findings(with_companions(inputs, request.masks)))
+        update.plan(
+            FolderSurvey(inventory, update.recipe, request.folders).findings(with_companions(inputs, request.masks))
+        )
         return update.run(executor)
 
 

@@ -25,7 +25,7 @@ class Finding(NamedTuple):
     stamp: Sequence[int] = ()
 
 
-class Survey:
+class FolderSurvey:
     def __init__(self, inventory: Inventory, recipe: Recipe, folders: Sequence[str]) -> None:
         """`folders` are those that were searched for the inputs."""
         self._inventory = inventory
