@@ -15,11 +15,12 @@ from ..models.corpus import Value, Visit
 from ..models.fitting import Fitted, fit_model
 from ..reading.options import ReadOptions
 from ..settings import Settings
+from ..wording import some_of
 from ..workspace import Watch, unwatched, working
 from ..writing.atomic import publish, publish_text, remove_own
 from ..writing.sheet.drawing import sheet_file
 from .executor import Executor
-from .jobs import Companions, Totals, find_images, some_of, warn_unpaired, with_companions
+from .jobs import Companions, Totals, find_images, warn_unpaired, with_companions
 from .model_files import check_outputs, sheet_path
 
 log = logging.getLogger(__name__)

@@ -13,6 +13,7 @@ from ..inputs.pairing import pair
 from ..inputs.source import Source, sources_of
 from ..inputs.stacks import stacked, without_parts
 from ..reading.truth.partners import Partners
+from ..wording import some_of
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +76,3 @@ def with_companions(
 def warn_unpaired(pairing: Pairing) -> None:
     if names := [file.name for file in pairing.unpaired]:
         log.warning("%d truth file(s) belong to no input: %s", len(names), some_of(names))
-
-
-def some_of(names: Sequence[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + ", ..." * (len(names) > most)

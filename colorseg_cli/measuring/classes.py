@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..errors import UsageError
 from ..reading.truth.values import class_name, class_values, is_value
+from ..wording import some_of
 
 Names = Mapping[int, str]  # every class by its label, with "" for no name; empty if the classes are not known
 
@@ -70,9 +71,8 @@ def labels_of(classes: str, names: Names) -> frozenset[int]:
 
 def class_list(labels: Collection[int], names: Names | None = None) -> str:
     """Write the first few classes out for a message."""
-    named = [(class_name(label), (names or {}).get(label)) for label in sorted(labels)[:MAX_LISTED]]
-    more = ", ..." * (len(labels) > MAX_LISTED)
-    return ", ".join(f"{name} ({label})" if name else label for label, name in named) + more
+    named = [(class_name(label), (names or {}).get(label)) for label in sorted(labels)[: MAX_LISTED + 1]]
+    return some_of([f"{name} ({label})" if name else label for label, name in named], MAX_LISTED)
 
 
 def _by_value(term: str, names: Names) -> set[int]:

@@ -10,9 +10,10 @@ from ...reading.truth.legend import Legend, classes_of, palette_of
 from ...scoring.confusion import UNLABELED, Confusion
 from ...scoring.meaning import meaning_of
 from ...scoring.scorer import Scores
+from ...wording import some_of
 from ..executor import Executor
 from ..folder import holding
-from ..jobs import Totals, some_of
+from ..jobs import Totals
 from ..journal import write_journal
 from .request import Request, Work, find_work
 from .tables import ImageScores, Report

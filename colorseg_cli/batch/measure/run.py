@@ -9,10 +9,11 @@ from dataclasses import replace
 from ...errors import InputError, UsageError
 from ...layout import DERIVED
 from ...measuring.classes import MAX_LISTED, class_list
+from ...wording import some_of
 from ...writing.atomic import check_replaceable
 from ..executor import Executor, Outcome, cannot_write
 from ..folder import OutputFolder, holding
-from ..jobs import Totals, some_of
+from ..jobs import Totals
 from ..journal import Entry, appending, stamp
 from ..staging import move, remove_staging, staging
 from .finding import Found, check_classes, find_label_maps

@@ -13,8 +13,8 @@ from ...reading.blame import naming
 from ...reading.options import ReadOptions
 from ...reading.truth.values import class_name
 from ...settings import Settings
+from ...wording import some_of
 from ...writing.tables import csv_text, path_cell
-from ..jobs import some_of
 from ..segment.records import fingerprint
 from .packs import Packed, new_name
 from .request import tables_of

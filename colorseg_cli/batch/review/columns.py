@@ -12,9 +12,9 @@ from ...errors import UsageError
 from ...measuring.classes import Names, Ratio
 from ...measuring.columns import ratio_columns
 from ...scoring.metrics import DIRECTIONS
+from ...wording import some_of
 from ...writing.class_colors import class_color
 from ...writing.tables import open_table, path_cell
-from ..jobs import some_of
 from .items import Result
 
 SHARES, RATIOS, SCORES, OTHERS = "Shares", "Ratios", "Scores", "Other"

@@ -9,10 +9,11 @@ from contextlib import ExitStack, suppress
 from ...errors import InputError, UsageError
 from ...layout import OUTPUT_FOLDERS
 from ...reading.sidecars import views_of
+from ...wording import some_of
 from ...writing.atomic import check_replaceable, remove_own
 from ..executor import Executor, Outcome, cannot_write
 from ..folder import OutputFolder, holding
-from ..jobs import Totals, some_of, with_companions
+from ..jobs import Totals, with_companions
 from ..journal import Entry, appending, stamp
 from ..staging import remove_staging, staging
 from .inventory import Inventory

@@ -9,8 +9,8 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from ...settings import Settings, Stage
+from ...wording import some_of
 from ..folder import OutputFolder
-from ..jobs import some_of
 from ..journal import Entry, read_journal
 from .request import Request
 from .task import Trial
