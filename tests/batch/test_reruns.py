@@ -4,7 +4,9 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+import tifffile
 from gis import reflectance, write_scene
 from helpers import column, load, save, save_tiff, scene
 from numpy.testing import assert_array_equal
@@ -155,3 +157,38 @@ def test_a_renamed_label_map_is_measured_once(run, photos):
     os.rename("truth/a.png", "truth/z.png")
     run("measure", "truth", "-o", "m")
     assert set(column("m/areas.csv", "image")) == {"b.png", "c.png", "z.png"}
+
+
+def test_a_correction_follows_its_image_over_another(run, photos):
+    segment(run)
+    save("out/labels/a.png", CORRECTION)
+    os.replace("in/a.png", "in/b.png")
+    segment(run)
+    assert images() == sorted(os.listdir("out/labels")) == ["b.png", "c.png"]
+    assert_array_equal(load("out/labels/b.png"), CORRECTION)
+
+
+def test_a_correction_of_the_same_size_is_seen_without_a_checksum(run):
+    write_scene("in/a.tif", scene()[0])
+    segment(run)
+    tifffile.imwrite("out/labels/a.tif", np.ones_like(CORRECTION), software="written by colorseg")
+    os.utime("out/images.csv")
+    JOURNAL.write_bytes(b"")
+    assert "corrected" in segment(run, code=1)
+    assert tifffile.imread("out/labels/a.tif").max() == 1
+
+
+def test_results_of_lost_settings_do_not_pass_for_those_of_new_ones(run, photos):
+    segment(run, "-k", 3)
+    JOURNAL.write_text(JOURNAL.read_text().partition("\n")[2])
+    segment(run, "-k", 2)
+    assert column("out/images.csv", "clusters", int) == [2, 2, 2]
+
+
+def test_remove_missing_also_looks_beside_files_that_are_named(run, photos):
+    save("away/d.png", scene(3)[0])
+    run("segment", "in", "away", "-o", "out")
+    os.remove("in/a.png")
+    shutil.rmtree("away")
+    run("segment", "in/b.png", "-o", "out", "--remove-missing")
+    assert images() == ["b.png", "c.png", "d.png"]

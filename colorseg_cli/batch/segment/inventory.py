@@ -1,6 +1,5 @@
 """What an output folder holds, kept in step with its journal."""
 
-import math
 import os
 import unicodedata
 from collections import Counter
@@ -9,15 +8,14 @@ from contextlib import suppress
 from itertools import chain, count
 from typing import NamedTuple
 
-from ...errors import InputError
 from ...inputs.discovery import Input, longer_name, stem_of
 from ...inputs.source import Source
 from ...reading.sidecars import views_of
-from ...signature import HEADER_BYTES, is_signed
 from ..folder import OutputFolder
 from ..journal import Entry, read_journal, stamp, stays_inside, write_journal
 from ..staging import move
 from .migration import from_tables, from_version_1
+from .pixels import is_cut_off
 from .records import Recipe, Record, checksum
 
 Moves = list[tuple[str, str]]  # below the output folder
@@ -52,6 +50,9 @@ class Inventory:
         self.tables: list[int] | None = header.get("tables")  # None unless the last run ended in order
         self.unmade: Moves = [pair for entry in entries for pair in _moves_in(entry)]
         self.records = {record.source: record for record in map(Record.of, entries) if record}
+        for record in self.records.values():
+            if record.recipe >= len(self.recipes):  # it is lost, and the next recipe must not pass for it
+                record.recipe = -1
         if self.tables is None or len(self.records) != header.get("records"):
             known = {record.labels for record in self.records.values()}
             self.records.update((record.source, record) for record in from_tables(self.root, known))
@@ -93,15 +94,13 @@ class Inventory:
     def hand_over(self, record: Record, source: Source, *, rename: bool) -> None:
         """Let a result follow its input to another path and, with `rename`, take its new name."""
         del self.records[record.source]
-        if rename and source.name != record.name:
+        if replaced := self.records.get(self.source_of(source.path)):
+            self._rename(record, replaced)
+        elif rename and source.name != record.name:
             (fresh,) = self.admit([source])
-            views = [name for name in views_of(record.labels) if os.path.exists(f"{self.root}/{name}")]
-            paths = {old: old.replace(f"/{record.stem}", f"/{fresh.stem}", 1) for old in (*record.files, *views)}
-            if not any(os.path.lexists(f"{self.root}/{new}") for old, new in paths.items() if new != old):
-                self._renamed[fresh.source] = list(paths.items())
-                record.name, record.stem = fresh.name, fresh.stem
-                record.files = {paths[old]: size for old, size in record.files.items()}
-                self.unmade += paths.items()
+            moves = self._moves(record, fresh.stem).items()
+            if not any(os.path.lexists(f"{self.root}/{new}") for old, new in moves if new != old):
+                self._rename(record, fresh)
         now = stamp(source.files)
         if now[:2] + now[3:] == record.stamp[:2] + record.stamp[3:]:  # renaming a file sets its third number
             record.stamp = now
@@ -110,6 +109,22 @@ class Inventory:
             record.bands = list(map(self.source_of, source.bands.paths))
         self.records[record.source], self.tables = record, None
 
+    def can_replace(self, record: Record, other: Record) -> bool:
+        """Whether a result, once renamed, would cover all of another's files, and no person's work."""
+        covered = set(self._moves(record, other.stem).values()) >= self._moves(other, other.stem).keys()
+        return covered and bool(other.files) and self.inspect(record).whole and not self.inspect(other).corrected
+
+    def _moves(self, record: Record, stem: str) -> dict[str, str]:
+        views = [name for name in views_of(record.labels) if os.path.exists(f"{self.root}/{name}")]
+        return {old: old.replace(f"/{record.stem}", f"/{stem}", 1) for old in (*record.files, *views)}
+
+    def _rename(self, record: Record, like: Record) -> None:
+        paths = self._moves(record, like.stem)
+        self._renamed[like.source] = list(paths.items())
+        record.name, record.stem = like.name, like.stem
+        record.files = {paths[old]: size for old, size in record.files.items()}
+        self.unmade += paths.items()
+
     def inspect(self, record: Record) -> Condition:
         whole, corrected, labels = True, False, record.labels
         places = {new: old for old, new in self._renamed.get(record.source, ())} if self.unmade else {}
@@ -117,7 +132,7 @@ class Inventory:
             path = f"{self.root}/{places.get(name, name)}"
             try:
                 status = os.stat(path)
-                if not status.st_size or (name == labels and status.st_size < size and _is_cut_off(path)):
+                if not status.st_size or (name == labels and status.st_size < size and is_cut_off(path)):
                     whole = False
                 elif name == labels and status.st_size != size:
                     corrected = True
@@ -155,20 +170,6 @@ def _moves_in(entry: Entry) -> Moves:
         return [(old, new) for old, new in entry.pop("moves", ()) if stays_inside("/".join((old, new)))]
     except (TypeError, ValueError):
         return []
-
-
-def _is_cut_off(path: str) -> bool:
-    """Whether a label map is the start of the one that was written, as a broken copy leaves it, and no correction."""
-    if not is_signed(path) and os.path.getsize(path) >= HEADER_BYTES:
-        return False
-    from ...reading.image import read_image
-
-    try:
-        raster = read_image(path, math.inf, raw=True)
-        raster.read(slice(raster.height - 1, raster.height))
-    except InputError:
-        return True
-    return False
 
 
 def _variants(name: str) -> Iterator[str]:

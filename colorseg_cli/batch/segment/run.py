@@ -17,6 +17,7 @@ from ..jobs import Totals, with_companions
 from ..journal import Entry, appending, stamp
 from ..staging import remove_staging, staging
 from .inventory import Inventory
+from .pixels import has_other_counts
 from .plan import Action, Intent, decide
 from .records import Record
 from .request import Request
@@ -192,7 +193,12 @@ class _Update:
         for name in names:
             if name != old.labels and not name.endswith(".xml"):
                 check_replaceable(self.folder.path(name))
-        if old.files and not self.request.force and self.inventory.inspect(old).corrected:
+        if not old.files or self.request.force:
+            return
+        if self.inventory.inspect(old).corrected:
+            raise InputError(CORRECTED)
+        if old.checksum is None and has_other_counts(self.folder.path(old.labels), old):
+            old.files[old.labels], old.corrected = 0, True  # a GIS can edit a TIFF without changing its size
             raise InputError(CORRECTED)
 
     def _delete(self, record: Record, keep: Collection[str]) -> None:

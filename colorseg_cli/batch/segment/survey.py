@@ -31,6 +31,7 @@ class FolderSurvey:
         self._inventory = inventory
         self._searched = [os.path.join(os.path.realpath(folder), "") for folder in folders]
         self._duplicates: set[str] = set()
+        self._beside: set[str] = set()  # the inputs' folders, since a list of files leaves out those that are gone
         self._changes = {index: changes_by_user(old, recipe) for index, old in enumerate(inventory.recipes)}
         self._renewed = {index for index, old in enumerate(inventory.recipes) if differences(old, recipe)}
         self._version_1 = {index for index, old in enumerate(inventory.recipes) if old.get("version") == 1}
@@ -42,7 +43,7 @@ class FolderSurvey:
         if others := [record for key, record in inventory.records.items() if key not in given and record.files]:
             self._follow(others, given)
         inventory.admit([source for key, source in given.items() if key not in inventory.records])
-        searched = tuple(self._searched)
+        searched, self._beside = tuple(self._searched), {os.path.dirname(source.path) for source in sources}
         return [
             *(self._of_input(inventory.records[key], source) for key, source in given.items()),
             *(self._of_other(record, searched) for key, record in inventory.records.items() if key not in given),
@@ -57,13 +58,14 @@ class FolderSurvey:
         whole, corrected = self._inventory.inspect(record)
         if corrected and record.stamp != now and is_only_touched(record, source, now):
             record.stamp, self._inventory.tables = now, None  # other results are simply done again
-        if record.recipe in self._renewed or record.recipe not in self._changes:
+        upgradable = not corrected  # a new release is no reason to doubt a person's work
+        if self._changes.get(record.recipe, True) or (upgradable and record.recipe in self._renewed):
             stale = OTHER_SETTINGS
         elif record.stamp != now or source.mask.problem or source.bands.problem:
             stale = "its input has changed"
         elif not whole:
             stale = "one of its files is missing"
-        elif record.recipe in self._version_1 and source.path.lower().endswith(TIFF_EXTENSIONS):
+        elif upgradable and record.recipe in self._version_1 and source.path.lower().endswith(TIFF_EXTENSIONS):
             stale = "release 1.0 read TIFF files differently"
         else:
             stale = ""
@@ -73,9 +75,10 @@ class FolderSurvey:
     def _of_other(self, record: Record, searched: tuple[str, ...]) -> Finding:
         path, other_settings = self._inventory.path_of(record.source), bool(self._changes.get(record.recipe))
         lost_labels = bool(record.files) and is_gone(self._inventory.folder.path(record.labels))
+        gone, untraceable = is_gone(path), lost_labels and record.source.startswith(UNKNOWN)
         case = Case(
-            searched=path.startswith(searched) or (lost_labels and record.source.startswith(UNKNOWN)),
-            gone=is_gone(path),
+            searched=path.startswith(searched) or untraceable or (gone and os.path.dirname(path) in self._beside),
+            gone=gone,
             has_result=bool(record.files),
             outdated=other_settings,
             corrected=self._inventory.inspect(record).corrected,
@@ -96,7 +99,8 @@ class FolderSurvey:
                 twin: str | None = namesake
             else:
                 twin = twins.moved(record, namesake) if is_gone(path) else twins.linked(record, path)
-            if twin in inventory.records:
+            other = inventory.records.get(twin or "")
+            if other and not (is_gone(path) and inventory.can_replace(record, other)):
                 self._duplicates.add(record.source)
             elif twin:
                 if self._searched and not os.path.exists(left := path.removesuffix(record.name)):
