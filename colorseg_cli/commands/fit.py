@@ -10,7 +10,7 @@ from ..config import warn_of_idle_keys
 from . import groups, options
 
 if TYPE_CHECKING:
-    from ..models.fitting import Scores
+    from ..models.fitting import FitScores
     from ..models.model import Model
     from .console import Console
 
@@ -75,7 +75,7 @@ def fit(
     console.finish(totals, f"{len(model.names)} classes in {output}")
 
 
-def _report(console: "Console", model: "Model", scores: "Scores") -> None:
+def _report(console: "Console", model: "Model", scores: "FitScores") -> None:
     from .console import log
 
     ious = [None if math.isnan(iou) else iou for iou in scores.iou.tolist()]

@@ -1,1 +1,1 @@
-"""One set of prototypes for many images, with names for what they mean."""
+"""One labeler for many images, with names for its classes: how it is fitted, judged and stored."""

@@ -13,7 +13,7 @@ from .agreement import OTHER_LIGHTS, class_iou, confusions
 from .holdout import Part, Split
 from .learners import NetworkLearner, Pupil, prototypes_on
 from .model import Model
-from .survey import Survey
+from .survey import CorpusSurvey
 
 TRIAL_STEPS, KEPT_STEPS, FINAL_STEPS = 300, 800, 2200  # for each working size, for the best, and on all the truth
 LEAST_TRUTH = 1000  # labeled pixels for trying a network unasked
@@ -31,7 +31,7 @@ class Choice(NamedTuple):
     tried: dict[str, float]  # each learner's mean IoU there
 
 
-def choose_learner(prototypes: Model, given: Settings, survey: Survey, split: Split) -> Choice:
+def choose_learner(prototypes: Model, given: Settings, survey: CorpusSurvey, split: Split) -> Choice:
     """Return `prototypes`, which were fitted to all the truth with the settings `given`, or a network instead."""
     trial = _Trial(survey, split)
     rival = None if given.learner == "network" else prototypes_on(split.kept, prototypes, survey)
@@ -57,7 +57,7 @@ def choose_learner(prototypes: Model, given: Settings, survey: Survey, split: Sp
     return Choice(learner.teach(pupil, Part(split.kept.corpus, list(survey.with_truth)), FINAL_STEPS), iou, tried)
 
 
-def _may_gain(settings: Settings, survey: Survey, iou: Doubles) -> bool:
+def _may_gain(settings: Settings, survey: CorpusSurvey, iou: Doubles) -> bool:
     """Whether a network is allowed, could do better than prototypes with these scores, and could be shown to."""
     return (
         settings.learner == "auto"
@@ -69,7 +69,7 @@ def _may_gain(settings: Settings, survey: Survey, iou: Doubles) -> bool:
 
 
 class _Trial:
-    def __init__(self, survey: Survey, split: Split) -> None:
+    def __init__(self, survey: CorpusSurvey, split: Split) -> None:
         self._values, self._split = survey.values, split
         self.margin = IMAGE_MARGIN if split.by_image else SPARSE_MARGIN if survey.is_sparse else BLOCK_MARGIN
         self._is_sparse = survey.is_sparse

@@ -18,10 +18,10 @@ from .familiarity import Familiarity
 from .holdout import Part, split_truth
 from .model import Model, ModelClass
 from .naming import class_names
-from .survey import Survey, survey_corpus
+from .survey import CorpusSurvey, survey_corpus
 
 
-class Scores(NamedTuple):
+class FitScores(NamedTuple):
     """How well a model does on its truth."""
 
     held_images: int  # how many images were held out; 0 if patches were
@@ -33,7 +33,7 @@ class Scores(NamedTuple):
 
 class Fitted(NamedTuple):
     model: Model
-    scores: Scores | None  # None without truth
+    scores: FitScores | None  # None without truth
     notes: dict[int, tuple[str, ...]]  # for each image that was used, what the user should hear of how it was read
 
 
@@ -54,10 +54,10 @@ def fit_model(corpus: Corpus, settings: Settings, names: Sequence[str] = ()) -> 
     pooled = sum(matrices.values(), np.zeros((len(iou),) * 2))
     recall = pooled.diagonal() / np.maximum(pooled.sum(axis=1), 1)
     held_images = len(split.held.indices) if split.by_image else 0
-    return Fitted(model, Scores(held_images, iou, tried, recall, {name: share for share, name in shares}), notes)
+    return Fitted(model, FitScores(held_images, iou, tried, recall, {name: share for share, name in shares}), notes)
 
 
-def _prototypes(corpus: Corpus, survey: Survey, settings: Settings, names: Sequence[str]) -> Model:
+def _prototypes(corpus: Corpus, survey: CorpusSurvey, settings: Settings, names: Sequence[str]) -> Model:
     labeler = learn_prototypes(survey.samples, settings)
     written = survey.classes or {label: str(label) for label in labeler.labels.tolist()}
     named = zip_longest(class_names(written, names), survey.classes.values())

@@ -10,7 +10,7 @@ from ..reading.raster import Raster
 from ..reading.truth.labelmap import LabelMap
 from .corpus import Corpus, Value, Visit
 from .patches import split_patches
-from .survey import Survey
+from .survey import CorpusSurvey
 
 ONE_IN = 5
 MAX_HELD = 32  # images; more would cost time and tell little more
@@ -40,7 +40,7 @@ class Split(NamedTuple):
         return self.held.side is None
 
 
-def split_truth(corpus: Corpus, survey: Survey) -> Split:
+def split_truth(corpus: Corpus, survey: CorpusSurvey) -> Split:
     """Hold out a fifth of the images, but never the last one that shows a class."""
     classes = {index: list(image.sample.classes) for index, image in survey.with_truth.items()}
     indices, wanted = list(classes), min(max(round(len(classes) / ONE_IN), 1), MAX_HELD)

@@ -22,7 +22,7 @@ from ..reading.truth.labelmap import LabelMap
 from .corpus import true_labels
 from .holdout import Part
 from .model import Model
-from .survey import Survey
+from .survey import CorpusSurvey
 
 FULL_EFFORT = 1_000_000  # labeled pixels; with fewer, the steps fall with their root
 SMALL_EFFORT = 0.25  # up to which crops are half as wide, for twice as many steps
@@ -32,7 +32,7 @@ LEAST_SIDE = 48  # of an image at any reduced size
 RELATIVE_FROM = 4  # images with truth; fewer cannot show how an image's mean color varies with what is in it
 
 
-def prototypes_on(part: Part, model: Model, survey: Survey) -> Model | None:
+def prototypes_on(part: Part, model: Model, survey: CorpusSurvey) -> Model | None:
     """Fit a model's prototypes again, to a part of its truth. None if a class has no data there."""
     if part.side:
         size = quota(len(part.indices))
@@ -54,7 +54,7 @@ class Pupil(NamedTuple):
 class NetworkLearner:
     """Trains networks for the classes of a model."""
 
-    def __init__(self, model: Model, survey: Survey) -> None:
+    def __init__(self, model: Model, survey: CorpusSurvey) -> None:
         self._model, self._survey = model, survey
         images, space = survey.with_truth.values(), model.labeler.space
         self.photographic = model.settings.space != "bands" and len(space.levels.gain) in (1, 3)

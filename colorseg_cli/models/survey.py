@@ -25,7 +25,7 @@ class Surveyed(NamedTuple):
     notes: tuple[str, ...]
 
 
-class Survey(NamedTuple):
+class CorpusSurvey(NamedTuple):
     images: dict[int, Surveyed]  # by their index in the corpus
     classes: dict[int, str]  # each true class's value and how it is written, in order
 
@@ -52,7 +52,7 @@ class Survey(NamedTuple):
         return self.labeled < FULL * sum(float(each.sample.sample.weights.sum()) for each in self.with_truth.values())
 
 
-def survey_corpus(corpus: Corpus, settings: Settings) -> Survey:
+def survey_corpus(corpus: Corpus, settings: Settings) -> CorpusSurvey:
     """Look at every image, and keep those of the most common kind."""
     count, with_truth = len(corpus.has_truth), sum(corpus.has_truth)
     paired = settings.clusters == "auto" and not with_truth
@@ -69,7 +69,7 @@ def survey_corpus(corpus: Corpus, settings: Settings) -> Survey:
         raise InputError("no pixel has a true class, so there is no model")
     if len(values) > MAX_CLASSES:
         raise InputError(f"the truth files have {len(values)} values, past the limit of {MAX_CLASSES} classes")
-    return Survey(images, {value: written[value] for value in values})
+    return CorpusSurvey(images, {value: written[value] for value in values})
 
 
 def _survey_image(raster: Raster, truths: list[LabelMap], size: int, class_size: int, *, paired: bool) -> Surveyed:
