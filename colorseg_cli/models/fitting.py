@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Doubles
 from ..errors import UsageError
 from ..labelers.prototypes.learning import learn_prototypes
+from ..reading.truth.legend import palette_of
 from ..settings import Settings
 from .agreement import confusions, image_agreement
 from .calibration import Calibration
@@ -60,8 +61,9 @@ def fit_model(corpus: Corpus, settings: Settings, names: Sequence[str] = ()) -> 
 def _prototypes(corpus: Corpus, survey: CorpusSurvey, settings: Settings, names: Sequence[str]) -> Model:
     labeler = learn_prototypes(survey.samples, settings)
     written = survey.classes or {label: str(label) for label in labeler.labels.tolist()}
-    named = zip_longest(class_names(written, names), survey.classes.values())
-    classes = tuple(ModelClass(name, value=value) for name, value in named)
+    palette = palette_of(legend for image in survey.images.values() for legend in image.legends)
+    named = zip_longest(class_names(written, names), survey.classes.values(), map(palette.get, survey.classes))
+    classes = tuple(ModelClass(name, value=value, color=color) for name, value, color in named)
     familiarity = Familiarity.calibrated([image.spots for image in survey.images.values()], labeler.space)
     model = Model(settings, survey.samples[0].depth, labeler, classes, familiarity)
     if not survey.classes or settings.learner == "network":

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 from gis import write_scene
-from helpers import column, save, scene
+from helpers import column, save, scene, with_palette
 
 IMAGE, PARTS = scene(noise=4)
+COLORS = np.array([(0, 0, 0), (0, 0, 255), (0, 255, 0), (255, 0, 0)], np.uint8)
 SWAP = np.array([0, 1, 3, 2], np.uint8)
 
 
@@ -33,3 +34,17 @@ def test_label_maps_of_models_with_other_classes_are_not_pooled(run, photos):
         run("segment", f"in/{name}.png", "--model", f"{name}.json", "-o", f"maps/{name}.png")
         save(f"later/{name}.png", PARTS)
     assert "different classes" in evaluate(run, "maps", code=2)
+
+
+def test_a_model_knows_the_palette_of_its_truth(run):
+    save("in/a.png", IMAGE)
+    save("later/a.png", PARTS)  # makes the folder
+    with_palette(PARTS, COLORS).save("later/a.png")
+    run("fit", "in", "--truth", "later", "-k", 2, "-o", "m.json")
+    run("segment", "in", "--model", "m.json", "-o", "out")
+    for same in (COLORS[PARTS], PARTS):
+        save("later/a.png", same)
+        evaluate(run, "out")
+        assert column("scores/summary.csv", "accuracy", float) == [1]
+    with_palette(SWAP[PARTS], COLORS[SWAP]).save("later/a.png")
+    assert "the palettes differ" in evaluate(run, "out", code=1)

@@ -192,3 +192,20 @@ def test_remove_missing_also_looks_beside_files_that_are_named(run, photos):
     shutil.rmtree("away")
     run("segment", "in/b.png", "-o", "out", "--remove-missing")
     assert images() == ["b.png", "c.png", "d.png"]
+
+
+def test_a_correction_stays_current_without_its_preview(run, photos):
+    segment(run)
+    save("out/labels/a.png", CORRECTION)
+    shutil.rmtree("out/previews")
+    segment(run)
+    assert column("out/images.csv", "status") == ["ok"] * 3
+
+
+def test_a_forgotten_stack_does_not_replace_a_scene_by_its_first_band(run):
+    for band in range(3):
+        write_scene(f"in/x_B{band}.tif", reflectance()[..., band])
+    segment(run, "--stack", "_B0,_B1,_B2", "-k", 3)
+    before = Path("out/clusters.csv").read_text()
+    assert "other settings (stack)" in segment(run, "-k", 3, code=2)
+    assert Path("out/clusters.csv").read_text() == before

@@ -66,6 +66,8 @@ class _Update:
         intent = Intent(self.request.force, self.request.keep_missing is False, bool(self.changes))
         for finding in findings:
             record, action = finding.record, decide(finding.case, intent)
+            if record.files and record.bands and not (self.request.reading.stack or intent.force) and finding.source:
+                action = Action.REFUSE  # the result of its first band would replace the scene's
             self.findings[action].append(finding)
             if finding.case.corrected and not record.corrected:
                 self.corrections.append(record)

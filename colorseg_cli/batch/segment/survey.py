@@ -63,7 +63,7 @@ class FolderSurvey:
             stale = OTHER_SETTINGS
         elif record.stamp != now or source.mask.problem or source.bands.problem:
             stale = "its input has changed"
-        elif not whole:
+        elif not whole and not corrected:
             stale = "one of its files is missing"
         elif upgradable and record.recipe in self._version_1 and source.path.lower().endswith(TIFF_EXTENSIONS):
             stale = "release 1.0 read TIFF files differently"
