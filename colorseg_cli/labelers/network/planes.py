@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, Counts, Floats
+from ...arrays import LINE, Array, Counts, Floats, aligned_floats
 
-LINE = 16  # floats in a cache line
 RUN = 64  # floats in the widest unrolled vector loop; with no remainder, every pixel is summed in the same order
 
 
@@ -53,9 +52,7 @@ class Layout:
 
     def empty(self, channels: int) -> "Planes":
         """Allocate planes that begin on cache lines."""
-        memory = np.empty(channels * self.length + LINE, np.float32)
-        skip = -memory.ctypes.data // memory.itemsize % LINE
-        return Planes(memory[skip : skip + channels * self.length].reshape(channels, -1), self)
+        return Planes(aligned_floats(channels, self.length), self)
 
     def zeros(self, channels: int) -> "Planes":
         planes = self.empty(channels)
