@@ -10,7 +10,8 @@ import numpy as np
 
 from ..arrays import Array, Bools
 from ..errors import InputError, UsageError
-from ..reading.raster import Raster, any_band
+from ..reading.block import any_band
+from ..reading.raster import Raster
 from ..reading.truth.labelmap import LabelMap
 from ..reading.truth.soft import hardened
 from ..settings import Settings

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..arrays import Array, Bools
 from ..jit import helper, kernel
-from ..reading.raster import Block, Raster
+from ..reading.block import Block
+from ..reading.raster import Raster
 
 VECTOR = 256  # rows are padded to a multiple of this, so that sorting has no scalar tail
 

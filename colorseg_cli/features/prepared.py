@@ -5,7 +5,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..reading.raster import Block, Raster
+from ..reading.block import Block
+from ..reading.raster import Raster
 from ..reading.spool import spooled
 from ..settings import Settings, Stage
 from .histogram import Histogram, PointCloud, bins_for

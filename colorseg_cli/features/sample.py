@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Counts, Floats
-from ..reading.raster import Block, Raster
+from ..reading.block import Block
+from ..reading.raster import Raster
 
 DIRECTIONS = np.array([(0, 1), (1, 1), (1, 0), (1, -1)])  # from a pixel to its neighbor, down and across
 

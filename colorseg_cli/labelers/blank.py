@@ -6,7 +6,8 @@ import numpy as np
 
 from ..features.space import Space
 from ..labeling.store import new_store
-from ..reading.raster import Raster, block_rows, spans
+from ..reading.raster import Raster, block_rows
+from ..slices import spans
 from .base import Labeler, Labeling
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..errors import InputError
 from ..features.sample import Sample, draw_sample
-from ..reading.raster import Block, Raster
+from ..reading.block import Block
+from ..reading.raster import Raster
 from ..reading.truth.labelmap import LabelMap
 
 POOL_PIXELS = 1 << 19  # shared by all images, so that memory does not grow with their number

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..arrays import Array, Labels
-from ..reading.raster import Block, Raster
+from ..reading.block import Block
+from ..reading.raster import Raster
 from ..scratch import ScratchFile
 from ..workspace import workspace
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from ..arrays import Array, Bools
 from ..errors import InputError
-from ..reading.raster import Block, Raster
+from ..reading.block import Block
+from ..reading.raster import Raster
 from ..reading.truth.labelmap import LabelMap, one_band
 from ..reading.truth.values import class_name
 from ..segmentation import Segmentation

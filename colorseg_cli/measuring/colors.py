@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ..arrays import Array, Bytes, Counts, ranges
-from ..reading.raster import Block, Raster
+from ..reading.block import Block
+from ..reading.raster import Raster
 from ..settings import Settings
 from .objects import Objects
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..reading.raster import spans
 from ..signature import MARK
+from ..slices import spans
 from .objects import Objects
 from .outlines import trace
 from .tables import Table

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
+from ..reading.block import Block
 from ..reading.carried import carried_classes
-from ..reading.raster import Block, Raster, block_rows
+from ..reading.raster import Raster, block_rows
 from ..reading.truth.files import open_labels
 from ..reading.truth.labelmap import LabelMap
 from .classes import Names

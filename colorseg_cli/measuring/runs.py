@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Bools, Counts, ranges
-from ..reading.raster import spans
+from ..slices import spans
 
 CHUNK = 1 << 16  # runs that are worked on together, which bounds the temporary arrays
 

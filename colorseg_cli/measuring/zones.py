@@ -7,7 +7,8 @@ import numpy as np
 
 from ..arrays import Array, Counts
 from ..errors import InputError
-from ..reading.raster import block_rows, spans
+from ..reading.raster import block_rows
+from ..slices import spans
 from .objects import Objects
 from .question import Cells
 from .runs import Runs

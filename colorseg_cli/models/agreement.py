@@ -8,8 +8,10 @@ import numpy as np
 
 from ..arrays import Counts, Doubles
 from ..labeling.store import LabelStore
-from ..reading.raster import Block, Raster, block_rows, spans
+from ..reading.block import Block
+from ..reading.raster import Raster, block_rows
 from ..reading.truth.labelmap import LabelMap
+from ..slices import spans
 from ..spatial.majority import smoothed
 from .corpus import true_labels
 from .holdout import Part

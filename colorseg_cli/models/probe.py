@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Array, Counts
-from ..reading.raster import Block, Raster
+from ..reading.block import Block
+from ..reading.raster import Raster
 
 Spots = Array  # (count, 3, bands): a pixel as stored, and two neighbors to its right
 

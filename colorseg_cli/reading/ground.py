@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..arrays import Array, Counts, Doubles
+from ..slices import spans
 from .grid import Grid
-from .raster import spans
 
 if TYPE_CHECKING:
     from rasterio.crs import CRS

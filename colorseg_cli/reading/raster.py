@@ -3,16 +3,17 @@
 import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Final, Literal, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Literal, Self, TypeVar
 
 import numpy as np
 
 from ..arrays import Array, Bools, Bytes
 from ..errors import InputError
 from ..parallel import thread_map
+from ..slices import inner, shifted, spans, widened
 from ..workspace import workspace
+from .block import Block, any_band, as_block, depth_of
 from .decoded import Decoded
-from .fills import ABSURD
 from .grid import Grid
 from .once import once
 from .stored import Band, BandChoice, Stored
@@ -28,34 +29,8 @@ MAX_BANDS = 1024
 MAX_STREAMED_SAMPLES = 10**12
 MAX_STREAM_THREADS = 8  # each holds a row of tiles
 BUFFERED_ROWS = 64  # at least this many are decoded together for blocks that need a halo
-KERNEL_READY: Final = ("C", "W", "A")  # contiguous, writable and aligned
 FEW_BANDS = 16  # an array that starts with so short an axis and ends with a longer one has its bands first
 FIRST_FRAME = "has several frames; used the first"
-
-
-class Block(NamedTuple):
-    """Consecutive rows of an image."""
-
-    pixels: Array  # (rows, width, bands), contiguous, in uint8, uint16 or float32
-    valid: Bools | None  # (rows, width); None if every pixel holds data
-
-    @staticmethod
-    def stacked(blocks: "list[Block]") -> "Block":
-        if len(blocks) == 1:
-            return blocks[0]
-        pixels = np.concatenate([block.pixels for block in blocks])
-        if all(block.valid is None for block in blocks):
-            return Block(pixels, None)
-        valid = [np.ones(block.pixels.shape[:2], bool) if block.valid is None else block.valid for block in blocks]
-        return Block(pixels, None).masked(np.concatenate(valid))
-
-    def rows(self, span: slice) -> "Block":
-        return Block(self.pixels[span], None if self.valid is None else self.valid[span])
-
-    def masked(self, keep: Bools | None) -> "Block":
-        if keep is None or keep.all():
-            return self
-        return Block(self.pixels, np.ascontiguousarray(keep if self.valid is None else self.valid & keep))
 
 
 @dataclass(frozen=True)
@@ -160,9 +135,9 @@ class Raster:
         def visit(span: slice) -> list[Result]:
             around = widened(span, halo, self.height)
             block = source.read(around)
-            parts = (_shifted(part, span.start) for part in spans(span.stop - span.start, step))
+            parts = (shifted(part, span.start) for part in spans(span.stop - span.start, step))
             return [
-                function(rows, block.rows(_shifted(widened(rows, halo, self.height), -around.start))) for rows in parts
+                function(rows, block.rows(shifted(widened(rows, halo, self.height), -around.start))) for rows in parts
             ]
 
         reads = spans(self.height, read_rows)
@@ -245,59 +220,6 @@ def _has_bands_first(first: int, *others: int) -> bool:
 def block_rows(width: int) -> int:
     """How many rows of this width make a block."""
     return max(1, BLOCK_PIXELS // width)
-
-
-def spans(length: int, step: int) -> list[slice]:
-    """Cut `range(length)` into slices of `step`."""
-    return [slice(start, min(start + step, length)) for start in range(0, length, step)]
-
-
-def widened(rows: slice, halo: int, height: int) -> slice:
-    """Add `halo` rows at both ends, within an image of this height."""
-    return slice(max(rows.start - halo, 0), min(rows.stop + halo, height))
-
-
-def inner(rows: slice, halo: int) -> slice:
-    """Find `rows` in the block that holds them with their halo."""
-    return _shifted(rows, -max(rows.start - halo, 0))
-
-
-def _shifted(rows: slice, offset: int) -> slice:
-    return slice(rows.start + offset, rows.stop + offset)
-
-
-def any_band(flags: Bools) -> Bools:
-    """Return `flags.any(axis=2)`, which NumPy computes far more slowly along so short an axis."""
-    result = flags[..., 0].copy()
-    for band in range(1, flags.shape[2]):
-        result |= flags[..., band]
-    return result
-
-
-def depth_of(dtype: np.dtype[Any]) -> str:
-    """Name a sample type. Floats of all widths are one depth, since their values mean the same."""
-    if dtype.kind not in "buif":
-        raise InputError(f"samples of type {dtype} are not supported")
-    return {"b": "uint8", "f": "float", "u": f"uint{8 * dtype.itemsize}", "i": f"int{8 * dtype.itemsize}"}[dtype.kind]
-
-
-def as_block(pixels: Array, valid: Bools | None = None, *, raw: bool = False) -> Block:
-    """Bring pixels into one of the three types that kernels are compiled for, and mask NaN and absurd values.
-
-    With `raw` the type stays, since float32 would merge the large ids of a label map.
-    """
-    depth = depth_of(pixels.dtype)
-    if raw:
-        return Block(pixels.astype(np.uint8) if pixels.dtype.kind == "b" else pixels, None).masked(valid)
-    pixels = pixels * np.uint8(255) if pixels.dtype.kind == "b" else pixels
-    if depth in ("uint8", "uint16"):
-        return Block(np.require(pixels, depth, KERNEL_READY), None).masked(valid)
-    with np.errstate(over="ignore"):
-        block = Block(np.require(pixels, np.float32, KERNEL_READY), None).masked(valid)
-    if block.pixels.min() > -ABSURD and block.pixels.max() < ABSURD:
-        return block
-    sane = np.abs(block.pixels) < ABSURD
-    return Block(np.where(sane, block.pixels, np.float32(0)), block.valid).masked(~any_band(~sane))
 
 
 def check_size(width: int, height: int, max_megapixels: float) -> None:

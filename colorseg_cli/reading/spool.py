@@ -11,10 +11,12 @@ from typing import Any, Self
 import numpy as np
 
 from ..scratch import ScratchFile
+from ..slices import spans
 from ..workspace import workspace
+from .block import Block
 from .decoded import Decoded
 from .once import once
-from .raster import Block, Raster, spans
+from .raster import Raster
 from .stored import Stored
 
 MOST_BYTES = 8 << 30

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .raster import Block, Raster
+from .block import Block
+from .raster import Raster
 
 
 def step_to_fit(shape: tuple[int, ...], side: int) -> int:

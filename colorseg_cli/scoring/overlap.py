@@ -7,8 +7,8 @@ import numpy as np
 from ..arrays import Bools, Counts, Indices
 from ..errors import InputError
 from ..jit import kernel
-from ..reading.raster import spans
 from ..reading.truth.labelmap import LabelMap
+from ..slices import spans
 
 DENSE_CELLS = 1 << 20  # a larger table is never made
 SORTED_PIXELS = 1 << 22  # at a time

@@ -7,7 +7,8 @@ import numpy as np
 from ..errors import InputError
 from ..features.space import display_space
 from ..labeling.sums import ColorSums, sum_colors
-from ..reading.raster import Block, Raster
+from ..reading.block import Block
+from ..reading.raster import Raster
 from ..reading.truth.labelmap import LabelMap
 
 

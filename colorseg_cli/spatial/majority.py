@@ -7,7 +7,8 @@ import numpy as np
 from ..arrays import Array, Counts, Floats, Labels
 from ..jit import kernel
 from ..labeling.store import LabelStore, as_raster, new_store
-from ..reading.raster import Block, inner
+from ..reading.block import Block
+from ..slices import inner
 
 FEW = 256  # up to this many labels, a vector pass along each row for each label beats following those in the square
 

@@ -11,7 +11,8 @@ from ..arrays import Array, Bools, Counts, Indices, Labels
 from ..errors import InputError
 from ..jit import helper, kernel
 from ..labeling.store import LabelStore
-from ..reading.raster import block_rows, spans
+from ..reading.raster import block_rows
+from ..slices import spans
 
 WINDOW_PIXELS = 1 << 22
 MAX_LABEL = np.iinfo(np.uint16).max

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..arrays import Array
-from ..reading.raster import spans
+from ..slices import spans
 from .tables import csv_text, text_cell
 
 ROWS_AT_ONCE = 1 << 14

@@ -20,9 +20,10 @@ from ..parallel import thread_map
 from ..reading.carried import CLASSES_TAG
 from ..reading.gdal.formats import CLASS_TAG
 from ..reading.georeference import Georeference
-from ..reading.raster import Raster, spans
+from ..reading.raster import Raster
 from ..reading.scale import SIZE_KEY
 from ..signature import SOFTWARE
+from ..slices import spans
 from ..workspace import workspace
 
 TILE = 256

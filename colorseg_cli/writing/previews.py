@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from ..arrays import Array, Bytes
-from ..reading.raster import Block, block_rows, spans
+from ..reading.block import Block
+from ..reading.raster import block_rows
 from ..reading.subsampling import step_to_fit, subsampled_block
 from ..segmentation import Segmentation
+from ..slices import spans
 from .class_colors import class_palette
 from .png import compressed_rows, picture_file, png_file
 

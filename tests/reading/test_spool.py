@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from colorseg_cli.reading import spool
-from colorseg_cli.reading.raster import Block, Raster
+from colorseg_cli.reading.block import Block
+from colorseg_cli.reading.raster import Raster
 
 PIXELS = np.arange(12 * 5 * 2).reshape(12, 5, 2)
 VALID = PIXELS[..., 0] % 47 > 0

@@ -13,10 +13,11 @@ from PIL import Image, JpegImagePlugin
 from ...arrays import Bytes
 from ...errors import InputError
 from ...inputs.source import Source
+from ...reading.block import Block
 from ...reading.color import to_srgb
 from ...reading.decoded import ON_ITS_SIDE, ORIENTATION, Decoded
 from ...reading.options import ReadOptions
-from ...reading.raster import Block, Raster, check_size
+from ...reading.raster import Raster, check_size
 from ...reading.subsampling import step_to_fit, subsampled
 from ...settings import Settings
 

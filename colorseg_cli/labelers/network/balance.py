@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from ...arrays import Doubles
-from ...reading.raster import spans
+from ...slices import spans
 from .encoding import MISSING, UNIT, Encoder, View
 from .examples import WINDOW, Example
 from .labeler import pixel_logits

@@ -16,7 +16,9 @@ from ...features.levels import Levels
 from ...features.sample import Sample
 from ...jit import kernel
 from ...labeling.store import FileStore, new_plane
-from ...reading.raster import Block, Raster, inner
+from ...reading.block import Block
+from ...reading.raster import Raster
+from ...slices import inner
 from .planes import Planes, layout_of
 from .reduction import box_means
 from .unet import CELL

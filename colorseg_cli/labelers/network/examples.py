@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Bytes, Counts
-from ...reading.raster import Raster, spans
+from ...reading.raster import Raster
+from ...slices import spans
 from .encoding import MISSING, Codes, Encoded, Encoder
 from .reduction import box_majority
 

@@ -15,7 +15,8 @@ from ...features.levels import Levels
 from ...features.space import Space
 from ...labeling.store import FileStore, new_plane, new_store
 from ...parallel import thread_map
-from ...reading.raster import MAX_STREAM_THREADS, Raster, inner, spans, widened
+from ...reading.raster import MAX_STREAM_THREADS, Raster
+from ...slices import inner, spans, widened
 from ...workspace import workspace
 from ..base import Labeling, SharedLabeler
 from ..stored import class_labels, class_members, finite, space_from

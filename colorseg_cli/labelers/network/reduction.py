@@ -4,7 +4,7 @@ import numpy as np
 
 from ...arrays import Array, Bools, Bytes, Floats, Indices
 from ...jit import kernel
-from ...reading.raster import Block
+from ...reading.block import Block
 
 
 def box_means(block: Block, factor: int) -> tuple[Floats, Bools]:

@@ -12,7 +12,8 @@ from ...features.prepared import PreparedImage
 from ...features.space import Space
 from ...labeling.store import new_store
 from ...labeling.sums import ColorSums, sum_colors
-from ...reading.raster import Block, Raster
+from ...reading.block import Block
+from ...reading.raster import Raster
 from ...settings import Settings
 from ..base import ImageLabeler, Labeler, Labeling
 from ..blank import BlankLabeler

@@ -8,7 +8,8 @@ from ...arrays import Array, Bools, Bytes, Counts, Labels
 from ...features.space import Space
 from ...jit import kernel
 from ...labeling.store import LabelStore, new_store
-from ...reading.raster import Block, Raster
+from ...reading.block import Block
+from ...reading.raster import Raster
 from .constants import REFINE_COLOR, SHRINK_ABOVE, WORKING_PIXELS
 
 REACH = 2  # working pixels around a full-size pixel that vote on it

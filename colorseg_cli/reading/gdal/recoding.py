@@ -6,7 +6,8 @@ from typing import Any
 import tifffile
 
 from ...arrays import Array
-from ..raster import check_size, spans
+from ...slices import spans
+from ..raster import check_size
 from ..tiff_header import VITAL_TAGS
 from ..tiff_pages import Plane, first_frame
 from ..tiff_rows import PageRows

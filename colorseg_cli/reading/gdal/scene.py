@@ -14,12 +14,14 @@ from rasterio.transform import from_gcps
 from ...arrays import Bytes
 from ...errors import InputError
 from ...parallel import thread_map
+from ...slices import spans
 from ...workspace import workspace
+from ..block import depth_of
 from ..color import profile_notes, to_srgb
 from ..decoded import Decoded
 from ..georeference import Georeference
 from ..grid import Grid
-from ..raster import FIRST_FRAME, check_stored, depth_of, spans
+from ..raster import FIRST_FRAME, check_stored
 from ..sidecars import MASK
 from ..stored import Band, ReadMode, Stored, looks_like_a_mask
 from .formats import CLASS_TAG, SCENE_DRIVERS, SEQUENTIAL

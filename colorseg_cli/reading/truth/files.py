@@ -11,10 +11,11 @@ from ...errors import InputError
 from ...signature import is_signed
 from ..annotations.files import is_annotation
 from ..blame import blaming_the_file, naming
+from ..block import Block
 from ..grid import Elsewhere, Grid
 from ..image import exact, read_image
 from ..options import ReadOptions
-from ..raster import Block, Raster, check_size
+from ..raster import Raster, check_size
 from .labelmap import LabelMap, one_band
 from .matlab import read_segmentations
 from .partners import Partners

@@ -7,9 +7,10 @@ import numpy as np
 from ...errors import InputError
 from ..annotations.files import is_annotation
 from ..blame import naming
+from ..block import Block
 from ..grid import Grid
 from ..options import ReadOptions
-from ..raster import Block, Raster
+from ..raster import Raster
 from .files import open_values
 from .labelmap import LabelMap, with_indices
 from .partners import Partners

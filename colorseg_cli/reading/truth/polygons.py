@@ -7,9 +7,10 @@ from ..annotations.classes import BACKGROUND, IGNORED, classes_in, is_chosen, na
 from ..annotations.drawing import Drawing
 from ..annotations.files import read_layers
 from ..annotations.layer import Layer
+from ..block import Block
 from ..grid import Grid
 from ..options import ReadOptions
-from ..raster import Block, Raster, check_size
+from ..raster import Raster, check_size
 from .labelmap import LabelMap
 from .partners import Partners
 from .values import class_values

@@ -7,7 +7,7 @@ import numpy as np
 from ...arrays import Array, Bools, Counts, Indices
 from ...errors import InputError
 from ...jit import kernel
-from ..raster import any_band
+from ..block import any_band
 from .labelmap import LabelMap
 from .values import COLOR, GRAY
 

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 from typing import Any, BinaryIO, ClassVar
 
 from ...layout import OUTPUTS
-from ...reading.raster import block_rows, spans
+from ...reading.raster import block_rows
 from ...segmentation import Segmentation
 from ...settings import Settings
+from ...slices import spans
 from ..png import compressed_rows
 
 Writer = Callable[[BinaryIO], object]

@@ -9,8 +9,9 @@ import numpy as np
 
 from ...arrays import Bytes, Labels
 from ...labelers.prototypes.shared import SharedPrototypes
-from ...reading.raster import Raster, spans
+from ...reading.raster import Raster
 from ...reading.subsampling import subsampled_block
+from ...slices import spans
 from .layout import Layout
 
 IMAGES_AT_ONCE, MOST_IMAGES = 6, 30

@@ -20,7 +20,8 @@ from colorseg_cli.labelers.network.normalization import EPSILON, normalized
 from colorseg_cli.labelers.network.planes import layout_of
 from colorseg_cli.labelers.network.pooling import add_halving_gradient, doubling_gradient, halved, plus_doubled
 from colorseg_cli.labelers.network.reduction import box_majority, box_means
-from colorseg_cli.reading.raster import Block, Raster
+from colorseg_cli.reading.block import Block
+from colorseg_cli.reading.raster import Raster
 
 randoms = st.integers(0, 2**32).map(np.random.default_rng)
 

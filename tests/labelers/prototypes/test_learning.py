@@ -6,7 +6,7 @@ from colorseg_cli import Settings
 from colorseg_cli.features.sample import Sample
 from colorseg_cli.labelers.prototypes.learning import learn_prototypes
 from colorseg_cli.labelers.samples import ImageSample
-from colorseg_cli.reading.raster import Block
+from colorseg_cli.reading.block import Block
 
 
 def image_of(*classes):
