@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Array, Bools, Counts
 from ..reading.truth.labelmap import LabelMap
-from ..spatial.patches import Runs
+from ..spatial.patches import LabelRuns
 
 FULL = 0.8  # a truth that covers this share of its image is a full mask; strokes and polygons cover less
 ONE_IN = 3  # of each class's patches
@@ -59,6 +59,6 @@ def _patches_of(rows: Counts, columns: Counts) -> Array:
     marked = np.zeros((rows.max() + 2, columns.max() + 2), np.uint16)
     for down, across in np.ndindex(2, 2):
         marked[rows + down, columns + across] = 1
-    runs = Runs(marked, slice(0, len(marked)))
+    runs = LabelRuns(marked, slice(0, len(marked)))
     patches, _ = runs.absorb(keeps=lambda _, sizes: sizes >= 0)
     return patches.repeat(runs.lengths).reshape(marked.shape)[rows, columns]

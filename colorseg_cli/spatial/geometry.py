@@ -4,12 +4,12 @@ import numpy as np
 
 from ..arrays import Array, Counts, Doubles
 from ..labeling.store import LabelStore
-from .patches import Runs
+from .patches import LabelRuns
 
 
 def measure(store: LabelStore, numbers: Array, pixels: Counts) -> tuple[Doubles, Counts]:
     """Return the centroids (x, y) and the inclusive boxes (left, top, right, bottom) of the labels `numbers[store]`."""
-    runs = Runs(store, slice(0, store.shape[0]))
+    runs = LabelRuns(store, slice(0, store.shape[0]))
     labels, size = numbers[runs.labels], len(pixels) + 1
     y, left = np.divmod(runs.edges[:-1], runs.width)
     right = left + runs.lengths - 1

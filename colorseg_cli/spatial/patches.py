@@ -18,7 +18,7 @@ WINDOW_PIXELS = 1 << 22
 MAX_LABEL = np.iinfo(np.uint16).max
 
 
-class Runs:
+class LabelRuns:
     """Rows of a store, run-length coded."""
 
     def __init__(self, store: LabelStore, rows: slice) -> None:
@@ -73,7 +73,7 @@ def sieve(store: LabelStore, min_size: int) -> None:
     step = max(WINDOW_PIXELS // width, min_size)
     for top in range(0, max(height - min_size, 1), step):
         bottom = min(top + step + min_size, height)
-        runs = Runs(store, slice(top, bottom))
+        runs = LabelRuns(store, slice(top, bottom))
         starts = runs.edges[:-1]
         cut = ((starts < width) & (top > 0)) | ((starts >= runs.edges[-1] - width) & (bottom < height))
 
@@ -91,7 +91,7 @@ def connect(store: LabelStore, count: int) -> int:
 
     A stray patch joins a neighbor or, if no-data surrounds it, gets a label of its own.
     """
-    runs = Runs(store, slice(0, store.shape[0]))
+    runs = LabelRuns(store, slice(0, store.shape[0]))
 
     def keeps(_: Indices, sizes: Array) -> Bools:
         order = np.lexsort((-sizes, runs.labels))

@@ -1,1 +1,1 @@
-"""Object-level regions: superpixels, merged by their edges and by histograms of color clusters and textons."""
+"""Object-level regions: superpixels, merged in the order that small trained networks give."""

@@ -34,7 +34,7 @@ def context(graph: Graph, odds: Floats) -> Named:
         graph.ids.shape, edges.centers, [edges.lengths, strengths, strengths * cosine, strengths * sine]
     )
 
-    def strength_near(grid: grids.Grid, places: Floats) -> Floats:
+    def strength_near(grid: grids.CellGrid, places: Floats) -> Floats:
         """Return the mean strength of all boundaries there, and that weighed by how parallel they are to this one."""
         length, strength, by_cosine, by_sine = grid.at(places)
         parallel = np.abs(strength + by_cosine * cosine + by_sine * sine) / 2

@@ -56,12 +56,12 @@ def gather_cues(graph: Graph, look: Appearance) -> Cues:
     return Cues(contents, edges)
 
 
-def _scales(grid: grids.Grid, middle_blur: float) -> list[grids.Grid]:
+def _scales(grid: grids.CellGrid, middle_blur: float) -> list[grids.CellGrid]:
     middle = grid.halved().blurred(middle_blur)
     return [grid.blurred(0.58), middle, middle.halved().blurred(0.8)]
 
 
-def _habitats(grid: grids.Grid) -> Floats:
+def _habitats(grid: grids.CellGrid) -> Floats:
     """Return a row for each color, such that the dot product of two is P(both in one cell) / (P(one)·P(other))."""
     cells = grid.cells.reshape(-1, grid.cells.shape[2])
     together = (cells.T @ cells).astype(float)
@@ -85,7 +85,7 @@ def _across_pixels(edges: Edges) -> Named:
     }
 
 
-def _contrasts(centers: Floats, normals: Floats, colors: list[grids.Grid], textons: list[grids.Grid]) -> Named:
+def _contrasts(centers: Floats, normals: Floats, colors: list[grids.CellGrid], textons: list[grids.CellGrid]) -> Named:
     """Compare local histograms at three distances to either side."""
     distances = {}
     for reach, color, texton in zip((4, 11, 26), colors, textons, strict=True):
@@ -99,7 +99,7 @@ def _contrasts(centers: Floats, normals: Floats, colors: list[grids.Grid], texto
     return {name: floored_log(distance, 0.05) for name, distance in distances.items()}
 
 
-def _profiles(edges: Edges, sharp: grids.Grid) -> Named:
+def _profiles(edges: Edges, sharp: grids.CellGrid) -> Named:
     """Follow L, a, b and the gradient across the boundary. They tell a step from a line, and from clutter."""
     normals, soft = edges.normals, sharp.blurred(2.3)
     cues: Named = {}

@@ -13,17 +13,17 @@ CELL = 1 << CELL_BITS  # the side of the finest cells, in pixels
 LARGEST_CELL = 4 * CELL  # a grid covers a whole number of these, so that it can be halved twice
 
 
-class Grid(NamedTuple):
+class CellGrid(NamedTuple):
     cells: Floats  # (rows, columns, channels)
     side: int  # of a cell, in pixels
 
-    def blurred(self, sigma: float) -> "Grid":
+    def blurred(self, sigma: float) -> "CellGrid":
         """`sigma` is in cells."""
-        return Grid(blur(self.cells, sigma), self.side)
+        return CellGrid(blur(self.cells, sigma), self.side)
 
-    def halved(self) -> "Grid":
+    def halved(self) -> "CellGrid":
         rows = self.cells[::2] + self.cells[1::2]
-        return Grid(rows[:, ::2] + rows[:, 1::2], 2 * self.side)
+        return CellGrid(rows[:, ::2] + rows[:, 1::2], 2 * self.side)
 
     def at(self, places: Floats) -> Floats:
         """Interpolate at `places` (x and y, count), in pixels. Return (channels, count)."""
@@ -41,31 +41,31 @@ class Grid(NamedTuple):
         return places * np.float32(1 / self.side) - np.float32(0.5)
 
 
-def histograms(ids: Indices, count: int, bins: Labels, size: int, shrink: int) -> tuple[Floats, Grid]:
+def histograms(ids: Indices, count: int, bins: Labels, size: int, shrink: int) -> tuple[Floats, CellGrid]:
     """Count `bins`, which is smaller than `ids` by 2^`shrink`, in each superpixel and in each cell."""
     by_node = np.zeros((count + 1, size), np.float32)
     by_cell = _zeros(ids.shape, size)
     _count(ids, bins, shrink, by_node, by_cell)
-    return by_node, Grid(by_cell, CELL)
+    return by_node, CellGrid(by_cell, CELL)
 
 
-def scattered(shape: tuple[int, ...], places: Floats, channels: list[Floats]) -> Grid:
+def scattered(shape: tuple[int, ...], places: Floats, channels: list[Floats]) -> CellGrid:
     """Sum values in the cells where they lie, in an image of `shape`."""
     cells = _zeros(shape, len(channels))
     x, y = places.astype(np.intp) >> CELL_BITS
     starts = (y * cells.shape[1] + x) * len(channels)
     for channel, values in enumerate(channels):
         np.add.at(cells.reshape(-1), starts + channel, values)
-    return Grid(cells, CELL)
+    return CellGrid(cells, CELL)
 
 
-def means(*planes: Floats) -> Grid:
+def means(*planes: Floats) -> CellGrid:
     """Average planes over each cell. Beyond the image's edge, its last pixel repeats."""
     rows, columns = (-(-length // CELL) for length in planes[0].shape)
     cells = np.empty((rows, columns, len(planes)), np.float32)
     for channel, plane in enumerate(planes):
         _average(plane, channel, np.empty(CELL * columns, np.float32), cells)
-    return Grid(cells, CELL)
+    return CellGrid(cells, CELL)
 
 
 def _zeros(shape: tuple[int, ...], channels: int) -> Floats:

@@ -140,7 +140,10 @@ def test_scattering_sums_values_where_they_lie():
 
 def test_values_and_contrasts_between_cells():
     random = np.random.default_rng(0)
-    grid, places = grids.Grid(random.random((5, 7, 6), np.float32), 8), 70 * random.random((2, 2, 50), np.float32) - 9
+    grid, places = (
+        grids.CellGrid(random.random((5, 7, 6), np.float32), 8),
+        70 * random.random((2, 2, 50), np.float32) - 9,
+    )
     here, there = (
         np.array([ndimage.map_coordinates(plane, side / 8 - 0.5, order=1, mode="nearest") for plane in grid.cells.T])
         for side in places
