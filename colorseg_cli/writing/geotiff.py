@@ -153,4 +153,6 @@ def _gdal_tags(place: Georeference, nodata: int | None = None, names: Sequence[s
         with memory.open(**profile, crs=place.crs, rpcs=place.rpcs, **where) as dataset:
             dataset.update_tags(1, **{f"{CLASS_TAG}{label}": name for label, name in enumerate(names, 1) if name})
         with tifffile.TiffFile(io.BytesIO(memory.read())) as tiff:
-            return [tag.astuple() for tag in tiff.pages.first.tags if tag.code >= LAYOUT_TAGS]
+            tags: list[Any] = [tag.astuple() for tag in tiff.pages.first.tags if tag.code >= LAYOUT_TAGS]
+    # A text may come with two NULs at its end, which libtiff warns of in every program that opens the file.
+    return [(*tag[:3], tag[3].rstrip(b"\0"), True) if tag[1] == tifffile.DATATYPE.ASCII else tag for tag in tags]

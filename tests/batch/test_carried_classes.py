@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import rasterio
 from gis import write_scene
 from helpers import column, save, scene, with_palette
 
@@ -48,3 +49,12 @@ def test_a_model_knows_the_palette_of_its_truth(run):
         assert column("scores/summary.csv", "accuracy", float) == [1]
     with_palette(SWAP[PARTS], COLORS[SWAP]).save("later/a.png")
     assert "the palettes differ" in evaluate(run, "out", code=1)
+
+
+def test_gdal_opens_a_label_map_without_a_warning(run, photos, caplog):
+    write_scene("scene.tif", IMAGE)
+    run("fit", "in", "--truth", "truth", "-k", 2, "-o", "m.json")
+    run("segment", "scene.tif", "--model", "m.json", "-o", "a.tif")
+    with rasterio.open("a.tif") as file:
+        assert file.tags(1)["CLASS_3"] == "3"
+    assert not [record for record in caplog.records if record.name.startswith("rasterio")]

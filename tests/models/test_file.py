@@ -21,7 +21,7 @@ def test_version_1_is_migrated(tmp_path):
     assert (read_document(path)["version"], read_document(path)["labeler"]) == (2, "prototypes")
     colorseg.Model.load(path).save(tmp_path / "again.json")
     for model in map(colorseg.Model.load, (path, tmp_path / "again.json")):
-        assert model.classes == (("blue", 1, None), ("red", 1, None), ("green", 1, None))
+        assert model.classes == tuple((name, 1, None, None) for name in ("blue", "red", "green"))
         result = colorseg.segment(load(STORED / "v1/in/a.png"), model=model)
         assert_array_equal(result.labels, load(STORED / "v1/out/labels/a.png"))
 
