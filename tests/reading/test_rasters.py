@@ -11,6 +11,7 @@ from rasterio.transform import Affine
 import colorseg_cli as colorseg
 from colorseg_cli.reading import image as reader
 from colorseg_cli.reading import raster
+from colorseg_cli.reading.block import Block
 from colorseg_cli.signature import is_signed
 from colorseg_cli.workspace import working
 from colorseg_cli.writing import geotiff, previews
@@ -116,9 +117,7 @@ def test_a_bigtiff_with_many_tiles_is_still_signed(run, monkeypatch):
 @pytest.mark.parametrize("threads", [1, 3])
 def test_blocks_with_halos_decode_each_row_once(threads):
     pixels, decoded = np.arange(1000, dtype=np.uint16).repeat(300).reshape(1000, 300, 1), []
-    streamed = raster.Raster(
-        1000, 300, 1, "uint16", lambda rows: decoded.append(rows) or raster.Block(pixels[rows], None), 64
-    )
+    streamed = raster.Raster(1000, 300, 1, "uint16", lambda rows: decoded.append(rows) or Block(pixels[rows], None), 64)
     with working(threads=threads):
         seen = list(streamed.map(lambda rows, block: (rows, block.pixels[:, 0, 0]), halo=3, step=64))
     for rows, block in seen:

@@ -78,7 +78,7 @@ def merge(graph: Graph, cues: Cues, networks: Networks, trace: Trace | None = No
     )
 
     # The formula's costs are not on the scale of coarseness, so its merges go by how many regions they leave.
-    last = levels[by_formula:steps][:1].clip(max=FORMULA_COARSENESS).sum() if by_formula < steps else FORMULA_COARSENESS
+    last = min(levels[by_formula], FORMULA_COARSENESS) if by_formula < steps else FORMULA_COARSENESS
     left = nodes - 1 - np.arange(by_formula)
     spaced = last - np.log(left / (nodes - 1 - by_formula)) / np.log(FEWER)
     np.copyto(levels[:by_formula], spaced, where=levels[:by_formula] > -np.inf)

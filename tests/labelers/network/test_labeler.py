@@ -14,6 +14,7 @@ import colorseg_cli as colorseg
 from colorseg_cli.labelers.network import examples, labeler
 from colorseg_cli.labelers.network.balance import favoring_rare, rebalanced
 from colorseg_cli.reading import raster
+from colorseg_cli.slices import spans
 
 PATH = ROOT / "tests/stored/v2/network.json"
 MODEL = colorseg.Model.load(PATH)
@@ -47,7 +48,7 @@ def test_tiles_blocks_and_threads_change_nothing(monkeypatch, factor):
     monkeypatch.setattr(raster, "BLOCK_PIXELS", 5000)
     parts = colorseg.segment(streamed(image, valid), model=model, threads=3)
     assert_array_equal(parts.labels, whole.labels)
-    assert_array_equal(np.vstack([parts.memberships(rows) for rows in raster.spans(len(image), 45)]), memberships)
+    assert_array_equal(np.vstack([parts.memberships(rows) for rows in spans(len(image), 45)]), memberships)
     assert (parts.unexplained, parts.suspect) == (whole.unexplained, whole.suspect)
 
 
