@@ -40,7 +40,7 @@ def test_the_recipes(run, tmp_path):
     save_tiff("scene.tif", np.tile(scene(noise=5)[0], 2), "minisblack", planarconfig="contig", extratags=UTM_33N)
     write_bands_and_polygons()
     scripts = str(Path(sys.executable).parent)
-    environment = {"PATH": f"{scripts}:{os.defpath}", "HOME": str(tmp_path)}
+    environment = {"PATH": f"{scripts}:{os.defpath}", "HOME": str(tmp_path), "PYTHONPATH": str(ROOT)}
     runners = {
         "sh": ["sh", "-e"],
         "crontab": ["sh", "-e"],
