@@ -25,6 +25,7 @@ class Case(NamedTuple):
     outdated: bool = False  # the result is of other settings or of files that have changed, or is incomplete
     corrected: bool = False  # a person has changed its label map
     duplicate: bool = False  # the same file is among the inputs under another name, and has a result there
+    unstacked: bool = False  # its result is of several band files, and the input is only the first of them
 
 
 class Action(Enum):
@@ -46,6 +47,8 @@ def decide(case: Case, intent: Intent) -> Action:
     if case.duplicate or (case.gone and case.searched and intent.remove_missing):
         return Action.KEEP if protected else Action.REMOVE
     if case.given and not case.gone:
+        if case.unstacked and not intent.force:
+            return Action.REFUSE
         if case.outdated or intent.force:
             return Action.PROTECT if protected else Action.DO
         return Action.SKIP

@@ -66,8 +66,6 @@ class _Update:
         intent = Intent(self.request.force, self.request.keep_missing is False, bool(self.changes))
         for finding in findings:
             record, action = finding.record, decide(finding.case, intent)
-            if record.files and record.bands and not (self.request.reading.stack or intent.force) and finding.source:
-                action = Action.REFUSE  # the result of its first band would replace the scene's
             self.findings[action].append(finding)
             if finding.case.corrected and not record.corrected:
                 self.corrections.append(record)
@@ -77,7 +75,7 @@ class _Update:
                 self.inventory.tables = None
         if refused := [finding.record.name for finding in self.findings[Action.REFUSE]]:
             raise UsageError(
-                f"{self.request.output} was made with other settings ({', '.join(self.changes)}), and this run does "
+                f"{self.request.output} was made with other settings ({', '.join(self.changes or ['stack'])}), and this run does "
                 f"not cover {len(refused)} of its images ({some_of(refused)}); give the same settings "
                 f"(-c {os.path.join(self.request.output, 'config.yaml')}), choose another output folder, "
                 "or pass --force to redo them"

@@ -69,7 +69,8 @@ class FolderSurvey:
             stale = "release 1.0 read TIFF files differently"
         else:
             stale = ""
-        case = Case(given=True, has_result=True, outdated=bool(stale), corrected=corrected)
+        unstacked = bool(record.bands) and not source.bands.paths
+        case = Case(given=True, has_result=True, outdated=bool(stale), corrected=corrected, unstacked=unstacked)
         return Finding(record, case, stale, source, now)
 
     def _of_other(self, record: Record, searched: tuple[str, ...]) -> Finding:
