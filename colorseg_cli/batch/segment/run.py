@@ -74,8 +74,9 @@ class _Update:
                 record.stale, record.corrected, record.error = finding.stale, finding.case.corrected, error
                 self.inventory.tables = None
         if refused := [finding.record.name for finding in self.findings[Action.REFUSE]]:
+            keys = ", ".join(self.changes or ["stack"])
             raise UsageError(
-                f"{self.request.output} was made with other settings ({', '.join(self.changes or ['stack'])}), and this run does "
+                f"{self.request.output} was made with other settings ({keys}), and this run does "
                 f"not cover {len(refused)} of its images ({some_of(refused)}); give the same settings "
                 f"(-c {os.path.join(self.request.output, 'config.yaml')}), choose another output folder, "
                 "or pass --force to redo them"
