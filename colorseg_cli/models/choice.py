@@ -15,7 +15,7 @@ from .learners import NetworkLearner, Pupil, prototypes_on
 from .model import Model
 from .survey import CorpusSurvey
 
-TRIAL_STEPS, KEPT_STEPS, FINAL_STEPS = 300, 800, 2200  # for each working size, for the best, and on all the truth
+TRIAL_STEPS, KEPT_STEPS, FINAL_STEPS = 300, 1000, 2600  # for each working size, for the best, and on all the truth
 LEAST_TRUTH = 1000  # labeled pixels for trying a network unasked
 GOOD_ENOUGH = 0.99  # a mean IoU that leaves a network nothing to gain
 # Gains in mean IoU that chance does not explain. A few polygons or strokes are weak evidence.

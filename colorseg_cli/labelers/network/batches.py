@@ -1,10 +1,10 @@
-"""Draw batches of crops from the examples, turned and under other light, so that the network learns to ignore both."""
+"""Draw batches of crops from the examples, turned, stretched and relit, so that the network ignores that."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from ...arrays import Array, Bytes
+from ...arrays import Array, Bytes, Counts
 from .encoding import MISSING, Encoder, View, padded
 from .examples import Example
 from .light import Lamp, Light
@@ -13,6 +13,7 @@ from .unet import CELL, STRIDE
 
 CROP = 128
 CROPS = 4  # in a batch
+STRETCHED, STRETCH = 0.6, 0.25  # the share of crops, and the standard deviation of the logarithm of their scale
 OVERHANG = 8  # a crop may reach this far beyond its image, which shows the network what no data looks like
 
 
@@ -40,18 +41,28 @@ class Batches:
         anchors = self._anchors[random.integers(len(self._anchors))]
         index, position = anchors[random.integers(len(anchors))].tolist()
         codes, labels, sample, _ = self._examples[index]
-        (height, width), side = labels.shape, self._side
-        top, left = self._start(position // width, height, random), self._start(position % width, width, random)
+        (height, width), stretched = labels.shape, random.random() < STRETCHED
+        top, rows = self._place(position // width, height, random, stretched=stretched)
+        left, columns = self._place(position % width, width, random, stretched=stretched)
         turn = int(random.integers(8))
-        codes = _turned(padded(codes, top, left, side, side, MISSING), turn)
-        labels = _turned(padded(labels, top, left, side, side, 0), turn)
+        codes, labels = (
+            _turned(
+                padded(array, top, left, rows[-1] + 1, columns[-1] + 1, fill).take(rows, -2).take(columns, -1), turn
+            )
+            for array, fill in ((codes, MISSING), (labels, 0))
+        )
         return self._lamp.relit(codes, sample, random), labels
 
-    def _start(self, anchor: int, length: int, random: np.random.Generator) -> int:
-        """Place a crop along one axis so that it holds the anchor, and as much of the image as it can."""
-        overhang, spare = int(random.integers(OVERHANG + 1)), length - self._side
-        start = anchor - int(random.integers(self._side))
-        return min(max(start, min(spare, 0) - overhang), max(spare, 0) + overhang)
+    def _place(self, anchor: int, length: int, random: np.random.Generator, *, stretched: bool) -> tuple[int, Counts]:
+        """Place a crop along one axis so that it holds the anchor, and as much of the image as it can.
+
+        Returns where it starts, and the pixels that it takes from there.
+        """
+        offsets = (np.arange(self._side) * random.lognormal(0, STRETCH * stretched)).round().astype(np.int64)
+        span = int(offsets[-1]) + 1
+        overhang, spare = int(random.integers(min(OVERHANG + 1, span))), length - span
+        start = anchor - int(random.integers(span))
+        return min(max(start, min(spare, 0) - overhang), max(spare, 0) + overhang), offsets
 
 
 def _turned(array: Array, turn: int) -> Array:
