@@ -11,12 +11,13 @@ from ..arrays import Counts, Doubles
 from ..settings import Settings
 from .agreement import OTHER_LIGHTS, class_iou, confusions
 from .holdout import Part, Split
-from .learners import NetworkLearner, Pupil, prototypes_on
+from .learners import NetworkLearner, Pupil, is_photographic, prototypes_on
 from .model import Model
 from .survey import CorpusSurvey
 
 TRIAL_STEPS, KEPT_STEPS, FINAL_STEPS = 300, 1000, 2600  # for each working size, for the best, and on all the truth
 LEAST_TRUTH = 1000  # labeled pixels for trying a network unasked
+LEAST_POLYGON_TRUTH = 20_000  # the same in a scene, where a network would learn a few polygons by their surroundings
 GOOD_ENOUGH = 0.99  # a mean IoU that leaves a network nothing to gain
 # Gains in mean IoU that chance does not explain. A few polygons or strokes are weak evidence.
 IMAGE_MARGIN, BLOCK_MARGIN, SPARSE_MARGIN = 0.01, 0.03, 0.1
@@ -37,7 +38,7 @@ def choose_learner(prototypes: Model, given: Settings, survey: CorpusSurvey, spl
     rival = None if given.learner == "network" else prototypes_on(split.kept, prototypes, survey)
     iou = trial.iou(rival) if rival else np.full(len(survey.classes), np.nan)
     plain = Choice(prototypes, iou, {"prototypes": _mean(iou)} if rival else {})
-    if given.learner != "network" and not _may_gain(given, survey, iou):
+    if given.learner != "network" and not _may_gain(prototypes, survey, iou):
         return plain
 
     smoothing = 0 if given.smoothing == "auto" else given.smoothing
@@ -57,12 +58,13 @@ def choose_learner(prototypes: Model, given: Settings, survey: CorpusSurvey, spl
     return Choice(learner.teach(pupil, Part(split.kept.corpus, list(survey.with_truth)), FINAL_STEPS), iou, tried)
 
 
-def _may_gain(settings: Settings, survey: CorpusSurvey, iou: Doubles) -> bool:
+def _may_gain(prototypes: Model, survey: CorpusSurvey, iou: Doubles) -> bool:
     """Whether a network is allowed, could do better than prototypes with these scores, and could be shown to."""
+    least = LEAST_POLYGON_TRUTH if survey.is_sparse and not is_photographic(prototypes) else LEAST_TRUTH
     return (
-        settings.learner == "auto"
-        and settings.clusters == "auto"
-        and survey.labeled >= LEAST_TRUTH
+        prototypes.settings.learner == "auto"
+        and prototypes.settings.clusters == "auto"
+        and survey.labeled >= least
         and int(np.isfinite(iou).sum()) >= max(len(iou) / 2, 2)
         and _mean(iou) < GOOD_ENOUGH
     )

@@ -44,6 +44,11 @@ def prototypes_on(part: Part, model: Model, survey: CorpusSurvey) -> Model | Non
     return replace(model, labeler=learn_prototypes(samples, model.settings))
 
 
+def is_photographic(model: Model) -> bool:
+    """Whether the model is for pictures from a camera, and not for scenes of calibrated bands."""
+    return model.settings.space != "bands" and len(model.labeler.space.levels.gain) in (1, 3)
+
+
 class Pupil(NamedTuple):
     """A network in training."""
 
@@ -57,7 +62,7 @@ class NetworkLearner:
     def __init__(self, model: Model, survey: CorpusSurvey) -> None:
         self._model, self._survey = model, survey
         images, space = survey.with_truth.values(), model.labeler.space
-        self.photographic = model.settings.space != "bands" and len(space.levels.gain) in (1, 3)
+        self.photographic = is_photographic(model)
         sample = Sample.pooled([image.sample.sample for image in images])
         self._encoder = Encoder.fitted(
             sample, space.levels, relative=self.photographic and len(images) >= RELATIVE_FROM

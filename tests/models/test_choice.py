@@ -60,6 +60,15 @@ def test_many_bands_of_floats_with_gaps():
     assert (colorseg.segment(other @ mixing, model=model).labels == other_truth).mean() > 0.9
 
 
+def test_a_few_polygons_in_a_scene_are_too_little_for_a_network():
+    image, truth = weave(shape=(96, 96))
+    polygons = truth * np.tile(np.pad(np.ones((6, 6), np.uint8), 3), (8, 8))
+    kinds = [
+        colorseg.fit([image], truths=[polygons], ignore=[0], space=space).labeler.kind for space in ("bands", "ijk")
+    ]
+    assert kinds == ["prototypes", "network"]
+
+
 @pytest.mark.parametrize("options", [["-k", 8], ["--set", "learner=prototypes"]])
 def test_prototypes_on_request_are_scored_honestly(run, weaves, options):
     result = run("fit", "in", "--truth", "truth", "-o", "model.json", *options)
