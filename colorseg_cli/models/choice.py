@@ -15,7 +15,7 @@ from .learners import NetworkLearner, Pupil, is_photographic, prototypes_on
 from .model import Model
 from .survey import CorpusSurvey
 
-TRIAL_STEPS, KEPT_STEPS, FINAL_STEPS = 300, 1000, 2600  # for each working size, for the best, and on all the truth
+TRIAL_STEPS, KEPT_STEPS, FINAL_STEPS = 300, 1000, 4500  # for each working size, for the best, and on all the truth
 LEAST_TRUTH = 1000  # labeled pixels for trying a network unasked
 LEAST_POLYGON_TRUTH = 20_000  # the same in a scene, where a network would learn a few polygons by their surroundings
 GOOD_ENOUGH = 0.99  # a mean IoU that leaves a network nothing to gain
