@@ -17,7 +17,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
-from .numba_internals import WITHOUT_REFERENCE_COUNTS, compiler_lock, wrap_compiling
+from .numba_internals import WITHOUT_REFERENCE_COUNTS, compiler_lock, load_without_compiler, wrap_compiling
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -39,6 +39,7 @@ def kernel(function: Function) -> Function:
         return function
     dispatcher = numba.njit(**OPTIONS)(function)
     if _enable_caching(dispatcher):
+        load_without_compiler(dispatcher)
         wrap_compiling(dispatcher, _cache_lock(dispatcher.stats.cache_path))
     return cast(Function, dispatcher)
 

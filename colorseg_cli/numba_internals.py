@@ -9,7 +9,7 @@ import numba
 
 from .errors import UsageError
 
-TESTED_UP_TO = "0.68"
+TESTED_UP_TO = (0, 68)
 
 
 def _needed(name: str) -> Any:
@@ -18,7 +18,7 @@ def _needed(name: str) -> Any:
     except (ImportError, AttributeError):
         raise UsageError(
             f"Numba {numba.__version__} no longer has {name}; "
-            f"upgrade colorseg, or run pip install 'numba=={TESTED_UP_TO}.*'"
+            f"upgrade colorseg, or run pip install 'numba=={TESTED_UP_TO[0]}.{TESTED_UP_TO[1]}.*'"
         ) from None
 
 
@@ -32,3 +32,14 @@ compiler_lock: AbstractContextManager[None] = _needed("numba.core.compiler_lock:
 def wrap_compiling(dispatcher: Any, decorator: Callable[[Any], Any]) -> None:
     """Decorate the method that loads a signature from the cache, or else compiles and stores it."""
     dispatcher.compile = decorator(dispatcher.compile)
+
+
+def load_without_compiler(dispatcher: Any) -> None:
+    """Load cached code without first setting up the compiler and its runtime, which is a third of a short run.
+
+    Kernels call nothing in that runtime, as a test checks; a later Numba's might, and so takes the usual way.
+    Code that is not in the cache still gets the compiler, which sets itself up.
+    """
+    if numba.version_info.short <= TESTED_UP_TO:
+        cache = dispatcher._cache
+        cache.load_overload = cache._guard_against_spurious_io_errors()(cache._load_overload)

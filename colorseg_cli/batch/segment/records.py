@@ -1,8 +1,6 @@
 """What the journal says about an output folder: the recipes that its results were made by, and a record per image."""
 
 import os
-import zlib
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -78,19 +76,23 @@ def differences(old: Recipe, new: Recipe) -> list[str]:
 
 
 def checksum(path: str) -> int:
-    with open(path, "rb", buffering=0) as file:
-        return _crc(iter(lambda: file.read(PIECE * PIECES), b""))
+    return _crc(path, 0)
 
 
 def fingerprint(path: str) -> int:
     """Sum up a file's content: all of a small one, and evenly spaced pieces of a large one."""
-    with open(path, "rb", buffering=0) as file:
-        size = os.fstat(file.fileno()).st_size
-        return _crc(os.pread(file.fileno(), PIECE, at) for at in range(0, size, max(PIECE, size // PIECES)))
+    return _crc(path, PIECES)
 
 
-def _crc(pieces: Iterable[bytes]) -> int:
-    value = 0
-    for piece in pieces:
-        value = zlib.crc32(piece, value)
+def _crc(path: str, pieces: int) -> int:
+    """Sum up about so many pieces of a file or, with 0, all of it."""
+    from isal import isal_zlib
+
+    value, descriptor = 0, os.open(path, os.O_RDONLY)
+    try:
+        size = os.fstat(descriptor).st_size
+        for at in range(0, size, max(PIECE, size // pieces if pieces else 0)):
+            value = isal_zlib.crc32(os.pread(descriptor, PIECE, at), value)
+    finally:
+        os.close(descriptor)
     return value
