@@ -23,7 +23,7 @@ READ_BYTES = 24 << 20  # of all bands, at a time
 
 def read_stack(paths: Sequence[str], max_megapixels: float) -> Raster:
     """Read the files' bands in the order given. Coarser bands repeat their nearest pixel."""
-    how = ReadMode(max_megapixels, image.STREAM_ABOVE // len(paths))
+    how = ReadMode(max_megapixels, image.STREAM_ABOVE // len(paths), together=len(paths))
     parts = [_read(path, how) for path in paths]
     grids = [Grid(part.shape, part.georeference) for part in parts]
     finest = _finest(grids)

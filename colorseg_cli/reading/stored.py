@@ -27,6 +27,7 @@ class ReadMode(NamedTuple):
     stream_above: int  # bytes of pixels
     raw: bool = False  # keep stored values and palette indices, and ignore color profiles, scale and offset
     onto: Grid | None = None  # where to place a georeferenced file
+    together: int = 1  # how many files are read side by side, and so share the memory for rows
 
 
 class Band(NamedTuple):

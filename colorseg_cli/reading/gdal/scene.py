@@ -110,7 +110,7 @@ def read_scene(path: str, driver: str, how: ReadMode) -> Stored | None:
         stored = replace(stored, shape=how.onto.shape, georeference=how.onto.georeference, read=file.read)
     height, width = stored.shape
     row_bytes = width * len(stored.bands) * stored.dtype.itemsize
-    step = unit * max(1, READ_BYTES // row_bytes // unit)
+    step = unit * max(1, READ_BYTES // how.together // row_bytes // unit)
     if height * row_bytes > how.stream_above and vetting.block_rows < height:
         stored = replace(stored, stored_rows=min(step, height))
     check_stored(stored, how.max_megapixels)
