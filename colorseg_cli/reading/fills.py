@@ -13,7 +13,7 @@ from ..arrays import Array
 
 ABSURD = 1e20  # no measurement is this large; fills such as 1e20, 9.97e36 and the lowest float32 are
 BRIGHTEST = 65535  # a picture may reach this by overexposure
-USUAL = np.unique(
+USUAL = np.sort(
     [
         *(sign * (10**digits - 1) for digits in range(4, 11) for sign in (-1, 1)),
         *(sign * 10**digits for digits in range(6, 20) for sign in (-1.0, 1.0)),
