@@ -128,9 +128,9 @@ def cells(folder, side):
 
 
 def strip(folder, length):
-    """Write an image of one row, in which every other pixel is transparent at random."""
+    """Write an image of one row, in which a tenth of the pixels are transparent."""
     pixels = np.random.default_rng(0).integers(0, 256, (1, length, 4), np.uint8)
-    pixels[..., 3] = 255 * (pixels[..., 3] > 127)
+    pixels[..., 3] = 255 * (pixels[..., 3] > 25)
     cv2.imwrite(str(folder / "strip.png"), pixels)
 
 

@@ -114,6 +114,7 @@ def show(title, ours, peer, theirs, floor=None):
 )
 def main(words, colorseg):
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed program has its bytecode, as the peers do
+    os.environ["PYTHONWARNINGS"] = "ignore"  # of the peers, whose iterations are capped as ours are
     bench, work = Bench(colorseg.absolute()), WORK / ("bsds" if os.environ.get("BSDS") else "samples")
     work.mkdir(parents=True, exist_ok=True)
     os.chdir(work)
