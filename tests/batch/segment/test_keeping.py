@@ -349,6 +349,7 @@ STORED = [
     ("v1", "out", ["--model", "v1/model.json"]),
     ("v1/more", "regions", ["-c", "regions"]),
     ("v1/more", "landcover", ["-c", "landcover", "-k", 3]),
+    ("v2", "out", ["-k", 3]),
 ]
 
 
