@@ -39,9 +39,9 @@ class Request:
     def inputs(self, output: str | None) -> list[Input]:
         """Without endings of its own, a run joins the model's band files if there are any."""
         found = find_images(self.paths, output, self.masks, stack=self.reading.stack, required=not self.keep_missing)
-        return (
-            stacked(found, self.model_stack) if not self.reading.stack and has_bands(found, self.model_stack) else found
-        )
+        if self.model_stack and not self.reading.stack and has_bands(found, self.model_stack):
+            return stacked(found, self.model_stack)
+        return found
 
     def load_model(self) -> "Model | None":
         if self.model_path is None:
