@@ -35,7 +35,7 @@ def wrap_compiling(dispatcher: Any, decorator: Callable[[Any], Any]) -> None:
 
 
 def load_without_compiler(dispatcher: Any) -> None:
-    """Load cached code without first setting up the compiler and its runtime, which is a third of a short run.
+    """Load cached code without first setting up the compiler and its runtime, which is a fifth of a short run.
 
     Kernels call nothing in that runtime, as a test checks; a later Numba's might, and so takes the usual way.
     Code that is not in the cache still gets the compiler, which sets itself up.
