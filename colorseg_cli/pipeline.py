@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .arrays import Array
 from .features.prepared import PreparedImage
 from .features.space import LUMA, Space
 from .labelers.base import Labeler, Labeling
 from .labelers.table import labeler_type
-from .labeling.sums import ColorSums, sum_colors
 from .reading.raster import Raster
 from .segmentation import Segmentation
 from .settings import Settings
+from .spatial.sums import ColorSums, sum_colors
+from .support.arrays import Array
 
 if TYPE_CHECKING:
     from .models.model import Model, ModelClass

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .arrays import Array, Bytes, Counts, Doubles, Floats
 from .errors import UsageError
 from .features.space import Space
 from .labelers.base import Labeling
-from .labeling.sums import renumber
 from .reading.raster import Raster
 from .reading.truth.labelmap import LabelMap
+from .spatial.sums import renumber
+from .support.arrays import Array, Bytes, Counts, Doubles, Floats
 
 if TYPE_CHECKING:
     from .models.model import ModelClass
@@ -68,7 +68,7 @@ class Segmentation:
 
     def geometry(self) -> tuple[Doubles, Counts]:
         """Each label's centroid (x, y) and bounding box (left, top, right, bottom), in pixels from 0, inclusive."""
-        from .spatial.geometry import measure
+        from .spatial.patches import measure
 
         return measure(self._labeling.store, self._numbers, self.pixels)
 

@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 import colorseg_cli as colorseg
-from colorseg_cli.parallel import available_cores
+from colorseg_cli.support.parallel import available_cores
 
 LIGHTS = {"warm": (1.2, 1, 0.8), "cool": (0.8, 1, 1.2), "dim": (0.6, 0.6, 0.6)}
 LEAF, LESION, NUCLEUS = 2, 3, 2

@@ -9,10 +9,9 @@ from PIL import Image, ImageFilter
 from colorseg_cli import Settings
 from colorseg_cli.labelers.regions.appearance import describe
 from colorseg_cli.labelers.regions.cues import Cues, gather_cues
-from colorseg_cli.labelers.regions.graph import Graph, build_graph
-from colorseg_cli.labelers.regions.hierarchy import first_division
-from colorseg_cli.labelers.regions.superpixels import flat_patches
-from colorseg_cli.reading.truth.matlab import read_segmentations
+from colorseg_cli.labelers.regions.graph import Graph, build_graph, flat_patches
+from colorseg_cli.labelers.regions.labeler import first_division
+from colorseg_cli.reading.truth.berkeley import read_segmentations
 
 SHAPE = 321, 481
 ALGORITHMS = ("colorrcp", "colorrcp", "kmeans", "fcm")  # varied, so that the networks lean on none of them

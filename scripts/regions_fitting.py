@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from colorseg_cli.labelers.regions.networks import Network, sigmoid
-from colorseg_cli.learning.optimizer import AdamW, one_cycle
+from colorseg_cli.labelers.optimizer import AdamW, one_cycle
+from colorseg_cli.labelers.regions.cues import Network, sigmoid
 
 BATCH, RATE = 512, 0.004
 

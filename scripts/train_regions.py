@@ -12,9 +12,8 @@ from regions_examples import examples, prepare, read_photos
 from regions_fitting import Lessons, fit
 
 from colorseg_cli import Settings
-from colorseg_cli.labelers.regions.context import with_context
+from colorseg_cli.labelers.regions.cues import WEIGHTS, Network, Networks, with_context
 from colorseg_cli.labelers.regions.merging import FEWER, PAIR_INPUTS, Trace, merge
-from colorseg_cli.labelers.regions.networks import WEIGHTS, Network, Networks
 from colorseg_cli.scoring.overlap import partition_scores
 
 CREDIT = (

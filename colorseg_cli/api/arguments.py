@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..arrays import Array, Bools
 from ..errors import InputError, UsageError
 from ..reading.block import any_band
 from ..reading.raster import Raster
 from ..reading.truth.labelmap import LabelMap
 from ..reading.truth.soft import hardened
 from ..settings import Settings
+from ..support.arrays import Array, Bools
 
 FilePath = str | os.PathLike[str]
 Kind = TypeVar("Kind")

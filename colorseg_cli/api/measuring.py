@@ -2,25 +2,46 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import UsageError
-from ..measuring.arrays import labels_of_array, labels_of_result, zones_of_map
-from ..measuring.classes import parse_ratios
+from ..errors import InputError, UsageError
 from ..measuring.labels import LabelSource
 from ..measuring.measurement import Measurement, Picture, measure_labels
-from ..measuring.question import Question, parse_pixel_size, parse_zones
+from ..measuring.question import Names, Question, parse_pixel_size, parse_ratios, parse_zones
+from ..measuring.zones import Zones
+from ..reading.block import Block
 from ..reading.raster import Raster
+from ..reading.truth.labelmap import LabelMap, one_band
+from ..reading.truth.values import class_name
 from ..segmentation import Segmentation
 from ..settings import Settings
-from .arguments import (
-    array_of,
-    map_of,
-    raster_of,
-    unmasked,
-)
+from ..support.arrays import Array, Bools
+from .arguments import array_of, map_of, raster_of, unmasked
+
+# Arrays and results in memory, in the forms that measuring takes.
+
+
+def labels_of_array(array: Array, valid: Bools | None, names: Names) -> LabelSource:
+    return LabelSource(Raster.from_array(one_band(array), valid, raw=True), names)
+
+
+def labels_of_result(result: Segmentation, names: Names) -> LabelSource:
+    raster = replace(result.raster, bands=1, read=lambda rows: Block(result.rows(rows)[..., None], None))
+    own = dict(enumerate(result.names or [""] * len(result.pixels), 1))
+    return LabelSource(raster, {**own, **names}, zero_is_class=False)
+
+
+def zones_of_map(zones: LabelMap, shape: tuple[int, int]) -> Zones:
+    """Each value but 0 is a zone."""
+    if zones.ids.shape != shape:
+        raise InputError(f"the zones have the shape {zones.ids.shape} but the labels have {shape}")
+    ids = zones.without((0,)).ids
+    return Zones.of_map(ids.__getitem__, [class_name(value) for value in zones.values.tolist()], shape)
+
+
+# Measure a result or a label map.
 
 
 def measure(

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from ..arrays import Array
 from ..errors import UsageError
 from ..reading.carried import CarriedClass
-from ..reading.truth.legend import palette_of
+from ..reading.truth.labelmap import palette_of
 from ..scoring.confusion import Confusion
 from ..scoring.meaning import meaning_of
 from ..scoring.metrics import MATCH_RULES
 from ..scoring.scorer import Scorer
 from ..segmentation import Segmentation
+from ..support.arrays import Array
 from .arguments import Truth, map_of, truths_of
 
 

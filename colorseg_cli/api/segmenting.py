@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import pipeline
-from ..arrays import Array
 from ..config import warn_of_idle_keys
 from ..errors import InputError, UsageError
 from ..features.prepared import PreparedImage
@@ -15,7 +14,8 @@ from ..models.model import Model
 from ..reading.raster import Raster
 from ..segmentation import Segmentation
 from ..settings import Settings
-from ..workspace import working
+from ..support.arrays import Array
+from ..support.parallel import working
 from .arguments import Truth, checked, list_of, raster_of, settings_of, thread_count, truths_of, values_of
 
 

@@ -6,12 +6,12 @@ from contextlib import suppress
 from typing import Any
 
 from ..errors import UsageError
-from ..labelers.prototypes.shared import SharedPrototypes
+from ..labelers.prototypes.labeler import SharedPrototypes
+from ..models.classes import groups_of, regrouped, spans_text
 from ..models.document import document_text, read_document
 from ..models.model import Model
-from ..models.regrouping import groups_of, regrouped, spans_text
 from ..writing.atomic import publish, publish_text, remove_own
-from ..writing.sheet.drawing import redrawn_file
+from ..writing.sheet import redrawn_file
 from .model_files import check_outputs, sheet_path
 
 

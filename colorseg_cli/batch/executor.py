@@ -12,8 +12,7 @@ from itertools import chain
 from typing import Any, Generic, Protocol, TypeVar
 
 from ..errors import ColorsegError, InputError
-from ..parallel import available_cores, thread_map
-from ..workspace import Watch, unwatched, working
+from ..support.parallel import Watch, available_cores, thread_map, unwatched, working
 from .journal import stamp
 
 BATCH_FILES = 16  # small files go to a worker together, which spares hand-overs

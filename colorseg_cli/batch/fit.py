@@ -7,18 +7,17 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Generic
 
-from ..errors import InputError, UsageError
+from ..errors import InputError, UsageError, some_of
 from ..features.prepared import PreparedImage
 from ..inputs.source import Source, with_truth_classes
-from ..labelers.prototypes.shared import SharedPrototypes
+from ..labelers.prototypes.labeler import SharedPrototypes
 from ..models.corpus import Value, Visit
 from ..models.fitting import Fitted, fit_model
 from ..reading.options import ReadOptions
 from ..settings import Settings
-from ..wording import some_of
-from ..workspace import Watch, unwatched, working
+from ..support.parallel import Watch, unwatched, working
 from ..writing.atomic import publish, publish_text, remove_own
-from ..writing.sheet.drawing import sheet_file
+from ..writing.sheet import sheet_file
 from .executor import Executor
 from .jobs import Companions, Totals, find_images, warn_unpaired, with_companions
 from .model_files import check_outputs, sheet_path

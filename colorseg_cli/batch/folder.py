@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from ..errors import BusyError, UsageError
-from ..layout import DERIVED, STATE_FOLDER
+from ..support.layout import DERIVED, STATE_FOLDER
 from ..writing.atomic import publish_text, remove_own, remove_partials
 
 log = logging.getLogger(__name__)

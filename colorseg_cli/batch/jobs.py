@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..errors import UsageError
-from ..inputs.by_name import Pairing
+from ..errors import UsageError, some_of
 from ..inputs.discovery import Input, find_inputs, stem_of
-from ..inputs.pairing import pair
+from ..inputs.pairing import Pairing, pair
 from ..inputs.source import Source, sources_of
 from ..inputs.stacks import stacked, without_parts
 from ..reading.truth.partners import Partners
-from ..wording import some_of
 
 log = logging.getLogger(__name__)
 

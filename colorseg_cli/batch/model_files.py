@@ -5,7 +5,7 @@ import os
 from ..errors import InputError, UsageError
 from ..inputs.discovery import SWATCH_SUFFIX, stem_of
 from ..models.document import FORMAT, is_edited
-from ..signature import HEADER_BYTES
+from ..support.signature import HEADER_BYTES
 from ..writing.atomic import check_replaceable
 
 

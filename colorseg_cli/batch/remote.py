@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from .. import __version__
 from ..errors import ColorsegError, UsageError
-from ..parallel import in_order
+from ..support.parallel import in_order
 
 try:
     import distributed

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..arrays import Doubles, Floats
 from ..features.histogram import Histogram, PointCloud
 from ..settings import Settings
+from ..support.arrays import Doubles, Floats
 from . import kernels
 from .count import choose_classes
 from .kernels import Loss

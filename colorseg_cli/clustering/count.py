@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ..arrays import Floats
 from ..features.histogram import PointCloud
+from ..support.arrays import Floats
 from .nearest import nearest
 from .partition import least_squared_gap
 from .small import with_small_classes, without_specks

@@ -6,8 +6,8 @@ Equation numbers are those of Mújica-Vargas et al. (2013), doi:10.1186/1687-528
 
 import numpy as np
 
-from ..arrays import Doubles, Floats
-from ..jit import helper, kernel
+from ..support.arrays import Doubles, Floats
+from ..support.jit import helper, kernel
 
 f32 = np.float32
 

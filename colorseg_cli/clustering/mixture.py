@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..arrays import aligned_floats
 from ..features.histogram import Histogram, PointCloud
 from ..settings import Settings
+from ..support.arrays import aligned_floats
 from .cmeans import kmeans
 from .prototypes import HARD, Prototypes
 
@@ -17,7 +17,7 @@ ROUNDS = 16  # further rounds fit the density better and the classes no better
 def mixture(cloud: PointCloud, settings: Settings) -> Prototypes:
     """Start from K-means, and let expectation-maximization give each cluster its own shape and weight."""
     from . import gaussians
-    from .shapes import Shapes, along
+    from .gaussians import Shapes, along
 
     points, counts = cloud.sampled
     basis, neighbors = None, cloud.neighbors

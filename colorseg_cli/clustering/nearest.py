@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Array, Floats, Labels, aligned_floats
-from ..jit import helper, kernel
+from ..support.arrays import Array, Floats, Labels, aligned_floats
+from ..support.jit import helper, kernel
 
 f32 = np.float32
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Doubles, Floats
 from ..features.histogram import Histogram
+from ..support.arrays import Array, Doubles, Floats
 from .nearest import nearest
 
 FEW = 10  # up to this many means, plain Python beats NumPy

@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..arrays import Counts, Doubles, Floats, Labels
+from ..support.arrays import Counts, Doubles, Floats, Labels
 from . import kernels
 from .kernels import Loss
 from .nearest import nearest, nearest_combination
 
 if TYPE_CHECKING:
-    from .shapes import Shapes
+    from .gaussians import Shapes
 
 HARD: Loss = (kernels.SQUARED, False, 1.0)
 GAUSSIAN_MARGIN = 3.0  # about one point in 10,000 lies this much farther from a Gaussian than √axes

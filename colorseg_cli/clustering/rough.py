@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..arrays import Doubles, Floats
 from ..errors import InputError
 from ..features.histogram import Histogram, PointCloud
 from ..settings import Settings
+from ..support.arrays import Doubles, Floats
 from . import kernels
 from .cmeans import radius_of
 from .kernels import Loss, Stop

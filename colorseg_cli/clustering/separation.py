@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Doubles, Floats, Labels
 from ..features.histogram import Histogram
-from ..jit import helper, kernel
+from ..support.arrays import Doubles, Floats, Labels
+from ..support.jit import helper, kernel
 from .nearest import nearest
 from .partition import turi_index
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Doubles, Floats, aligned_floats
 from ..features.histogram import Histogram
 from ..settings import Settings
+from ..support.arrays import Doubles, Floats, aligned_floats
 from . import kernels
 from .kernels import Loss, Stop
 from .prototypes import Prototypes

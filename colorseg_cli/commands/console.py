@@ -11,7 +11,7 @@ import click
 
 from ..batch.executor import Executor
 from ..batch.jobs import Totals
-from ..parallel import available_cores
+from ..support.parallel import available_cores
 from . import collector
 
 NOISY_LIBRARIES = ("tifffile", "imagecodecs", "PIL", "py.warnings")  # their complaints name no file

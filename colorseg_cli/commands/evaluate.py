@@ -3,7 +3,7 @@
 import click
 
 from ..errors import InputError
-from ..measuring.classes import Ratio
+from ..measuring.question import Ratio
 from ..reading.options import ReadOptions
 from ..scoring.metrics import DIRECTIONS, UNLABELED_RULES
 from . import groups, options

@@ -5,7 +5,7 @@ import os
 import click
 
 from ..errors import UsageError
-from ..measuring.classes import Ratio
+from ..measuring.question import Ratio
 from . import groups, options
 
 

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import click
 
-from ..measuring.classes import parse_ratios
+from ..measuring.question import parse_ratios
 from ..scoring.metrics import MATCH_RULES
 from ..settings import Settings
 

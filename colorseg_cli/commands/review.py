@@ -4,7 +4,7 @@ import os
 
 import click
 
-from ..measuring.classes import Ratio
+from ..measuring.question import Ratio
 from ..reading.options import ReadOptions
 from . import groups, options
 

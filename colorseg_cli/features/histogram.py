@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Counts, Doubles, Floats, Indices
-from ..jit import kernel
+from ..support.arrays import Counts, Doubles, Floats, Indices
+from ..support.jit import kernel
 
 FINEST_CELL = 1 / 64  # features closer than this, in 8-bit levels, count as one color
 CELLS_ACROSS = 64  # how many cells span the data at first, if it has too many colors to keep them all

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, Doubles
+from ..support.arrays import Array, Doubles
 
 WHITES = {"uint16": (255, 4095, 65535), "float": (1, 255)}  # the conventions for each depth; others have only 255
 OVERSHOOT = 1.1  # values may pass a white by this factor before it gives way

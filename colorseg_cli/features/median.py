@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Bools
-from ..jit import helper, kernel
 from ..reading.block import Block
 from ..reading.raster import Raster
+from ..support.arrays import Array, Bools
+from ..support.jit import helper, kernel
 
 VECTOR = 256  # rows are padded to a multiple of this, so that sorting has no scalar tail
 

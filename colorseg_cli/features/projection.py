@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Array, Bytes, Floats
-from ..jit import helper, kernel
+from ..support.arrays import Array, Bytes, Floats
+from ..support.jit import helper, kernel
 from .levels import Levels
 
 f32 = np.float32

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Counts, Floats
 from ..reading.block import Block
 from ..reading.raster import Raster
+from ..support.arrays import Array, Counts, Floats
 
 DIRECTIONS = np.array([(0, 1), (1, 1), (1, 0), (1, -1)])  # from a pixel to its neighbor, down and across
 

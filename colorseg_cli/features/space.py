@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, Bytes, Floats
 from ..reading.raster import Raster
 from ..settings import Settings
+from ..support.arrays import Array, Bytes, Floats
 from .histogram import Histogram, PointCloud
 from .levels import Levels, display_levels, feature_levels, stretched, value_range
 from .projection import project, show, srgb_to_lab

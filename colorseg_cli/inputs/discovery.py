@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..layout import OUTPUT_FOLDERS, STATE_FOLDER
 from ..reading.sidecars import HEADER, is_raw_scene
-from ..signature import is_signed
+from ..support.layout import OUTPUT_FOLDERS, STATE_FOLDER
+from ..support.signature import is_signed
 
 IMAGE_EXTENSIONS = frozenset(
     [

@@ -1,23 +1,241 @@
-"""Pair inputs with their ground truth, masks or zones: files that are named like them, or one file for all."""
+"""Pair inputs with their ground truth, masks or zones."""
 
+import functools
 import os
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from ..errors import InputError, UsageError
-from ..reading.annotations.files import (
+from ..reading.annotations.formats import (
     ANNOTATION_EXTENSIONS,
     UNREAD_FORMATS,
     VECTOR_EXTENSIONS,
+    UnreadFormat,
     is_annotation,
     read_layers,
     unread_format,
 )
 from ..reading.annotations.layer import Layer
 from ..reading.truth.partners import Partners
-from .by_name import NOTES, Pairing, ambiguity, is_jpeg, pair_by_name, partners_of, same_name, without_annotated
 from .discovery import IMAGE_EXTENSIONS, LABEL_EXTENSIONS, Input, find_inputs, stem_of
-from .namesakes import Namesakes
+
+# Find the files that are named like an input: by relative path, or else by a stem that is unique on both sides.
+
+
+class Candidates(NamedTuple):
+    files: list[Input]
+    problem: str = ""  # why they cannot be taken for this input's
+    several: bool = False  # whether they lie in a folder that is named like the input
+
+
+class Namesakes:
+    """Keys are names without the suffix and the extension."""
+
+    def __init__(self, inputs: Sequence[Input], files: Sequence[Input], suffix: str) -> None:
+        self._by_path, self._by_stem, self._by_folder = (defaultdict[str, list[Input]](list) for _ in range(3))
+        for file in files:
+            key = _normal(stem_of(file.name).removesuffix(suffix))
+            self._by_path[key].append(file)
+            self._by_stem[os.path.basename(key)].append(file)
+            self._by_folder[os.path.dirname(key)].append(file)
+        self._by_ending = defaultdict[str, list[Input]](list)  # partners may have longer paths than the inputs
+        for key, group in self._by_path.items():
+            for ending in _endings(key)[1:-1]:
+                self._by_ending[ending] += group
+        self._inputs, self._keys = inputs, [self._key(file) for file in inputs] if files else []
+        self._uses, self._stem_uses = Counter(self._keys), Counter(map(os.path.basename, self._keys))
+        self._cousins = functools.cache(_cousins)
+
+    def of_each(self, role: str) -> list[Candidates]:
+        if not self._keys:
+            return [Candidates([])] * len(self._inputs)
+        return [self._of(file, key, role) for file, key in zip(self._inputs, self._keys, strict=True)]
+
+    def _of(self, file: Input, key: str, role: str) -> Candidates:
+        stem = os.path.basename(key)
+        choices = (
+            (self._by_path.get(key + os.path.splitext(file.name)[1]), 1, False),
+            (self._by_path.get(key), self._uses[key], False),
+            (self._by_ending.get(key), self._uses[key], False),
+            (self._by_stem.get(stem), self._stem_uses[stem], False),
+            (self._by_folder.get(key), self._uses[key], True),
+        )
+        found, uses, several = next((choice for choice in choices if choice[0]), (None, 0, False))
+        if not found:
+            return Candidates([])
+        if uses > 1:
+            names = ", ".join(each.name for each in found)
+            return Candidates(found, f"ambiguous pairing: the {role} {names} fits {uses} files with this stem")
+        if not several and (owner := self._other_owner(file, found[0])):
+            return Candidates(found, f"no {role} of its own: {found[0].name} is that of {owner}")
+        return Candidates(found, several=several)
+
+    def _key(self, file: Input) -> str:
+        """Lengthen the input's name by the folders above it, as far as a partner's path has them too.
+
+        A file that was given as `photos/day2/a.png` is called `a.png`, but its mask is `day2/a.png`.
+        """
+        name, extension = os.path.splitext(_normal(file.name))
+        if len(self._by_folder) == 1 and "" in self._by_folder:
+            return name
+        path = _normal(stem_of(file.path))
+        longer = [ending for ending in _endings(path) if len(ending) > len(name)] if path.endswith(name) else []
+        return next((key for key in longer if key in self._by_path or key + extension in self._by_path), name)
+
+    def _other_owner(self, file: Input, partner: Input) -> str | None:
+        """Look for a file that is no input, but lies where the partner's path points."""
+        folder, name = os.path.split(file.path)
+        for cousin, names in self._cousins(folder, os.path.dirname(partner.name), os.path.dirname(partner.path)):
+            if name in names and os.path.realpath(other := os.path.join(cousin, name)) != os.path.realpath(file.path):
+                return other
+        return None
+
+
+def _cousins(folder: str, relative: str, partners: str) -> list[tuple[str, set[str]]]:
+    """List the folders near `folder` that a partner's `relative` folder mirrors, with what they hold."""
+    if relative and folder.endswith(f"/{relative}"):
+        return []
+    cousins, common = [], os.path.commonpath([folder, partners])
+    for _ in range(2 + relative.count("/") if relative else 1):
+        if len(folder := os.path.dirname(folder)) <= len(common):
+            break
+        cousin = os.path.normpath(os.path.join(folder, relative))
+        if os.path.isdir(cousin) and os.access(cousin, os.R_OK):
+            cousins.append((cousin, set(os.listdir(cousin))))
+    return cousins
+
+
+def _endings(path: str) -> list[str]:
+    """`a/b/c`, `b/c`, `c`."""
+    parts = path.strip("/").split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+def _normal(name: str) -> str:
+    """macOS and other systems store accented letters differently."""
+    return unicodedata.normalize("NFC", name)
+
+
+# Choose among the files that are named like an input, which may be label maps, annotations, photos or notes.
+
+JPEG_EXTENSIONS = (".jpg", ".jpeg")
+NOTES = (".txt", ".csv", ".zip")  # these are taken for annotations only if there are no others
+
+
+class Pairing(NamedTuple):
+    partners: list[Partners]  # for each input
+    unpaired: list[Input]  # truth that belongs to no input
+
+
+def pair_by_name(inputs: Sequence[Input], files: Sequence[Input], suffix: str, role: str) -> Pairing:
+    """Photos and notes may have the stem too, so label maps, annotations and other files are looked for apart."""
+    files = [file for file in files if stem_of(file.name).endswith(suffix)]
+    annotations = [file for file in files if is_annotation(file.name)]
+    unread = [file for file in files if unread_format(file.name)]
+    rasters = sorted({*files} - {*annotations, *unread})
+    as_raster, as_annotation, as_unread = (
+        Namesakes(inputs, kind, suffix).of_each(role) for kind in (rasters, annotations, unread)
+    )
+    claimed = {file for found in (*as_raster, *as_annotation) for file in found.files}
+    as_raster = [_without_photos(*both) for both in zip(as_raster, as_annotation, strict=True)]
+    if has_maps := any(_are_maps(found) for found in as_raster):
+        as_annotation = [
+            drawn if not _are_maps(raster) and _may_be_drawn(drawn) else Candidates([])
+            for raster, drawn in zip(as_raster, as_annotation, strict=True)
+        ]
+    if has_maps or any(found.files for found in as_annotation):
+        as_unread = [Candidates([file for file in found.files if not file.name.endswith(NOTES)]) for found in as_unread]
+
+    partners = [
+        partners_of(_preferred(*kinds), role) for kinds in zip(as_raster, as_annotation, as_unread, strict=True)
+    ]
+    if has_maps or not any(found.files for found in as_annotation):
+        return Pairing(partners, [file for file in rasters if file not in claimed and not is_jpeg(file.name)])
+    return Pairing(partners, [file for file in annotations if file not in claimed and _layers_in(file.path)])
+
+
+def without_annotated(inputs: Sequence[Input], files: list[Input], suffix: str, annotations: list[str]) -> list[Input]:
+    """Leave out the pictures that annotations were drawn on. One speaks for all of its format in its folder."""
+    stems = {os.path.basename(stem_of(file.name)) + suffix for file in inputs}
+    groups = defaultdict(list)
+    for file in files:
+        stem, extension = os.path.splitext(os.path.basename(file.name))
+        if stem in stems and extension.lower() in IMAGE_EXTENSIONS and not is_jpeg(file.name):
+            groups[os.path.dirname(file.path), extension].append(file)
+    layers = [(path, layer) for path in annotations if groups for layer in _layers_in(path)]
+    if not layers:
+        return files
+    from ..reading.truth.photos import is_photo
+
+    listed = {os.path.join(os.path.dirname(path), layer.image) for path, layer in layers if layer.listed}
+    photos = {
+        (folder, kind) for (folder, kind), (one, *_) in groups.items() if one.path in listed or is_photo(one.path)
+    }
+    return [file for file in files if (os.path.dirname(file.path), os.path.splitext(file.path)[1]) not in photos]
+
+
+def partners_of(found: Candidates, role: str) -> Partners:
+    files, problem, several = found
+    if files and (unread := unread_format(files[0].name)):
+        return Partners(problem=f"{role} {files[0].path}: {unread}")
+    if len(files) > 1 and not several and not all(file.name.endswith(".seg") for file in files):
+        return Partners(problem=ambiguity(files, role))
+    return Partners(problem=problem) if problem else Partners(tuple(file.path for file in files))
+
+
+def ambiguity(files: list[Input], role: str) -> str:
+    return f"ambiguous pairing: its {role} could be any of {', '.join(file.name for file in files)}"
+
+
+def same_name(first: str, second: str) -> bool:
+    return os.path.basename(first) == os.path.basename(second)
+
+
+def is_jpeg(name: str) -> bool:
+    return name.lower().endswith(JPEG_EXTENSIONS)
+
+
+def _preferred(rasters: Candidates, drawn: Candidates, unread: Candidates) -> Candidates:
+    """A JPEG comes last, since it is most likely the photo."""
+    if _are_maps(rasters):
+        return rasters
+    return next((kind for kind in (drawn, unread) if kind.files), rasters)
+
+
+def _without_photos(rasters: Candidates, drawn: Candidates) -> Candidates:
+    """Leave out the picture that an annotation was drawn on, and JPEGs if there is anything else."""
+    files = [file for file in rasters.files if not is_jpeg(file.name)]
+    if not files:
+        return rasters
+    photos = [layer.image for file in drawn.files for layer in _layers_in(file.path)]
+    return rasters._replace(files=[file for file in files if not any(same_name(file.name, each) for each in photos)])
+
+
+def _are_maps(found: Candidates) -> bool:
+    return any(not is_jpeg(file.name) for file in found.files)
+
+
+def _may_be_drawn(found: Candidates) -> bool:
+    """Beside label maps, JSON of another layout is taken for metadata."""
+    try:
+        for file in found.files:
+            read_layers(file.path)
+    except InputError as error:
+        return not isinstance(error, UnreadFormat)
+    return True
+
+
+def _layers_in(path: str) -> list[Layer]:
+    try:
+        return read_layers(path)
+    except InputError:
+        return []
+
+
+# Pair inputs with their ground truth, masks or zones: files that are named like them, or one file for all.
 
 PARTNER_EXTENSIONS = LABEL_EXTENSIONS | {*ANNOTATION_EXTENSIONS, *UNREAD_FORMATS}
 MAX_COLLECTIONS = 8  # a folder with more annotation files has one for each image

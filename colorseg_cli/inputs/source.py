@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..reading.annotations.class_names import with_class_names
+from ..reading.annotations.classes import with_class_names
 from ..reading.options import ReadOptions
 from ..reading.sidecars import possible_sidecars, sidecars_of
 from ..reading.truth.partners import Partners

@@ -1,24 +1,28 @@
-"""What every labeler has in common.
-
-Labels are numbered in three ways. A labeler's *raw* labels count from 1 in any order, and some may not occur. The
-*final* labels in the outputs are a model's classes in its order, or else the raw labels that occur, from dark to
-light; `numbers[raw]` turns one into the other. Truth has *values*, which are whatever its files hold. In raw and
-final labels alike, 0 means no data.
-"""
+"""What every labeler has in common, in memory and in a model file."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from ..arrays import Array, Doubles, Floats
+from ..errors import UsageError
+from ..features.levels import Levels
 from ..features.prepared import PreparedImage
 from ..features.space import Space
-from ..labeling.store import LabelStore
-from ..labeling.sums import ColorSums
-from ..reading.raster import Raster
-from ..settings import Settings
+from ..reading.raster import Raster, block_rows
+from ..settings import SPACES, Settings
+from ..spatial.store import LabelStore, new_store
+from ..spatial.sums import ColorSums
+from ..support.arrays import Array, Doubles, Floats, Labels, spans
+
+# What every labeler has in common.
+#
+# Labels are numbered in three ways. A labeler's *raw* labels count from 1 in any order, and some may not occur. The
+# *final* labels in the outputs are a model's classes in its order, or else the raw labels that occur, from dark to
+# light; `numbers[raw]` turns one into the other. Truth has *values*, which are whatever its files hold. In raw and
+# final labels alike, 0 means no data.
 
 
 class Labeling(NamedTuple):
@@ -69,3 +73,63 @@ class SharedLabeler(Labeler):
     @abstractmethod
     def from_document(cls, document: dict[str, Any], names: Sequence[str]) -> Self:
         """Read it back for the classes `names`. Raises `UsageError` if the parts do not fit together."""
+
+
+# The labeler of an image in which no pixel holds data.
+
+
+@dataclass(frozen=True)
+class BlankLabeler(Labeler):
+    space: Space
+
+    def label(self, raster: Raster, *, summed: bool = False) -> Labeling:
+        store = new_store(raster)
+        for rows in spans(raster.height, block_rows(raster.width)):
+            store[rows] = np.zeros((rows.stop - rows.start, raster.width), np.uint16)
+        return Labeling(store, 0)
+
+
+# Read back the parts of a model file that all labelers have.
+
+
+def space_from(given: dict[str, Any]) -> Space:
+    """Undo `dataclasses.asdict`."""
+    levels, display = (Levels(finite(given[key]["black"]), finite(given[key]["gain"])) for key in ("levels", "display"))
+    space = Space(given["name"], levels, finite(given["weights"]), bool(given["logarithmic"]), display)
+    bands = len(levels.gain)
+    dimensions = {"gray": 1, "jk": 2, "bands": bands}.get(space.name, 3)
+    if (
+        space.name not in ("gray", *SPACES)
+        or not (bands == 3 or space.name == "bands" or (space.name, bands) == ("gray", 1))
+        or {len(levels.black), len(display.black), len(display.gain)} != {bands}
+        or len(space.weights) != dimensions
+    ):
+        raise UsageError("the parts of its space do not fit together")
+    return space
+
+
+def finite(values: list[Any]) -> tuple[float, ...]:
+    numbers = tuple(float(value) for value in values)
+    if not np.isfinite(numbers).all():
+        raise UsageError("it holds a number that is not finite")
+    return numbers
+
+
+def class_labels(classes: list[dict[str, Any]], names: Sequence[str], numbers: list[int]) -> list[int]:
+    """Return the label of each of the clusters `numbers`, from the classes that list them."""
+    labels: dict[int, int] = {}
+    for entry in classes:
+        for number in entry["clusters"]:
+            if number not in numbers:
+                raise UsageError(f"the class {entry['name']!r} lists cluster {number!r}, which does not exist")
+            if number in labels:
+                raise UsageError(f"cluster {number} is listed twice; each belongs to one class")
+            labels[number] = names.index(str(entry["name"])) + 1
+    if missing := [str(number) for number in numbers if number not in labels]:
+        raise UsageError(f"no class lists cluster {', '.join(missing)}; each belongs to one class")
+    return [labels[number] for number in numbers]
+
+
+def class_members(labels: Labels, classes: int) -> list[dict[str, Any]]:
+    """Undo `class_labels`."""
+    return [{"clusters": (np.flatnonzero(labels == label) + 1).tolist()} for label in range(1, classes + 1)]

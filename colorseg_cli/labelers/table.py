@@ -6,7 +6,7 @@ from typing import Any
 
 LABELERS = {
     "prototypes": "prototypes.labeler:PrototypeLabeler",
-    "shared prototypes": "prototypes.shared:SharedPrototypes",
+    "shared prototypes": "prototypes.labeler:SharedPrototypes",
     "shared network": "network.labeler:NetworkLabeler",
     "regions": "regions.labeler:RegionLabeler",
 }

@@ -9,7 +9,7 @@ from ..reading.carried import carried_classes
 from ..reading.raster import Raster, block_rows
 from ..reading.truth.files import open_labels
 from ..reading.truth.labelmap import LabelMap
-from .classes import Names
+from .question import Names
 from .runs import Runs
 
 Result = TypeVar("Result")

@@ -11,14 +11,11 @@ from ..errors import InputError
 from ..reading.grid import Grid
 from ..reading.raster import Raster
 from ..settings import Settings
-from .classes import Names, class_list
 from .labels import LabelSource
-from .moments import Moments
-from .objects import Objects
-from .question import Cells, Group, Lookup, Question
-from .runs import Runs, is_among
+from .objects import Moments, Objects
+from .question import Cells, Group, Lookup, Names, Question, class_list
+from .runs import PairSums, Runs, is_among
 from .scale import Scale
-from .sums import PairSums
 from .tables import Table, Tables
 from .zones import Zones
 
@@ -50,7 +47,7 @@ class Measurement:
 
     def outline_text(self) -> Iterator[str]:
         """The same as text, piece by piece."""
-        from .geojson import collection_text
+        from .outlines import collection_text
 
         return collection_text(self._found, self.objects, self._grid.georeference)
 
@@ -76,7 +73,7 @@ def measure_labels(
     found = [Objects.of(runs, split=question.split, min_size=question.min_size) for runs in members]
     measured = [_measure_objects(objects, zones, scale, shape) for objects in found]
     if picture and found:
-        from .colors import mean_colors
+        from .objects import mean_colors
 
         for table, colors in zip(measured, mean_colors(*picture, found), strict=True):
             table["color"] = np.array(colors, object)

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Doubles
 from ..reading.ground import GroundArea, ground_area
 from ..reading.raster import Raster
 from ..reading.scale import PixelSize
+from ..support.arrays import Doubles
 from .runs import Runs
 
 

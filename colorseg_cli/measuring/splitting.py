@@ -6,10 +6,10 @@ of a lone, long object does not have.
 
 import numpy as np
 
-from ..arrays import Counts, Floats, Indices, ranges
 from ..errors import InputError
-from ..jit import helper, kernel
 from ..spatial.distance import distance_to
+from ..support.arrays import Counts, Floats, Indices, ranges
+from ..support.jit import helper, kernel
 from .runs import Runs
 
 NECK = 0.9  # a neck is at most this deep, as a share of the lower peak

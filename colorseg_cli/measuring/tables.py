@@ -5,14 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, Counts, Doubles
 from ..reading.truth.values import class_name
-from .classes import Names
-from .columns import COUNT_COLUMNS, OBJECT_COLUMNS
+from ..support.arrays import Array, Counts, Doubles
 from .objects import Objects
-from .question import Lookup
-from .runs import is_among
-from .sums import PairSums
+from .question import COUNT_COLUMNS, OBJECT_COLUMNS, Lookup, Names
+from .runs import PairSums, is_among
 from .zones import OUTSIDE, Zones
 
 Table = dict[str, Array]  # by column; an undefined number is NaN, and undefined text is None

@@ -5,14 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Counts
 from ..errors import InputError
 from ..reading.raster import block_rows
-from ..slices import spans
+from ..support.arrays import Array, Counts, spans
 from .objects import Objects
 from .question import Cells
-from .runs import Runs
-from .sums import PairSums
+from .runs import PairSums, Runs
 
 OUTSIDE = -1  # in place of a zone's index
 

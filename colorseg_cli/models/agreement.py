@@ -6,13 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Counts, Doubles
-from ..labeling.store import LabelStore
 from ..reading.block import Block
 from ..reading.raster import Raster, block_rows
 from ..reading.truth.labelmap import LabelMap
-from ..slices import spans
 from ..spatial.majority import smoothed
+from ..spatial.store import LabelStore
+from ..support.arrays import Counts, Doubles, spans
 from .corpus import true_labels
 from .holdout import Part
 from .model import Model

@@ -10,11 +10,11 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ..arrays import Counts, Doubles
-from ..labelers.prototypes.supervision import mean_iou
+from ..labelers.prototypes.learning import mean_iou
 from ..reading.raster import Raster
 from ..reading.truth.labelmap import LabelMap
 from ..spatial.majority import smoothed
+from ..support.arrays import Counts, Doubles
 from .corpus import true_labels
 from .model import Model
 from .patches import FULL

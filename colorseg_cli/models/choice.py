@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Counts, Doubles
 from ..settings import Settings
+from ..support.arrays import Counts, Doubles
 from .agreement import OTHER_LIGHTS, class_iou, confusions
 from .holdout import Part, Split
 from .learners import NetworkLearner, Pupil, is_photographic, prototypes_on

@@ -5,9 +5,9 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from ..arrays import Bytes
 from ..reading.raster import Raster
 from ..reading.truth.labelmap import LabelMap
+from ..support.arrays import Bytes
 
 Value = TypeVar("Value")
 Visit = Callable[[Raster, list[LabelMap]], Value]  # gets an image as labelers see it, and its truths

@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Doubles
 from ..errors import UsageError
 from ..labelers.prototypes.learning import learn_prototypes
-from ..reading.truth.legend import palette_of
+from ..reading.truth.labelmap import palette_of
 from ..settings import Settings
+from ..support.arrays import Doubles
 from .agreement import confusions, image_agreement
 from .calibration import Calibration
 from .choice import choose_learner
+from .classes import class_names
 from .corpus import Corpus
 from .familiarity import Familiarity
 from .holdout import Part, split_truth
 from .model import Model, ModelClass
-from .naming import class_names
 from .survey import CorpusSurvey, survey_corpus
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from ..labelers.network.examples import fair_order
+from ..labelers.network.training import fair_order
 from ..reading.raster import Raster
 from ..reading.truth.labelmap import LabelMap
 from .corpus import Corpus, Value, Visit

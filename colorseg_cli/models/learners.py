@@ -8,13 +8,22 @@ from typing import NamedTuple
 import numpy as np
 
 from ..features.sample import Sample
-from ..labelers.network.balance import favoring_rare, rebalanced
-from ..labelers.network.batches import CROP, Batches
 from ..labelers.network.encoding import Encoder
-from ..labelers.network.examples import WINDOW, Example, cut_examples, fair_order, pool_pixels
 from ..labelers.network.labeler import MAX_FACTOR, NetworkLabeler
-from ..labelers.network.light import CALIBRATED, CAMERA
-from ..labelers.network.training import Trainer
+from ..labelers.network.training import (
+    CALIBRATED,
+    CAMERA,
+    CROP,
+    WINDOW,
+    Batches,
+    Example,
+    Trainer,
+    cut_examples,
+    fair_order,
+    favoring_rare,
+    pool_pixels,
+    rebalanced,
+)
 from ..labelers.prototypes.learning import learn_prototypes
 from ..labelers.samples import class_values_in, quota, sample_image
 from ..reading.raster import Raster

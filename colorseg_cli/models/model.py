@@ -7,15 +7,13 @@ from typing import Any, NamedTuple
 
 from ..errors import UsageError
 from ..inputs.stacks import parse_endings
-from ..labelers.base import Labeling, SharedLabeler
-from ..labelers.stored import finite
+from ..labelers.base import Labeling, SharedLabeler, finite
 from ..labelers.table import LABELERS, labeler_type
 from ..reading.raster import Raster
 from ..settings import Settings
 from .document import FORMAT, VERSION, checksum, document_text, read_document
-from .familiarity import Familiarity, Verdict
+from .familiarity import Familiarity, Probe, Verdict
 from .kinds import check_kind
-from .probe import Probe
 
 
 class ModelClass(NamedTuple):

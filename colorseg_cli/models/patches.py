@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Bools, Counts
 from ..reading.truth.labelmap import LabelMap
 from ..spatial.patches import LabelRuns
+from ..support.arrays import Array, Bools, Counts
 
 FULL = 0.8  # a truth that covers this share of its image is a full mask; strokes and polygons cover less
 ONE_IN = 3  # of each class's patches

@@ -7,12 +7,11 @@ from typing import NamedTuple
 from ..errors import InputError
 from ..labelers.samples import MAX_CLASSES, ImageSample, class_values_in, quota, sample_image
 from ..reading.raster import Raster
-from ..reading.truth.labelmap import LabelMap
-from ..reading.truth.legend import Legend, classes_of, legend_of
+from ..reading.truth.labelmap import LabelMap, Legend, classes_of, legend_of
 from ..settings import Settings
 from .corpus import Corpus
+from .familiarity import SPOTS, Probe, Spots
 from .patches import FULL
-from .probe import SPOTS, Probe, Spots
 
 
 class Surveyed(NamedTuple):

@@ -1,12 +1,106 @@
-"""Rows of pixels, in the types that kernels are compiled for."""
+"""Rows of pixels on their way from a decoder to the kernels, and which of them hold data."""
 
+from collections.abc import Callable, Sequence
 from typing import Any, Final, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Bools
 from ..errors import InputError
-from .fills import ABSURD
+from ..support.arrays import Array, Bools
+
+# Values that mark missing data in files that do not say so.
+#
+# Programs fill gaps with a few well-known numbers. One of them counts as a fill only if it lies far from the image's
+# other values, since -999 may be a depth and 65535 a bright pixel.
+
+ABSURD = 1e20  # no measurement is this large; fills such as 1e20, 9.97e36 and the lowest float32 are
+BRIGHTEST = 65535  # a picture may reach this by overexposure
+USUAL = np.sort(
+    [
+        *(sign * (10**digits - 1) for digits in range(4, 11) for sign in (-1, 1)),
+        *(sign * 10**digits for digits in range(6, 20) for sign in (-1.0, 1.0)),
+        *(limit for bits in (15, 31) for limit in (-(2**bits), 1 - 2**bits, 2**bits - 1, 2 ** (bits + 1) - 1)),
+        *(-999, -999.9, -999.99, -9999.9, -9999.99, -8888),
+    ]
+)
+# How far from the other values a fill lies, in multiples of their range. Bright outliers are common, dark ones rare.
+GAP_BELOW, GAP_ABOVE = 0.25, 2.0
+
+
+class Fills(NamedTuple):
+    """Finds the fills of one image. The answer does not depend on how the image is cut into blocks."""
+
+    dtype: np.dtype[Any]
+    is_scene: bool
+    sample: Callable[[], Array]  # some of its pixels; called only if a suspect value is in sight
+
+    def among(self, pixels: Array) -> list[float]:
+        """List the fills that `pixels` may hold."""
+        if self.dtype.itemsize == 1 or (self.dtype == np.uint16 and not self.is_scene):
+            return []
+        low, high = np.fmin.reduce(pixels, axis=None), np.fmax.reduce(pixels, axis=None)
+        usual = self._usual()
+        suspects = [value for value in usual[(usual >= low) & (usual <= high)] if (pixels == value).any()]
+        if not suspects:
+            return []
+        values = self.sample().ravel()
+        real = values[(np.abs(values, dtype=np.float64) < ABSURD) & ~np.isin(values, usual)]
+        if real.size == 0:
+            return [float(value) for value in suspects if value < 0]
+        low, high = float(real.min()), float(real.max())
+        floor = low - GAP_BELOW * (high - low)
+        ceiling = high + GAP_ABOVE * (high - low) if high > low else np.inf
+        return [value for value in map(float, suspects) if value < min(floor, 0) or value > max(ceiling, 0)]
+
+    def _usual(self) -> Array:
+        usual = USUAL if self.is_scene else USUAL[(USUAL < 0) | (USUAL > BRIGHTEST)]
+        if self.dtype == np.uint16:
+            usual = usual[usual == BRIGHTEST]
+        limits = np.finfo(self.dtype) if self.dtype.kind == "f" else np.iinfo(self.dtype)
+        fitting = (usual >= float(limits.min)) & (usual <= float(limits.max))
+        return usual[fitting & ((self.dtype.kind == "f") | (usual % 1 == 0))].astype(self.dtype)
+
+
+# Pixels as a decoder returns them, with their transparency set apart.
+
+ORIENTATION = 274  # the tag, in EXIF and TIFF alike
+ON_ITS_SIDE = (5, 6, 7, 8)  # the orientations that swap width and height
+
+
+class Decoded(NamedTuple):
+    pixels: Array  # (height, width, bands)
+    valid: Bools | None = None
+    alpha: Array | None = None  # (height, width)
+
+    def part(self, rows: slice, bands: Sequence[int]) -> "Decoded":
+        pixels = self.pixels[rows]
+        if list(bands) != list(range(pixels.shape[2])):
+            pixels = pixels.take(bands, axis=2)
+        return Decoded(pixels, *(None if plane is None else plane[rows] for plane in (self.valid, self.alpha)))
+
+    def without_alpha(self, band: int = -1) -> "Decoded":
+        """Set an alpha band apart. Fully transparent pixels hold no data; all others keep their color."""
+        others = np.delete(np.arange(self.pixels.shape[2]), band)
+        alpha = self.pixels[..., band].copy()
+        return Decoded(np.dstack([self.pixels[..., other] for other in others]), self.valid, alpha).only(alpha != 0)
+
+    def only(self, keep: Bools | None) -> "Decoded":
+        return self if keep is None else self._replace(valid=keep if self.valid is None else self.valid & keep)
+
+    def upright(self, orientation: object) -> "Decoded":
+        """Apply an EXIF or TIFF orientation."""
+
+        def turn(array: Array) -> Array:
+            array = array.swapaxes(0, 1) if orientation in ON_ITS_SIDE else array
+            return array[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
+
+        if orientation not in range(2, 9):
+            return self
+        planes = [turn(plane) for plane in np.moveaxis(self.pixels, 2, 0)]  # far faster than moving whole pixels
+        return Decoded(np.dstack(planes), *(None if plane is None else turn(plane) for plane in self[1:]))
+
+
+# Rows of pixels, in the types that kernels are compiled for.
 
 KERNEL_READY: Final = ("C", "W", "A")  # contiguous, writable and aligned
 

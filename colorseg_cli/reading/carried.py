@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
-from ..errors import InputError
-from ..signature import is_signed
-from .blame import blaming_the_file
+from ..errors import InputError, blaming_the_file
+from ..support.signature import is_signed
 
 CLASSES_KEY = "Classes"  # of a PNG's text
 CLASSES_TAG = 65000  # the first of TIFF's tags for private use

@@ -5,7 +5,7 @@ import functools
 import imagecodecs
 import numpy as np
 
-from ..arrays import Array
+from ..support.arrays import Array
 
 ICC_SPACES = {1: (b"GRAY", "gray"), 3: (b"RGB ", "rgb"), 4: (b"CMYK", "cmyk")}
 IGNORED_PROFILE = "its color profile is damaged or does not fit its pixels; ignored it"

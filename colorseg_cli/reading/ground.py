@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Counts, Doubles
-from ..slices import spans
+from ..support.arrays import Array, Counts, Doubles, spans
 from .grid import Grid
 
 if TYPE_CHECKING:
     from rasterio.crs import CRS
 
-    from .georeference import Georeference
+    from .grid import Georeference
 
 EARTH_CENTERED = "EPSG:4978"  # meters along three axes, so poles and the date line are nothing special
 TRUE_ENOUGH = 0.0025  # UTM keeps areas this well within its zone; a 30 m pixel then counts as 900 m²

@@ -6,8 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import BinaryIO
 
-from ..errors import InputError
-from .blame import blaming_the_file
+from ..errors import InputError, blaming_the_file
 from .gdal.formats import HEAD_BYTES, SCENE_DRIVERS, driver_of, is_placed_jp2
 from .grid import Grid
 from .raster import Raster

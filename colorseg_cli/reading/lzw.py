@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Array, Bytes, Counts
-from ..jit import kernel
+from ..support.arrays import Array, Bytes, Counts
+from ..support.jit import kernel
 from .tiff_pages import Plane
 
 CLEAR, END, CODES = 256, 257, 4096

@@ -1,4 +1,4 @@
-"""An image as the pipeline sees it: blocks of rows, whether they come from memory or from disk."""
+"""An image as blocks of rows, at its own size or reduced."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -7,20 +7,19 @@ from typing import TYPE_CHECKING, Literal, Self, TypeVar
 
 import numpy as np
 
-from ..arrays import Array, Bools, Bytes
 from ..errors import InputError
-from ..parallel import thread_map
-from ..slices import inner, shifted, spans, widened
-from ..workspace import workspace
-from .block import Block, any_band, as_block, depth_of
-from .decoded import Decoded
+from ..support.arrays import Array, Bools, Bytes, inner, shifted, spans, widened
+from ..support.parallel import once, thread_map, workspace
+from .block import Block, Decoded, any_band, as_block, depth_of
 from .grid import Grid
-from .once import once
 from .stored import Band, BandChoice, Stored
 
 if TYPE_CHECKING:
-    from .georeference import Georeference
+    from .grid import Georeference
     from .scale import PixelSize
+
+
+# An image as the pipeline sees it: blocks of rows, whether they come from memory or from disk.
 
 Result = TypeVar("Result")
 
@@ -239,3 +238,26 @@ def check_stored(stored: Stored, max_megapixels: float) -> None:
     held_rows = stored.stored_rows or height
     if width * held_rows > max_megapixels * 1e6 or height * width * bands > MAX_STREAMED_SAMPLES:
         check_size(width, height, max_megapixels)
+
+
+# Reduce an image by keeping every `step`th pixel along both axes.
+
+
+def step_to_fit(shape: tuple[int, ...], side: int) -> int:
+    """Return the least step that leaves an image at most `side` pixels high and wide."""
+    return -(-max(shape[:2]) // side)
+
+
+def subsampled(raster: Raster, step: int) -> Block:
+    if not raster.streamed:
+        return subsampled_block(raster.whole(), step)
+    return Block.stacked(list(raster.map(lambda rows, block: subsampled_block(block, step, rows.start))))
+
+
+def subsampled_block(block: Block, step: int, top: int = 0) -> Block:
+    """`top` is the row of the image that the block starts at."""
+    if step == 1:
+        return block
+    pixels, valid = block.rows(slice(-top % step, None, step))
+    columns = np.arange(0, pixels.shape[1], step)  # `take` copies whole pixels several times as fast as a slice does
+    return Block(pixels.take(columns, axis=1), None if valid is None else valid.take(columns, axis=1))

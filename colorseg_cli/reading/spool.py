@@ -10,12 +10,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..scratch import ScratchFile
-from ..slices import spans
-from ..workspace import workspace
-from .block import Block
-from .decoded import Decoded
-from .once import once
+from ..support.arrays import ScratchFile, spans
+from ..support.parallel import once, workspace
+from .block import Block, Decoded
 from .raster import Raster
 from .stored import Stored
 

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, naming
 from . import image
-from .blame import naming
-from .decoded import Decoded
+from .block import Decoded
 from .grid import Grid
 from .ground import ground_area
 from .raster import Raster, check_stored

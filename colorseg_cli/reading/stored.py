@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from ..arrays import Array, Bools, Bytes
-from .decoded import Decoded
-from .fills import Fills
+from ..support.arrays import Array, Bools, Bytes
+from ..support.parallel import once
+from .block import Decoded, Fills
 from .grid import Grid
-from .once import once
 
 if TYPE_CHECKING:
-    from .georeference import Georeference
+    from .grid import Georeference
     from .scale import PixelSize
 
 PROBED_ROWS = 9

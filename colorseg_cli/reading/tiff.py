@@ -8,16 +8,15 @@ import numpy as np
 import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
-from ..arrays import Array, Bytes
-from ..workspace import workspace
+from ..support.arrays import Array, Bytes
+from ..support.parallel import workspace
+from .block import ORIENTATION, Decoded
 from .codestreams import jpeg2000_keeps_planes
 from .color import from_ycbcr, profile_notes, to_srgb
-from .decoded import ORIENTATION, Decoded
 from .raster import FIRST_FRAME, MAX_BANDS, check_size, check_stored
 from .scale import pixel_size_of
 from .stored import ReadMode, Stored, looks_like_a_mask
-from .tiff_pages import JPEG_COMPRESSIONS, LERC, Frame, Plane, first_frame
-from .tiff_rows import PageRows
+from .tiff_pages import JPEG_COMPRESSIONS, LERC, Frame, PageRows, Plane, first_frame
 
 UNCOMPRESSED, LZW, APERIO_YCBCR = 1, 5, 33003
 UNDERSTOOD = (

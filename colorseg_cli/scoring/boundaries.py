@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Bools, Counts, Floats, Indices
-from ..jit import helper, kernel
 from ..reading.truth.labelmap import LabelMap
 from ..spatial.distance import distance_to
+from ..support.arrays import Bools, Counts, Floats, Indices
+from ..support.jit import helper, kernel
 
 TRIAL_PIXELS = 16
 SPARSE = 16  # a boundary is searched only if less than one in so many pixels is on it

@@ -8,8 +8,7 @@ from ..errors import InputError
 from ..reading.annotations.classes import BACKGROUND
 from ..reading.carried import CarriedClass
 from ..reading.truth.values import class_name, class_values, is_value
-from .confusion import UNLABELED, Confusion
-from .matching import UNMATCHED, match
+from .confusion import UNLABELED, UNMATCHED, Confusion, match
 from .overlap import Overlap
 
 Classes = Mapping[int, CarriedClass]  # a model's, by label

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Counts, Indices
 from ..errors import InputError
-from ..jit import kernel
 from ..reading.truth.labelmap import LabelMap
-from ..slices import spans
+from ..support.arrays import Bools, Counts, Indices, spans
+from ..support.jit import kernel
 
 DENSE_CELLS = 1 << 20  # a larger table is never made
 SORTED_PIXELS = 1 << 22  # at a time

@@ -7,12 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools
-from ..reading.truth.labelmap import LabelMap
-from ..reading.truth.legend import Legend, check_background, legend_of
+from ..reading.truth.labelmap import LabelMap, Legend, check_background, legend_of
+from ..support.arrays import Bools
 from .boundaries import Boundary, boundary_of, displacement
-from .confusion import Confusion
-from .matching import match
+from .confusion import Confusion, match
 from .metrics import average
 from .overlap import overlap, overlap_scores
 

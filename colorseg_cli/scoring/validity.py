@@ -6,10 +6,10 @@ import numpy as np
 
 from ..errors import InputError
 from ..features.space import display_space
-from ..labeling.sums import ColorSums, sum_colors
 from ..reading.block import Block
 from ..reading.raster import Raster
 from ..reading.truth.labelmap import LabelMap
+from ..spatial.sums import ColorSums, sum_colors
 
 
 def turi_of_map(labels: LabelMap, image: Raster) -> float | None:

@@ -7,8 +7,8 @@ at the start of each block of pixels, and a block tries just the columns between
 
 import numpy as np
 
-from ..arrays import Bools, Counts, Floats
-from ..jit import helper, kernel
+from ..support.arrays import Bools, Counts, Floats
+from ..support.jit import helper, kernel
 
 NOWHERE = 1 << 24  # a vertical distance beyond any image
 BLOCK = 64  # pixels

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Array, Counts, Floats, Labels
-from ..jit import kernel
-from ..labeling.store import LabelStore, as_raster, new_store
 from ..reading.block import Block
-from ..slices import inner
+from ..support.arrays import Array, Counts, Floats, Labels, inner
+from ..support.jit import kernel
+from .store import LabelStore, as_raster, new_store
 
 FEW = 256  # up to this many labels, a vector pass along each row for each label beats following those in the square
 

@@ -1,18 +1,18 @@
-"""Patches are 4-connected areas of one label. Remove the small ones, or all but each label's largest.
-
-The work is done on runs of equal labels along the rows, so its cost follows the length of the boundaries.
-"""
+"""Patches, the 4-connected areas of one label: which of them stay, and where they lie."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Array, Bools, Counts, Indices, Labels
 from ..errors import InputError
-from ..jit import helper, kernel
-from ..labeling.store import LabelStore
 from ..reading.raster import block_rows
-from ..slices import spans
+from ..support.arrays import Array, Bools, Counts, Doubles, Indices, Labels, spans
+from ..support.jit import helper, kernel
+from .store import LabelStore
+
+# Patches are 4-connected areas of one label. Remove the small ones, or all but each label's largest.
+#
+# The work is done on runs of equal labels along the rows, so its cost follows the length of the boundaries.
 
 WINDOW_PIXELS = 1 << 22
 MAX_LABEL = np.iinfo(np.uint16).max
@@ -172,3 +172,21 @@ def _adopt(pairs: Indices, patches: Indices, doomed: Bools, ranks: Array, hosts:
     for run in range(len(labels)):
         labels[run] = labels[_root(hosts, patches[run])]
     return changed
+
+
+# Where each label lies.
+
+
+def measure(store: LabelStore, numbers: Array, pixels: Counts) -> tuple[Doubles, Counts]:
+    """Return the centroids (x, y) and the inclusive boxes (left, top, right, bottom) of the labels `numbers[store]`."""
+    runs = LabelRuns(store, slice(0, store.shape[0]))
+    labels, size = numbers[runs.labels], len(pixels) + 1
+    y, left = np.divmod(runs.edges[:-1], runs.width)
+    right = left + runs.lengths - 1
+    sums = np.column_stack([np.bincount(labels, runs.lengths * values, size) for values in ((left + right) / 2, y)])
+    boxes = np.tile([runs.width, store.shape[0], -1, -1], (size, 1))
+    for column, (extreme, values) in enumerate(
+        ((np.minimum, left), (np.minimum, y), (np.maximum, right), (np.maximum, y))
+    ):
+        extreme.at(boxes[:, column], labels, values)
+    return sums[1:] / np.maximum(pixels, 1)[:, None], boxes[1:]

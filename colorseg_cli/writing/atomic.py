@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from ..errors import InputError
-from ..signature import is_signed
+from ..support.signature import is_signed
 
 PARTIAL = ".colorseg-partial"
 

@@ -5,8 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..arrays import Array
-from ..slices import spans
+from ..support.arrays import Array, spans
 from .tables import csv_text, text_cell
 
 ROWS_AT_ONCE = 1 << 14

@@ -14,17 +14,15 @@ import numpy as np
 import tifffile
 from isal import isal_zlib
 
-from ..arrays import Array, Bytes
-from ..labeling.store import FileStore
-from ..parallel import thread_map
 from ..reading.carried import CLASSES_TAG
 from ..reading.gdal.formats import CLASS_TAG
-from ..reading.georeference import Georeference
+from ..reading.grid import Georeference
 from ..reading.raster import Raster
 from ..reading.scale import SIZE_KEY
-from ..signature import SOFTWARE
-from ..slices import spans
-from ..workspace import workspace
+from ..spatial.store import FileStore
+from ..support.arrays import Array, Bytes, spans
+from ..support.parallel import thread_map, workspace
+from ..support.signature import SOFTWARE
 
 TILE = 256
 OVERVIEW_STEP = 4  # each overview is this many times smaller than the one before

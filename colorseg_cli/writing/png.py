@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 from isal import isal_zlib
 
-from ..arrays import Array, Bytes
-from ..signature import SOFTWARE
+from ..support.arrays import Array, Bytes
+from ..support.signature import SOFTWARE
 
 GRAY, RGB, PALETTE = 0, 2, 3  # color types
 SUB_FILTER = 1

@@ -4,12 +4,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ..arrays import Array, Bytes
 from ..reading.block import Block
-from ..reading.raster import block_rows
-from ..reading.subsampling import step_to_fit, subsampled_block
+from ..reading.raster import block_rows, step_to_fit, subsampled_block
 from ..segmentation import Segmentation
-from ..slices import spans
+from ..support.arrays import Array, Bytes, spans
 from .class_colors import class_palette
 from .png import compressed_rows, picture_file, png_file
 

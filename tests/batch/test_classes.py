@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from colorseg_cli.errors import UsageError
-from colorseg_cli.models.regrouping import groups_of, regrouped, spans_text
+from colorseg_cli.models.classes import groups_of, regrouped, spans_text
 
 UNNAMED = [{"name": str(number), "clusters": [number], "vote": 1.0} for number in range(1, 7)]
 TRUE = [

@@ -17,9 +17,9 @@ import numba
 import pytest
 from helpers import COMMAND, ROOT, colorseg, column, contents, load, rows, save, scene, wait_for
 
-from colorseg_cli import parallel
-from colorseg_cli.numba_internals import TESTED_UP_TO
-from colorseg_cli.parallel import available_cores, in_order
+from colorseg_cli.support import parallel
+from colorseg_cli.support.numba_internals import TESTED_UP_TO
+from colorseg_cli.support.parallel import available_cores, in_order
 
 COUNT = 200
 
@@ -83,13 +83,13 @@ def test_writes_that_fail_midway_leave_no_half_file(batch, tmp_path, room):
 
 
 def test_a_full_disk_stops_the_run(run, photos, monkeypatch):
-    from colorseg_cli.writing.outputs import labels
+    from colorseg_cli.writing import outputs
 
     def full(*_, **__):
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(labels, "png_file", full)
+        patch.setattr(outputs, "png_file", full)
         assert run("segment", "in", "-o", "out", code=1).stderr.count("No space left") == 1
     assert "3 done" in run("segment", "in", "-o", "out").stderr
 
@@ -230,6 +230,6 @@ def test_cached_kernels_load_without_the_compiler_and_need_none_of_its_runtime(r
 
 
 def test_a_numba_without_the_private_names_is_named():
-    code = "import numba.core.cpu as cpu; del cpu.CPUTargetOptions.__base__._nrt; import colorseg_cli.jit"
+    code = "import numba.core.cpu as cpu; del cpu.CPUTargetOptions.__base__._nrt; import colorseg_cli.support.jit"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
     assert "no longer has numba.core.cpu:CPUTargetOptions._nrt" in result.stderr

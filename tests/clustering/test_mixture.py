@@ -11,7 +11,7 @@ from scipy import special, stats
 
 import colorseg_cli as colorseg
 from colorseg_cli.clustering import gaussians
-from colorseg_cli.clustering.shapes import Shapes
+from colorseg_cli.clustering.gaussians import Shapes
 
 seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 PARTS = np.repeat([1, 2, 3], [1000, 1400, 1600]).reshape(50, 80)

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import ndimage
 
 import colorseg_cli as colorseg
-from colorseg_cli.clustering.clumps import densest_clump
+from colorseg_cli.clustering.small import densest_clump
 from colorseg_cli.features.histogram import Histogram
 
 SPOTS = [(170, 60, 30), (200, 180, 40), (90, 50, 30), (120, 40, 140)]

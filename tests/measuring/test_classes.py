@@ -1,7 +1,7 @@
 import pytest
 
 from colorseg_cli.errors import UsageError
-from colorseg_cli.measuring.classes import labels_of, parse_ratios
+from colorseg_cli.measuring.question import labels_of, parse_ratios
 
 LEAVES = {1: "lesion", 2: "background", 3: "leaf"}
 

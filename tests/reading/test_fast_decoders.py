@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from colorseg_cli.reading.lzw import decode_strips
-from colorseg_cli.reading.png import inflated
+from colorseg_cli.reading.photo import inflated
 from colorseg_cli.reading.tiff_pages import Plane
 
 

@@ -7,8 +7,7 @@ from rasterio.crs import CRS
 from rasterio.transform import Affine
 
 from colorseg_cli.reading import ground
-from colorseg_cli.reading.georeference import Georeference
-from colorseg_cli.reading.grid import Grid
+from colorseg_cli.reading.grid import Georeference, Grid
 from colorseg_cli.reading.ground import ground_area, label_areas
 
 EARTH = 510_065_622e6

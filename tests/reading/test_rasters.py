@@ -12,8 +12,8 @@ import colorseg_cli as colorseg
 from colorseg_cli.reading import image as reader
 from colorseg_cli.reading import raster
 from colorseg_cli.reading.block import Block
-from colorseg_cli.signature import is_signed
-from colorseg_cli.workspace import working
+from colorseg_cli.support.parallel import working
+from colorseg_cli.support.signature import is_signed
 from colorseg_cli.writing import geotiff, previews
 
 PHOTO = load(ROOT / "sample_images/photos/coffee.jpg")[:397, :595]

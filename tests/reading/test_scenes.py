@@ -22,7 +22,7 @@ from colorseg_cli.reading.gdal import scene
 from colorseg_cli.reading.grid import Grid
 from colorseg_cli.reading.image import read_image
 from colorseg_cli.reading.sidecars import possible_sidecars, sidecars_of
-from colorseg_cli.workspace import working
+from colorseg_cli.support.parallel import working
 
 BANDS, RGB = reflectance(), PALETTE[PARTS - 1]
 WORLD = "30\n0\n0\n-20\n400015\n4999990\n"

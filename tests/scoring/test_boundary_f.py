@@ -10,9 +10,7 @@ from scipy import io, sparse, spatial
 from skimage.morphology import thin
 
 from colorseg_cli.reading.truth.labelmap import LabelMap
-from colorseg_cli.scoring.boundary_f import BoundaryCounts, TrueBoundaries
-from colorseg_cli.scoring.correspondence import Targets
-from colorseg_cli.scoring.thinning import thin_boundary
+from colorseg_cli.scoring.boundary_f import BoundaryCounts, Targets, TrueBoundaries, thin_boundary
 
 SEEDS, SHAPES = st.integers(0, 1000), st.tuples(st.integers(1, 40), st.integers(1, 40))
 

@@ -12,7 +12,7 @@ from scipy.optimize import linear_sum_assignment
 
 import colorseg_cli as colorseg
 from colorseg_cli.scoring import boundaries, overlap
-from colorseg_cli.scoring.matching import assign
+from colorseg_cli.scoring.confusion import assign
 from colorseg_cli.scoring.metrics import DIRECTIONS
 
 IMAGE, PARTS = scene()

@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 
 import colorseg_cli as colorseg
 from colorseg_cli.reading.image import read_image
-from colorseg_cli.signature import is_signed
+from colorseg_cli.support.signature import is_signed
 from colorseg_cli.writing.class_colors import class_color
 from colorseg_cli.writing.geotiff import write_labels
 

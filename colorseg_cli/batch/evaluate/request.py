@@ -9,11 +9,11 @@ from typing import NamedTuple
 from ...errors import UsageError
 from ...inputs.discovery import Input
 from ...inputs.source import Source, sources_of
-from ...layout import STATE_FOLDER
-from ...measuring.classes import Ratio
+from ...measuring.question import Ratio
 from ...reading.carried import CarriedClass, carried_classes
 from ...reading.options import ReadOptions
 from ...reading.truth.partners import Partners
+from ...support.layout import STATE_FOLDER
 from ..jobs import Companions
 from ..label_maps import find_maps, images_of, without_suffix
 from ..results import ImageResult, Results, is_segment_folder, read_results

@@ -3,14 +3,13 @@
 import logging
 from typing import NamedTuple
 
-from ...errors import InputError
+from ...errors import InputError, some_of
 from ...inputs.source import with_truth_classes
-from ...layout import DERIVED
-from ...reading.truth.legend import Legend, classes_of, palette_of
+from ...reading.truth.labelmap import Legend, classes_of, palette_of
 from ...scoring.confusion import UNLABELED, Confusion
 from ...scoring.meaning import meaning_of
 from ...scoring.scorer import Scores
-from ...wording import some_of
+from ...support.layout import DERIVED
 from ..executor import Executor
 from ..folder import holding
 from ..jobs import Totals

@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ...measuring.classes import Ratio, Shares
+from ...measuring.question import Ratio, Shares
 from ...reading.truth.values import class_name
-from ...scoring.confusion import UNLABELED, Confusion
-from ...scoring.matching import UNMATCHED
+from ...scoring.confusion import UNLABELED, UNMATCHED, Confusion
 from ...scoring.metrics import BOUNDARY_METRICS, USUAL_METRICS, average, mean
 from ...scoring.scorer import Scores
 from ...writing.tables import csv_text, path_cell, table_text, text_cell

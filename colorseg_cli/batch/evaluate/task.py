@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...config import load_config
-from ...errors import InputError
-from ...reading.blame import naming
+from ...errors import InputError, naming
 from ...reading.image import read_image
 from ...reading.options import ReadOptions
 from ...reading.truth.files import open_labels, whole_map

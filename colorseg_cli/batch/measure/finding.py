@@ -9,8 +9,8 @@ from typing import NamedTuple
 from ...errors import InputError, UsageError
 from ...inputs.discovery import Input, stem_of
 from ...inputs.source import Source, sources_of
-from ...measuring.classes import Names, class_list
-from ...reading.annotations.files import is_annotation
+from ...measuring.question import Names, class_list
+from ...reading.annotations.formats import is_annotation
 from ...reading.truth.partners import Partners
 from ...settings import Settings
 from ..label_maps import find_maps, images_of, without_suffix

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from ...measuring.columns import AREA_COLUMNS, COUNT_COLUMNS, OBJECT_COLUMNS, ratio_columns
-from ...measuring.question import Question
+from ...measuring.question import AREA_COLUMNS, COUNT_COLUMNS, OBJECT_COLUMNS, Question, ratio_columns
 from ...reading.options import ReadOptions
 from ..jobs import Companions
 

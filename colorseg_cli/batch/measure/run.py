@@ -6,10 +6,9 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
-from ...errors import InputError, UsageError
-from ...layout import DERIVED
-from ...measuring.classes import MAX_LISTED, class_list
-from ...wording import some_of
+from ...errors import InputError, UsageError, some_of
+from ...measuring.question import MAX_LISTED, class_list
+from ...support.layout import DERIVED
 from ...writing.atomic import check_replaceable
 from ..executor import Executor, Outcome, cannot_write
 from ..folder import OutputFolder, holding

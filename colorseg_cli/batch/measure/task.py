@@ -5,15 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...errors import InputError, UsageError
+from ...errors import InputError, UsageError, naming, some_of
 from ...inputs.source import Source
-from ...measuring.classes import MAX_LISTED, Names
-from ...measuring.question import Question
-from ...reading.blame import naming
+from ...measuring.question import MAX_LISTED, Names, Question
 from ...reading.options import ReadOptions
 from ...reading.truth.values import class_name
 from ...settings import Settings
-from ...wording import some_of
 from ...writing.tables import csv_text, path_cell
 from ..segment.records import fingerprint
 from .packs import Packed, new_name

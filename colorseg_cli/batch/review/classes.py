@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from ...measuring.classes import Names
+from ...measuring.question import Names
 from .columns import Pixels
 from .items import Result
 from .pictures import Drawn

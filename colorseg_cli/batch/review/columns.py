@@ -8,11 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ...errors import UsageError
-from ...measuring.classes import Names, Ratio
-from ...measuring.columns import ratio_columns
+from ...errors import UsageError, some_of
+from ...measuring.question import Names, Ratio, ratio_columns
 from ...scoring.metrics import DIRECTIONS
-from ...wording import some_of
 from ...writing.class_colors import class_color
 from ...writing.tables import open_table, path_cell
 from .items import Result

@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array
 from ...errors import InputError
 from ...inputs.source import Source
 from ...reading.block import Block
 from ...reading.grid import Grid
 from ...reading.image import read_image
 from ...reading.options import ReadOptions
-from ...reading.subsampling import step_to_fit, subsampled, subsampled_block
+from ...reading.raster import step_to_fit, subsampled, subsampled_block
 from ...reading.truth.files import open_labels
 from ...reading.truth.labelmap import LabelMap
 from ...reading.truth.values import class_name
+from ...support.arrays import Array
 from .items import Item
 from .photos import LARGE, SMALL
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
-from ...measuring.classes import Names
+from ...measuring.question import Names
 from ...writing.class_colors import class_color, class_palette
 from ...writing.pages.render import render
 from .classes import has_other_classes, names_in

@@ -10,16 +10,14 @@ import numpy as np
 import simplejpeg
 from PIL import Image, JpegImagePlugin
 
-from ...arrays import Bytes
 from ...errors import InputError
 from ...inputs.source import Source
-from ...reading.block import Block
+from ...reading.block import ON_ITS_SIDE, ORIENTATION, Block, Decoded
 from ...reading.color import to_srgb
-from ...reading.decoded import ON_ITS_SIDE, ORIENTATION, Decoded
 from ...reading.options import ReadOptions
-from ...reading.raster import Raster, check_size
-from ...reading.subsampling import step_to_fit, subsampled
+from ...reading.raster import Raster, check_size, step_to_fit, subsampled
 from ...settings import Settings
+from ...support.arrays import Bytes
 
 LARGE, SMALL = 2048, 512  # the most pixels along a side
 MOST_SAMPLES = 1 << 24  # of a reduced image in all its bands

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any
 from ...errors import InputError
 from ...reading.options import ReadOptions
 from ...settings import Settings
-from ...signature import SOFTWARE
+from ...support.signature import SOFTWARE
 from ...writing.atomic import publish
 from .items import Item
 
 if TYPE_CHECKING:
-    from ...arrays import Array
+    from ...support.arrays import Array
     from .photos import Photo
 
 Drawn = dict[str, Any]  # see `DrawTask`

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from ...errors import InputError, UsageError
 from ...inputs.source import with_truth_classes
-from ...measuring.classes import Ratio
+from ...measuring.question import Ratio
 from ...reading.options import ReadOptions
 from ...settings import Settings
 from ...writing.atomic import check_replaceable, remove_own, remove_partials

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
-from ...layout import STATE_FOLDER
-from ...signature import is_signed
+from ...support.layout import STATE_FOLDER
+from ...support.signature import is_signed
 from ...writing.tables import open_table, path_in
 from ..journal import Entry
 from .records import CORRECTED_NOTE, LABELS, Recipe, Record

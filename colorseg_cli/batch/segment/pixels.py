@@ -5,7 +5,7 @@ import os
 from collections import Counter
 
 from ...errors import InputError
-from ...signature import HEADER_BYTES, is_signed
+from ...support.signature import HEADER_BYTES, is_signed
 from .records import Record
 
 

@@ -6,10 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from contextlib import ExitStack, suppress
 
-from ...errors import InputError, UsageError
-from ...layout import OUTPUT_FOLDERS
+from ...errors import InputError, UsageError, some_of
 from ...reading.sidecars import views_of
-from ...wording import some_of
+from ...support.layout import OUTPUT_FOLDERS
 from ...writing.atomic import check_replaceable, remove_own
 from ..executor import Executor, Outcome, cannot_write
 from ..folder import OutputFolder, holding

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...errors import InputError, UsageError
 from ...reading.sidecars import views_of
-from ...signature import is_altered, seal
+from ...support.signature import is_altered, seal
 from ...writing.atomic import check_replaceable
 from ..executor import Executor
 from ..jobs import Totals, with_companions
@@ -24,8 +24,7 @@ class _Task:
     as_png: bool
 
     def __call__(self, assignment: Assignment) -> tuple[list[Staged], dict[str, Any]]:
-        from ...writing.outputs.columns import Summary
-        from ...writing.outputs.labels import png_files, tiff_files
+        from ...writing.outputs import Summary, png_files, tiff_files
 
         subject = self.segmenter.subject(assignment.source)
         files = self.segmenter.stage(0, LABELS, (png_files if self.as_png else tiff_files)(subject))

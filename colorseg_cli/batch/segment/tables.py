@@ -5,7 +5,7 @@ from itertools import chain, repeat
 from typing import Any
 
 from ...settings import Settings
-from ...writing.outputs.base import outputs
+from ...writing.outputs import outputs
 from ...writing.tables import csv_text, path_cell, text_cell
 from .records import CORRECTED_NOTE, Record
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ...inputs.source import Source
 from ...reading.options import ReadOptions
 from ...settings import Settings
-from ...workspace import working
+from ...support.parallel import working
 from .records import LABELS, checksum, fingerprint
 
 if TYPE_CHECKING:
     from ...models.model import Model
-    from ...writing.outputs.base import Subject, Writer
+    from ...writing.outputs import Subject, Writer
 
 
 class Assignment(NamedTuple):
@@ -52,7 +52,7 @@ class Segmenter:
     def subject(self, source: Source) -> "Subject":
         from ...features.prepared import PreparedImage
         from ...pipeline import segment
-        from ...writing.outputs.base import Subject
+        from ...writing.outputs import Subject
 
         with working(scratch=self.staging):
             return Subject(segment(PreparedImage(source.open(self.reading)), self.settings, self.model), self.settings)
@@ -68,7 +68,7 @@ class Segmenter:
 
     def __call__(self, assignment: Assignment) -> Finished:
         """Make every output that the settings ask for."""
-        from ...writing.outputs.base import outputs
+        from ...writing.outputs import outputs
 
         subject, files = self.subject(assignment.source), []
         image: dict[str, Any] = {}

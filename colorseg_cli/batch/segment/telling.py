@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping
 from typing import Any, Self
 
-from ...wording import some_of
+from ...errors import some_of
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
+from ...errors import some_of
 from ...settings import Settings, Stage
-from ...wording import some_of
 from ..folder import OutputFolder
 from ..journal import Entry, read_journal
 from .request import Request

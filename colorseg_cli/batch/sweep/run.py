@@ -83,7 +83,7 @@ def _entry(trial: Trial, outcome: Outcome[Tried], settings: int) -> Entry:
 
 def _check_values(entries: dict[str, Entry]) -> None:
     """Labels that are compared as they are need a truth that has the same values in every image."""
-    from ...reading.truth.legend import Legend, classes_of
+    from ...reading.truth.labelmap import Legend, classes_of
 
     classes_of(
         (name, Legend(tuple(values), tuple(names), tuple(colors)))

@@ -9,12 +9,12 @@ from ...errors import InputError
 from ...inputs.source import Source
 from ...reading.options import ReadOptions
 from ...settings import Settings, Stage
-from ...workspace import working
+from ...support.parallel import working
 
 if TYPE_CHECKING:
-    from ...arrays import Bools, Bytes
     from ...reading.raster import Raster
-    from ...reading.truth.legend import Legend
+    from ...reading.truth.labelmap import Legend
+    from ...support.arrays import Bools, Bytes
 
 THUMBNAIL_SIDE = 160
 
@@ -51,8 +51,8 @@ class SweepTask:
     def _try(self, trial: Trial) -> Tried:
         from ...features.prepared import PreparedImage
         from ...pipeline import segment
-        from ...reading.subsampling import step_to_fit
-        from ...reading.truth.legend import legend_of
+        from ...reading.raster import step_to_fit
+        from ...reading.truth.labelmap import legend_of
         from ...scoring.scorer import Scorer
         from ...writing import previews
 

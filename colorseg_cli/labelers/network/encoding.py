@@ -1,8 +1,4 @@
-"""What the network sees of an image: the logarithms of its bands at the working size, whitened.
-
-In logarithms, brighter or warmer light adds the same to every pixel. Training can then imitate it with a shift, and
-an image less its own mean color does not depend on it at all.
-"""
+"""From an image to the network's input, and from its logits back to the image's size."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,17 +7,93 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ...arrays import Array, Bools, Counts, Floats
 from ...features.levels import Levels
 from ...features.sample import Sample
-from ...jit import kernel
-from ...labeling.store import FileStore, new_plane
 from ...reading.block import Block
 from ...reading.raster import Raster
-from ...slices import inner
-from .planes import Planes, layout_of
-from .reduction import box_means
+from ...spatial.store import FileStore, new_plane
+from ...support.arrays import Array, Bools, Bytes, Counts, Floats, Indices, Labels, inner
+from ...support.jit import kernel
+from .layers import Planes, layout_of
 from .unet import CELL
+
+# Bring an image and its truth down to the network's working size, a whole factor smaller.
+
+
+def box_means(block: Block, factor: int) -> tuple[Floats, Bools]:
+    """Average the pixels with data in each box. Returns planes (bands, rows, width), and the boxes with any data."""
+    rows, width, bands = block.pixels.shape
+    shape = -(-rows // factor), -(-width // factor)
+    if block.valid is None:
+        pixels, present = block.pixels, np.ones(shape, bool)
+    else:
+        pixels = block.pixels * block.valid[..., None]
+        shares = box_means(Block(block.valid[..., None].astype(np.uint8), None), factor)[0]
+        present = shares[0] > 0
+    means = np.empty((bands, *shape), np.float32)
+    _box_means(pixels.reshape(rows, -1), factor, np.empty(width * bands, np.float32), means)
+    if block.valid is not None:
+        np.divide(means, shares, out=means, where=present)
+    return means, present
+
+
+def box_majority(labels: Bytes, factor: int) -> Bytes:
+    """Find the most common label in each box. 0 does not count, so that a thin stroke survives."""
+    if factor == 1:
+        return labels
+    winners = np.empty([-(-side // factor) for side in labels.shape], np.uint8)
+    _box_majority(labels, factor, np.zeros(256, np.int32), winners)
+    return winners
+
+
+@kernel
+def _box_means(samples: Array, factor: int, sums: Floats, means: Floats) -> None:
+    bands, rows, columns = means.shape
+    width = len(sums) // bands
+    for row in range(rows):
+        lines = samples[row * factor : (row + 1) * factor]
+        for i in range(len(sums)):
+            sums[i] = 0
+        for line in range(len(lines)):
+            for i in range(len(sums)):
+                sums[i] += np.float32(lines[line, i])
+        for band in range(bands):
+            target = means[band, row]
+            for column in range(columns):
+                target[column] = 0
+            for step in range(factor):
+                source = sums[step * bands + band :]
+                for column in range((width - step + factor - 1) // factor):
+                    target[column] += source[np.uint64(column * factor * bands)]
+            for column in range(columns):
+                target[column] /= np.float32(len(lines) * min(factor, width - column * factor))
+
+
+@kernel
+def _box_majority(labels: Bytes, factor: int, votes: Indices, winners: Bytes) -> None:
+    """Ties go to the label that gets there first. Every other box is read backward, so that no side is favored."""
+    for row in range(winners.shape[0]):
+        for column in range(winners.shape[1]):
+            box = labels[row * factor : (row + 1) * factor, column * factor : (column + 1) * factor]
+            if (row + column) % 2:
+                box = box[::-1, ::-1]
+            winner = most = 0
+            for y in range(box.shape[0]):
+                for x in range(box.shape[1]):
+                    label = box[y, x]
+                    votes[label] += label > 0
+                    if votes[label] > most:
+                        winner, most = label, votes[label]
+            for y in range(box.shape[0]):
+                for x in range(box.shape[1]):
+                    votes[box[y, x]] = 0
+            winners[row, column] = winner
+
+
+# What the network sees of an image: the logarithms of its bands at the working size, whitened.
+#
+# In logarithms, brighter or warmer light adds the same to every pixel. Training can then imitate it with a shift, and
+# an image less its own mean color does not depend on it at all.
 
 Codes = NDArray[np.int16]
 
@@ -178,3 +250,70 @@ def padded(array: Array, top: int, left: int, height: int, width: int, fill: int
     window = np.full((*array.shape[:-2], height, width), fill, array.dtype)
     window[..., max(-top, 0) :, max(-left, 0) :][..., : part.shape[-2], : part.shape[-1]] = part
     return window
+
+
+# Bring logits from the working size back to the image's, by bilinear interpolation between the centers of boxes.
+#
+# Logits come with a rim of one box on every side, so that a part of an image gives what the whole would.
+
+
+def enlarged(logits: Floats, factor: int) -> Floats:
+    """Interpolate (classes, rows + 2, columns + 2) to (classes, rows · factor, columns · factor)."""
+    for axis in (1, 2):
+        places = (np.arange((logits.shape[axis] - 2) * factor) + 0.5) / factor + 0.5
+        before = places.astype(np.intp)
+        share = (places - before).astype(np.float32).reshape(-1, *[1] * (2 - axis))
+        low, high = logits.take(before, axis), logits.take(before + 1, axis)
+        logits = low + share * (high - low)
+    return logits
+
+
+def enlarged_labels(logits: Floats, factor: int) -> Labels:
+    """Return `enlarged(logits, factor).argmax(axis=0) + 1`, for much less."""
+    _, rows, columns = logits.shape
+    winners, labels = np.empty((rows, columns), np.uint16), np.empty((rows * factor, columns * factor), np.uint16)
+    _find_winners(logits, np.empty(columns, np.float32), winners)
+    if factor > 1:
+        _enlarge(logits, winners, factor, labels)
+    return (labels if factor > 1 else winners)[factor:-factor, factor:-factor]
+
+
+@kernel
+def _find_winners(logits: Floats, best: Floats, winners: Labels) -> None:
+    for row in range(len(winners)):
+        for index in range(len(logits)):
+            for x in range(len(best)):
+                score, old_score, old_winner = logits[index, row, x], best[x], winners[row, x]
+                better = (score > old_score) | (index == 0)
+                best[x] = score if better else old_score
+                winners[row, x] = np.uint16(index + 1) if better else old_winner
+
+
+@kernel
+def _enlarge(logits: Floats, winners: Labels, factor: int, labels: Labels) -> None:
+    """Fill the squares between box centers. A class that wins at all four corners of one wins everywhere in it."""
+    half = factor // 2
+    first = np.float32((half + 0.5) / factor - 0.5)  # how far the first pixel of a square is from its corner
+    for row in range(len(winners) - 1):
+        upper, lower, lines = winners[row], winners[row + 1], labels[row * factor + half :]
+        for column in range(len(upper) - 1):
+            for x in range(factor):
+                lines[0, np.uint64(column * factor + half + x)] = upper[column]
+        for y in range(1, factor):
+            for x in range(lines.shape[1]):
+                lines[y, x] = lines[0, x]
+        for column in range(len(upper) - 1):
+            if upper[column] == upper[column + 1] == lower[column] == lower[column + 1]:
+                continue
+            for y in range(factor):
+                for x in range(factor):
+                    down, across = first + np.float32(y / factor), first + np.float32(x / factor)
+                    winner, best = 0, np.float32(-np.inf)
+                    for index in range(len(logits)):
+                        top, bottom = logits[index, row], logits[index, row + 1]
+                        left = top[column] + down * (bottom[column] - top[column])
+                        right = top[column + 1] + down * (bottom[column + 1] - top[column + 1])
+                        score = left + across * (right - left)
+                        if score > best:
+                            winner, best = index, score
+                    lines[y, column * factor + half + x] = winner + 1

@@ -9,20 +9,16 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ...arrays import Array, Floats, Labels
 from ...errors import UsageError
 from ...features.levels import Levels
 from ...features.space import Space
-from ...labeling.store import FileStore, new_plane, new_store
-from ...parallel import thread_map
 from ...reading.raster import MAX_STREAM_THREADS, Raster
-from ...slices import inner, spans, widened
-from ...workspace import workspace
-from ..base import Labeling, SharedLabeler
-from ..stored import class_labels, class_members, finite, space_from
-from .encoding import MISSING, Encoded, Encoder, View, padded
-from .enlargement import enlarged, enlarged_labels
-from .planes import rounded_up
+from ...spatial.store import FileStore, new_plane, new_store
+from ...support.arrays import Array, Floats, Labels, inner, spans, widened
+from ...support.parallel import thread_map, workspace
+from ..base import Labeling, SharedLabeler, class_labels, class_members, finite, space_from
+from .encoding import MISSING, Encoded, Encoder, View, enlarged, enlarged_labels, padded
+from .layers import rounded_up
 from .unet import CELL, HALO, STRIDE, Layer, predict, shapes
 
 TILE = 512  # the side of what is labeled at once, at the working size and without its halo

@@ -1,18 +1,189 @@
-"""Train a network, in one cycle of the learning rate or in several."""
+"""Train a network on crops of the images that have truth."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, product, zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats
-from ...learning.optimizer import AdamW, one_cycle
-from ...workspace import workspace
-from .backward import Parameters, backpropagate
-from .batches import Batches
-from .loss import loss_gradient
-from .unet import Layer, shapes
+from ...reading.raster import Raster
+from ...support.arrays import Array, Bytes, Counts, Doubles, Floats, spans
+from ...support.parallel import workspace
+from ..optimizer import AdamW, one_cycle
+from .encoding import MISSING, TOE, UNIT, Codes, Encoded, Encoder, View, box_majority, padded
+from .labeler import pixel_logits
+from .layers import Planes, rounded_up
+from .unet import CELL, STRIDE, Layer, Parameters, backpropagate, loss_gradient, shapes
+
+# What the network is trained on: windows of the images that have truth, within a fixed budget of memory.
+
+POOL_BYTES = 80 << 20
+SAMPLED_ROWS, SAMPLE = 64, 1024
+WINDOW = 256  # the side of what is cut from an image that is too large to keep whole
+
+
+class Example(NamedTuple):
+    codes: Codes  # (components, height, width)
+    labels: Bytes  # (height, width); 0 is unlabeled
+    sample: Codes  # (components, count): pixels from the whole image
+    anchors: dict[int, Counts]  # some flat positions of each label: the root of their number, so that no image rules
+
+
+def pool_pixels(encoder: Encoder) -> int:
+    """How many pixels of the working size all examples together may have."""
+    return POOL_BYTES // (2 * len(encoder.whitening) + 1)
+
+
+def cut_examples(raster: Raster, labels: Bytes, encoder: Encoder, factor: int, quota: int) -> list[Example]:
+    """Take the whole image if it has at most `quota` pixels at the working size, and otherwise windows of it."""
+    encoded, labels = encoder.encode(raster, factor), box_majority(labels, factor)
+    side = max(labels.shape) if labels.size <= quota else WINDOW
+    windows = list(product(*(spans(length, side) for length in labels.shape)))
+    order = fair_order([_labels_in(labels[window]) for window in windows])
+    chosen, sample = [windows[index] for index in order[: max(quota // side**2, 1)]], _sample(encoded)
+    return [_example(encoded.window(*window), labels[window], sample) for window in chosen]
+
+
+def fair_order(contents: Sequence[Iterable[int]]) -> list[int]:
+    """Order the items that hold any class so that the classes take turns, each with a random item that holds it."""
+    holders: dict[int, list[int]] = {}
+    for index in np.random.default_rng(0).permutation(len(contents)).tolist():
+        for label in contents[index]:
+            holders.setdefault(label, []).append(index)
+    turns = zip_longest(*sorted(holders.values(), key=len))
+    return [index for index in dict.fromkeys(chain.from_iterable(turns)) if index is not None]
+
+
+def _labels_in(labels: Bytes) -> list[int]:
+    return [label for label in np.flatnonzero(np.bincount(labels.reshape(-1))).tolist() if label]
+
+
+def _sample(encoded: Encoded) -> Codes:
+    """Draw pixels with data. If there is none, any one will do."""
+    rows = range(0, encoded.shape[0], -(-encoded.shape[0] // SAMPLED_ROWS))
+    codes = np.hstack([encoded.window(slice(row, row + 1), slice(None))[:, 0] for row in rows])
+    present = np.random.default_rng(0).permutation(np.flatnonzero(codes[0] != MISSING))[:SAMPLE]
+    return codes[:, present] if len(present) else np.zeros_like(codes[:, :1])
+
+
+def _example(codes: Codes, labels: Bytes, sample: Codes) -> Example:
+    labels = labels * (codes[0] != MISSING)
+    random, anchors = np.random.default_rng(0), {}
+    for label in _labels_in(labels):
+        positions = np.flatnonzero(labels == label)
+        anchors[label] = random.choice(positions, round(len(positions) ** 0.5), replace=False)
+    return Example(codes, labels, sample, anchors)
+
+
+# Show training images under other light, so that the network learns to ignore it.
+
+
+class Light(NamedTuple):
+    """How much the light varies, as standard deviations of logarithms."""
+
+    brightness: float
+    tint: float  # of each band on its own
+    contrast: float
+    clips: bool  # whether a band stops at white, which changes the hue of bright things
+
+
+CAMERA = Light(0.18, 0.08, 0.1, clips=True)
+CALIBRATED = Light(0.03, 0.005, 0.02, clips=False)  # a satellite's bands tell classes apart by small differences
+DIMMING = -0.5  # in standard deviations, since pictures are exposed to stay just below white
+
+
+class Lamp:
+    def __init__(self, encoder: Encoder, light: Light) -> None:
+        self._light, self._whitening = light, encoder.whitening * np.float32(UNIT)
+        self._coloring = np.linalg.pinv(self._whitening)
+        self._white = np.float32(np.log(255 + TOE)) - encoder.center[:, None]
+
+    def relit(self, codes: Codes, sample: Codes, random: np.random.Generator) -> View:
+        """Relight a crop. Its image's mean color is taken from `sample` (components, count), in the same light."""
+        strength = random.uniform(0, 2)  # most crops stay close to the true colors, and a few go far from them
+        brightness = strength * self._light.brightness * random.normal(DIMMING, 1)
+        gains = random.normal(brightness, strength * self._light.tint, self._white.shape)
+        contrast = random.lognormal(0, strength * self._light.contrast)
+        codes = np.ascontiguousarray(codes)
+        crop, whole = (
+            self._changed(part.reshape(len(part), -1).astype(np.float32), gains.astype(np.float32), contrast)
+            for part in (codes, sample)
+        )
+        relit = crop.clip(MISSING + 1, -MISSING - 1).astype(np.int16).reshape(codes.shape)
+        np.putmask(relit, codes == MISSING, MISSING)
+        return View(relit, whole.mean(axis=1) / UNIT)
+
+    def _changed(self, planes: Floats, gains: Floats, contrast: float) -> Floats:
+        if self._light.clips:
+            return self._whitening @ np.minimum(contrast * self._coloring @ planes + gains, self._white)
+        return contrast * planes + self._whitening @ gains
+
+
+# Draw batches of crops from the examples, turned, stretched and relit, so that the network ignores that.
+
+CROP = 128
+CROPS = 4  # in a batch
+STRETCHED, STRETCH = 0.6, 0.25  # the share of crops, and the standard deviation of the logarithm of their scale
+OVERHANG = 8  # a crop may reach this far beyond its image, which shows the network what no data looks like
+
+
+class Batches:
+    def __init__(self, examples: Sequence[Example], encoder: Encoder, light: Light, side: int = CROP) -> None:
+        self._examples, self._encoder, self._lamp = examples, encoder, Lamp(encoder, light)
+        self._side = min(side, rounded_up(max(min(example.labels.shape) for example in examples), STRIDE))
+        by_label: dict[int, list[Array]] = {}
+        for index, example in enumerate(examples):
+            for label, positions in example.anchors.items():
+                by_label.setdefault(label, []).append(np.column_stack([np.full(len(positions), index), positions]))
+        self._anchors = [np.vstack(parts) for parts in by_label.values()]
+
+    def draw(self, random: np.random.Generator) -> tuple[Planes, Bytes]:
+        """Return the network's input, and the true labels laid out like it."""
+        views, labels = zip(*(self._crop(random) for _ in range(CROPS)), strict=True)
+        cells, half = self._encoder.cells(views), self._side // 2
+        targets = np.zeros((CELL, cells.layout.length), np.uint8)
+        by_cell = np.reshape(labels, (CROPS, half, 2, half, 2)).transpose(2, 4, 0, 1, 3)
+        cells.layout.images(targets)[:] = by_cell.reshape(CELL, CROPS, half, half)
+        return cells, targets
+
+    def _crop(self, random: np.random.Generator) -> tuple[View, Bytes]:
+        """Every class is as likely as any other to be the one that a crop is sure to show."""
+        anchors = self._anchors[random.integers(len(self._anchors))]
+        index, position = anchors[random.integers(len(anchors))].tolist()
+        codes, labels, sample, _ = self._examples[index]
+        (height, width), stretched = labels.shape, random.random() < STRETCHED
+        top, rows = self._place(position // width, height, random, stretched=stretched)
+        left, columns = self._place(position % width, width, random, stretched=stretched)
+        turn = int(random.integers(8))
+        codes, labels = (
+            _turned(
+                padded(array, top, left, rows[-1] + 1, columns[-1] + 1, fill).take(rows, -2).take(columns, -1), turn
+            )
+            for array, fill in ((codes, MISSING), (labels, 0))
+        )
+        return self._lamp.relit(codes, sample, random), labels
+
+    def _place(self, anchor: int, length: int, random: np.random.Generator, *, stretched: bool) -> tuple[int, Counts]:
+        """Place a crop along one axis so that it holds the anchor, and as much of the image as it can.
+
+        Returns where it starts, and the pixels that it takes from there.
+        """
+        offsets = (np.arange(self._side) * random.lognormal(0, STRETCH * stretched)).round().astype(np.int64)
+        span = int(offsets[-1]) + 1
+        overhang, spare = int(random.integers(min(OVERHANG + 1, span))), length - span
+        start = anchor - int(random.integers(span))
+        return min(max(start, min(spare, 0) - overhang), max(spare, 0) + overhang), offsets
+
+
+def _turned(array: Array, turn: int) -> Array:
+    """Apply one of the eight symmetries of a square to the last two axes."""
+    array = array[..., :: -1 if turn & 1 else 1, :: -1 if turn & 2 else 1]
+    return array.swapaxes(-1, -2) if turn & 4 else array
+
+
+# Train a network, in one cycle of the learning rate or in several.
 
 SHARDS = 2  # batches in a step. Each may have a thread, but their number is fixed so that results do not vary.
 RATE = 0.01
@@ -50,3 +221,45 @@ class Trainer:
                 for running, *seen in zip(self._moments, *moments, strict=True):
                     running += share * (sum(seen) / SHARDS - running)
                 yield
+
+
+# Move a trained network's scores for how common each class is.
+
+MAX_EXAMPLES = 32
+MAX_SHIFT = 3.0
+FAVOR, MAX_FAVOR = 0.4, 0.5  # in logits: for being e times rarer than the commonest class, and at most
+
+
+def favoring_rare(layers: Sequence[Layer], examples: Sequence[Example]) -> tuple[Layer, ...]:
+    """For full masks. In doubt a network says the commonest class, so on new images the others come out too small."""
+    marked = _marked(layers, examples)
+    return _shifted(layers, np.minimum(FAVOR * np.log(marked.max() / marked), MAX_FAVOR))
+
+
+def rebalanced(layers: Sequence[Layer], encoder: Encoder, examples: Sequence[Example]) -> tuple[Layer, ...]:
+    """For strokes and polygons, in which people mark a rare class about as much as a common one.
+
+    By Bayes' rule, a class's logit moves by the logarithm of its share of the images over its share of the truth.
+    The network's own labels estimate the first.
+    """
+    marked = _marked(layers, examples)
+    found = np.ones(len(marked))
+    for codes, _, sample, _ in examples[:: -(-len(examples) // MAX_EXAMPLES)]:
+        mean = (sample.mean(axis=1) / UNIT).astype(np.float32)
+        for rows, columns in product(*(spans(length, 2 * WINDOW) for length in codes.shape[1:])):
+            part = codes[:, rows, columns]
+            winners = pixel_logits(layers, encoder, View(part, mean)).argmax(axis=0)
+            found += np.bincount(winners[part[0] != MISSING], minlength=len(marked))
+    return _shifted(layers, np.log(found / found.sum() / (marked / marked.sum())).clip(-MAX_SHIFT, MAX_SHIFT))
+
+
+def _marked(layers: Sequence[Layer], examples: Sequence[Example]) -> Doubles:
+    """Count each class's pixels in the truth, and one more."""
+    size = len(layers[-1].bias) // CELL + 1
+    counts = (np.bincount(example.labels.reshape(-1), minlength=size)[1:] for example in examples)
+    return np.asarray(sum(counts), np.float64) + 1
+
+
+def _shifted(layers: Sequence[Layer], shifts: Doubles) -> tuple[Layer, ...]:
+    *body, head = layers
+    return *body, head._replace(bias=head.bias + shifts.repeat(CELL).astype(np.float32))

@@ -1,17 +1,32 @@
-"""The network's shape: a small U-Net (Ronneberger, Fischer and Brox 2015), and its forward pass once trained.
+"""The U-Net: its forward pass, its loss and its backward pass."""
 
-The finest level works on *cells* of 2×2 pixels, with the four pixels as channels. The last layer gives each of the
-four its own logits, so edges are as sharp as the pixels at a quarter of the cost.
-"""
-
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, Protocol, TypeVar
 
-from ...arrays import Floats
-from .convolution import convolve
-from .planes import Planes
-from .pooling import halved, plus_doubled
+import numpy as np
+
+from ...support.arrays import Bytes, Floats
+from .layers import (
+    EPSILON,
+    Planes,
+    add_halving_gradient,
+    add_weight_gradient,
+    convolve,
+    doubling_gradient,
+    halved,
+    input_gradient,
+    normalization_gradient,
+    normalized,
+    plus_doubled,
+)
+
+# The network's shape: a small U-Net (Ronneberger, Fischer and Brox 2015), and its forward pass once trained.
+#
+# The finest level works on *cells* of 2×2 pixels, with the four pixels as channels. The last layer gives each of the
+# four its own logits, so edges are as sharp as the pixels at a quarter of the cost.
 
 Value = TypeVar("Value")
 
@@ -79,3 +94,132 @@ class _Forward:
     def layer(self, value: Planes) -> Planes:
         weights, bias, rectified = next(self._layers)
         return convolve(value, weights, bias, rectify=rectified)
+
+
+# What training minimizes: cross-entropy, plus soft Dice so that a rare class counts as much as a common one.
+
+SMOOTHING = 16  # pixels added to both sides of Dice's ratio, which a class that is absent would leave undefined
+
+
+def loss_gradient(logits: Planes, targets: Bytes) -> Planes:
+    """Return the gradient of the loss. `targets` (4, length) has labels from 1 laid out as cells; 0 is unlabeled.
+
+    With p the softmax and t the one-hot truth, over the labeled pixels, the loss is
+    −mean(ln p·t) − mean over classes of (2·Σ p·t + s) / (Σ p + Σ t + s).
+    """
+    result = logits.layout.empty(len(logits.flat))
+    scores, gradient = logits.flat.reshape(-1, targets.size), result.flat.reshape(-1, targets.size)
+    labels, classes = targets.reshape(-1), len(scores)
+    true = (labels == np.arange(1, classes + 1, dtype=np.uint8)[:, None]).astype(np.float32)
+
+    shares = np.exp(np.maximum(scores - scores.max(axis=0), -30))  # a floor, since subnormal numbers are slow
+    shares *= (labels > 0) / shares.sum(axis=0)
+    counts = true.sum(axis=1, keepdims=True)
+    sizes = shares.sum(axis=1, keepdims=True) + counts + SMOOTHING
+    dice = (2 * np.einsum("cp,cp->c", shares, true)[:, None] + SMOOTHING) / sizes
+
+    pull = shares * (dice / (classes * sizes) - true * (2 / (classes * sizes)))
+    np.subtract(pull, shares * pull.sum(axis=0), out=gradient)
+    gradient += (shares - true) / max(counts.sum(), 1)
+    return result
+
+
+# The network while it is trained: its weights in one flat array, and their gradient by backpropagation.
+
+Loss = Callable[[Planes], Planes]  # gives the gradient of the logits
+
+
+class Parameters:
+    """A number for each weight of a network, such as its value or its gradient, with views of them by layer.
+
+    A layer's `affine` is (scales, shifts) of its batch norm. A linear layer has none, and uses the shifts as its bias.
+    """
+
+    def __init__(self, shapes: Sequence[Shape]) -> None:
+        self.shapes = shapes
+        sizes = [size for shape in shapes for size in ((shape.outputs, shape.inputs, shape.taps), (2, shape.outputs))]
+        self.flat = np.zeros(sum(map(math.prod, sizes)), np.float32)
+        views, start = [], 0
+        for size in sizes:
+            views.append(self.flat[start : (start := start + math.prod(size))].reshape(size))
+        self.weights, self.affine = views[::2], views[1::2]
+
+    def randomize(self, random: np.random.Generator) -> None:
+        for shape, weights, affine in zip(self.shapes, self.weights, self.affine, strict=True):
+            weights[:] = random.normal(0, (2 * shape.inputs * shape.taps) ** -0.5, weights.shape)
+            affine[0] = 1
+
+    def folded(self, moments: Sequence[Floats]) -> tuple[Layer, ...]:
+        """Return plain layers that do what these do to a batch with such `moments`."""
+        layers = []
+        for shape, weights, (scales, shifts), (means, variances) in zip(
+            self.shapes, self.weights, self.affine, moments, strict=True
+        ):
+            factors = scales / np.sqrt(variances + np.float32(EPSILON)) if shape.rectified else np.ones_like(scales)
+            layers.append(Layer(weights * factors[:, None, None], shifts - means * factors, shape.rectified))
+        return tuple(layers)
+
+
+def backpropagate(parameters: Parameters, cells: Planes, loss: Loss) -> tuple[Floats, list[Floats]]:
+    """Return the flat gradient of the loss on one batch, and the batch's moments at each layer."""
+    tape = _Tape(parameters)
+    logits = run(tape, _Node(cells, is_input=True))
+    logits.gradient = loss(logits.planes)
+    while tape.undo:
+        tape.undo.pop()()
+    return tape.gradient.flat, tape.moments
+
+
+@dataclass
+class _Node:
+    planes: Planes
+    is_input: bool = False
+
+    def __post_init__(self) -> None:
+        self.gradient: Planes  # set on the way back, by the last step that used this node
+
+
+class _Tape:
+    """Runs the network forward, and notes for each step how to carry a gradient back through it."""
+
+    def __init__(self, parameters: Parameters) -> None:
+        self._parameters = parameters
+        self.gradient = Parameters(parameters.shapes)
+        self.moments: list[Floats] = []
+        self.undo: list[Callable[[], None]] = []
+
+    def layer(self, value: _Node) -> _Node:
+        index = len(self.moments)
+        shape, weights = self._parameters.shapes[index], self._parameters.weights[index]
+        affine, affine_gradient = self._parameters.affine[index], self.gradient.affine[index]
+        self.moments.append(moments := np.zeros_like(affine))
+        sums = convolve(value.planes, weights, None if shape.rectified else affine[1])
+        result = _Node(normalized(sums, affine, moments) if shape.rectified else sums)
+
+        def undo() -> None:
+            gradient = result.gradient
+            if shape.rectified:
+                gradient = normalization_gradient(sums, affine, moments, gradient, affine_gradient)
+            else:
+                affine_gradient[1] = gradient.flat.sum(axis=1)
+            add_weight_gradient(value.planes, gradient, self.gradient.weights[index])
+            if not value.is_input:
+                value.gradient = input_gradient(gradient, weights)
+
+        self.undo.append(undo)
+        return result
+
+    def halved(self, value: _Node) -> _Node:
+        """What is halved is also added on the way up, so by now it has a gradient to add to."""
+        result = _Node(halved(value.planes))
+        self.undo.append(lambda: add_halving_gradient(value.planes, result.gradient, value.gradient))
+        return result
+
+    def plus_doubled(self, fine: _Node, coarse: _Node) -> _Node:
+        result = _Node(plus_doubled(fine.planes, coarse.planes))
+
+        def undo() -> None:
+            fine.gradient, coarse.gradient = result.gradient, doubling_gradient(result.gradient)
+
+        self.undo.append(undo)
+        return result

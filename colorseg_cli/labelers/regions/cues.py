@@ -1,17 +1,60 @@
-"""What the networks are told about the superpixels, and about the boundaries between them.
+"""Judge the boundaries between superpixels: the cues, and the networks that weigh them."""
 
-Most cues are logarithms, each with a floor below which differences are noise. None depends on which of a boundary's
-two superpixels comes first.
-"""
-
+import functools
+import json
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, Floats
-from . import grids
-from .appearance import Appearance
+from ...support.arrays import Array, Floats
+from .appearance import Appearance, CellGrid, histograms, means, scattered
 from .graph import Edges, Graph
+
+# The trained networks, and their file.
+
+WEIGHTS = Path(__file__).with_name("weights.json")
+
+
+class Network(NamedTuple):
+    """One hidden layer of rectified linear units, and one output."""
+
+    weights: Floats  # (units, inputs)
+    biases: Floats  # (units,)
+    votes: Floats  # (units,): their weights in the output
+    offset: Floats  # (1,): the output's bias
+
+    def hidden(self, inputs: Floats) -> Floats:
+        """Map (inputs, count) to (units, count)."""
+        units = self.weights @ inputs
+        units += self.biases[:, None]
+        return np.maximum(units, 0, out=units)
+
+    def output(self, inputs: Floats) -> Floats:
+        return self.votes @ self.hidden(inputs) + self.offset
+
+
+class Networks(NamedTuple):
+    edge: Network  # gives the log odds that people would draw a boundary between two superpixels
+    context: Network  # does so again, knowing the first one's answers nearby
+    pair: Network  # gives the coarseness at which two regions are one
+
+
+@functools.cache
+def trained_networks() -> Networks:
+    document = json.loads(WEIGHTS.read_bytes())
+    layers = (document[name] for name in Networks._fields)
+    return Networks(*(Network(*(np.array(each[part], np.float32) for part in Network._fields)) for each in layers))
+
+
+def sigmoid(log_odds: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
+
+
+# What the networks are told about the superpixels, and about the boundaries between them.
+#
+# Most cues are logarithms, each with a floor below which differences are noise. None depends on which of a boundary's
+# two superpixels comes first.
 
 Named = dict[str, Array]
 
@@ -32,8 +75,8 @@ class Cues(NamedTuple):
 
 def gather_cues(graph: Graph, look: Appearance) -> Cues:
     count, areas = len(graph.nodes.areas) - 1, graph.nodes.areas.clip(1).astype(np.float32)[:, None]
-    colors, color_grid = grids.histograms(graph.ids, count, look.colors, len(look.softening), 0)
-    textons, texton_grid = grids.histograms(graph.ids, count, look.textons, look.texton_count, 1)
+    colors, color_grid = histograms(graph.ids, count, look.colors, len(look.softening), 0)
+    textons, texton_grid = histograms(graph.ids, count, look.textons, look.texton_count, 1)
     softened = color_grid.cells.reshape(-1, len(look.softening)) @ look.softening
     color_grids = _scales(color_grid._replace(cells=softened.reshape(color_grid.cells.shape)), 0.9)
     texton_grids = _scales(texton_grid, 0.67)
@@ -47,7 +90,7 @@ def gather_cues(graph: Graph, look: Appearance) -> Cues:
     edges = {
         **_across_pixels(graph.edges),
         **_contrasts(graph.edges.centers, graph.edges.normals, color_grids, texton_grids),
-        **_profiles(graph.edges, grids.means(*look.lab, look.gradient)),
+        **_profiles(graph.edges, means(*look.lab, look.gradient)),
         **_between_nodes(graph, contents),
         **_placement(graph),
     }
@@ -56,12 +99,12 @@ def gather_cues(graph: Graph, look: Appearance) -> Cues:
     return Cues(contents, edges)
 
 
-def _scales(grid: grids.CellGrid, middle_blur: float) -> list[grids.CellGrid]:
+def _scales(grid: CellGrid, middle_blur: float) -> list[CellGrid]:
     middle = grid.halved().blurred(middle_blur)
     return [grid.blurred(0.58), middle, middle.halved().blurred(0.8)]
 
 
-def _habitats(grid: grids.CellGrid) -> Floats:
+def _habitats(grid: CellGrid) -> Floats:
     """Return a row for each color, such that the dot product of two is P(both in one cell) / (P(one)·P(other))."""
     cells = grid.cells.reshape(-1, grid.cells.shape[2])
     together = (cells.T @ cells).astype(float)
@@ -85,7 +128,7 @@ def _across_pixels(edges: Edges) -> Named:
     }
 
 
-def _contrasts(centers: Floats, normals: Floats, colors: list[grids.CellGrid], textons: list[grids.CellGrid]) -> Named:
+def _contrasts(centers: Floats, normals: Floats, colors: list[CellGrid], textons: list[CellGrid]) -> Named:
     """Compare local histograms at three distances to either side."""
     distances = {}
     for reach, color, texton in zip((4, 11, 26), colors, textons, strict=True):
@@ -99,7 +142,7 @@ def _contrasts(centers: Floats, normals: Floats, colors: list[grids.CellGrid], t
     return {name: floored_log(distance, 0.05) for name, distance in distances.items()}
 
 
-def _profiles(edges: Edges, sharp: grids.CellGrid) -> Named:
+def _profiles(edges: Edges, sharp: CellGrid) -> Named:
     """Follow L, a, b and the gradient across the boundary. They tell a step from a line, and from clutter."""
     normals, soft = edges.normals, sharp.blurred(2.3)
     cues: Named = {}
@@ -171,3 +214,46 @@ def floored_log(values: Floats, floor: float) -> Floats:
 
 def _signed_log(values: Floats) -> Floats:
     return np.copysign(floored_log(np.abs(values), 1), values)
+
+
+# Judge each boundary twice: by its own cues, and then also by how the boundaries around it were judged.
+#
+# A faint piece of a long contour gains by that, and a strong edge among many others loses.
+
+
+def boundary_odds(graph: Graph, cues: Cues, networks: Networks) -> Floats:
+    """Return, for each edge, the log odds that people would draw a boundary there."""
+    return networks.context.output(with_context(graph, cues, networks.edge))
+
+
+def with_context(graph: Graph, cues: Cues, edge_network: Network) -> Floats:
+    """Return (inputs, edges): the cues, and then their context."""
+    own = np.array(list(cues.edges.values()), np.float32)
+    return np.concatenate([own, list(context(graph, edge_network.output(own)).values())], dtype=np.float32)
+
+
+def context(graph: Graph, odds: Floats) -> Named:
+    edges, (across_x, across_y) = graph.edges, graph.edges.normals
+    strengths = sigmoid(odds) * edges.lengths
+    rims = [graph.around_nodes(values).take(edges.ends) - values for values in (strengths, edges.lengths)]
+    cues = {"odds": odds, **low_and_high("rim", *floored_log(np.abs(rims[0]) / (rims[1] + 1), 0.01))}
+
+    cosine, sine = across_x**2 - across_y**2, 2 * across_x * across_y  # of twice the angle, so that sides do not matter
+    sums = scattered(graph.ids.shape, edges.centers, [edges.lengths, strengths, strengths * cosine, strengths * sine])
+
+    def strength_near(grid: CellGrid, places: Floats) -> Floats:
+        """Return the mean strength of all boundaries there, and that weighed by how parallel they are to this one."""
+        length, strength, by_cosine, by_sine = grid.at(places)
+        parallel = np.abs(strength + by_cosine * cosine + by_sine * sine) / 2
+        return floored_log(np.array([strength, parallel]) / (length + 0.3), 0.01)
+
+    near = sums.blurred(0.8)
+    far = near.blurred(1.2)
+    for direction, unit in (("along", np.array([-across_y, across_x])), ("beside", edges.normals)):
+        for reach, grid in ((7, near), (16, far)):
+            one, other = (strength_near(grid, edges.centers + side * unit) for side in (-reach, reach))
+            cues |= low_and_high(f"{direction}_{reach}", one[0], other[0])
+            cues |= low_and_high(f"parallel_{direction}_{reach}", one[1], other[1])
+    cues["wide"], cues["parallel_wide"] = strength_near(sums.halved().blurred(3), edges.centers)
+    cues["image_strength"] = np.full_like(odds, np.log(strengths.sum() / (edges.lengths.sum() + 1) + 0.01))
+    return cues

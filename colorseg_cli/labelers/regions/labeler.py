@@ -1,14 +1,72 @@
-"""Label an image by cutting its merge tree."""
+"""Label an image by its regions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
 
 from ...features.prepared import PreparedImage
 from ...features.space import Space
 from ...reading.raster import Raster
 from ...settings import Settings, Stage
-from ..base import ImageLabeler, Labeler, Labeling
-from ..blank import BlankLabeler
-from .hierarchy import Hierarchy
+from ...spatial.patches import check_label_count, sieve
+from ...spatial.store import LabelStore
+from ...support.arrays import Bools, Indices
+from ..base import BlankLabeler, ImageLabeler, Labeler, Labeling
+from .appearance import Appearance, describe
+from .constants import SPECK_PIXELS, SPECK_SHARE, SUPERPIXEL_SIZE, WORKING_PIXELS
+from .cues import gather_cues, trained_networks
+from .graph import build_graph, flat_patches, superpixels
+from .merging import Tree, merge
+from .resampling import enlarge, shrink
+
+# One image's merge tree, which can be cut at any coarseness or count.
+
+
+def first_division(look: Appearance, valid: Bools | None) -> tuple[Indices, int]:
+    """Return the superpixels that merging starts from, and their number. A small image gets smaller ones."""
+    min_size = max(1, round(SUPERPIXEL_SIZE * min(look.gradient.size / WORKING_PIXELS, 1)))
+    return superpixels(look.gradient, look.lab, valid, min_size)
+
+
+class Hierarchy:
+    def __init__(self, raster: Raster, space: Space, settings: Settings) -> None:
+        self._raster = raster
+        self._space = replace(space, display=space.levels) if raster.bands <= 3 else space  # stretches a dim image
+        self._rgb, self._valid = shrink(raster, self._space)
+        self._look = describe(self._rgb, self._valid, settings)
+        self._usual = self._grow(*first_division(self._look, self._valid))
+
+    def cut(self, settings: Settings) -> tuple[LabelStore, int]:
+        """Return the regions at full size, and their number. A region may still have stray pixels; see `connect`."""
+        ids, tree = self._usual
+        if settings.clusters == "auto":
+            steps = tree.steps_up_to(settings.coarseness)
+        else:
+            if tree.most_regions < settings.clusters:
+                ids, tree = self._finest
+            steps = tree.steps_leaving(settings.clusters)
+        regions, count = tree.cut(steps)
+        check_label_count(count)
+        labels = regions.astype(np.uint16).take(ids)
+        speck = min(SPECK_PIXELS, int(SPECK_SHARE * labels.size))
+        if settings.clusters == "auto" and np.bincount(regions, tree.areas)[1:].min() < speck:
+            sieve(labels, speck)
+        if labels.shape == self._raster.shape:
+            return labels, count
+        return enlarge(labels, self._rgb, self._raster, self._space), count
+
+    @cached_property
+    def _finest(self) -> tuple[Indices, Tree]:
+        """For a small or smooth image, which may have fewer superpixels than the regions asked for."""
+        return self._grow(*flat_patches(self._rgb, self._valid))
+
+    def _grow(self, ids: Indices, count: int) -> tuple[Indices, Tree]:
+        graph = build_graph(ids, count, self._look)
+        return ids, merge(graph, gather_cues(graph, self._look), trained_networks())
+
+
+# Label an image by cutting its merge tree.
 
 
 @dataclass(frozen=True)

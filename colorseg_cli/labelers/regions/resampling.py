@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from ...arrays import Array, Bools, Bytes, Counts, Labels
 from ...features.space import Space
-from ...jit import kernel
-from ...labeling.store import LabelStore, new_store
 from ...reading.block import Block
 from ...reading.raster import Raster
+from ...spatial.store import LabelStore, new_store
+from ...support.arrays import Array, Bools, Bytes, Counts, Labels
+from ...support.jit import kernel
 from .constants import REFINE_COLOR, SHRINK_ABOVE, WORKING_PIXELS
 
 REACH = 2  # working pixels around a full-size pixel that vote on it

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...arrays import Doubles
 from ...errors import InputError
+from ...support.arrays import Doubles
 from .layer import AREA, LINE, POINTS, Feature, Figure, Layer
 
 # GDAL chooses a driver by a file's content, and some drivers would follow links to other files or hosts.

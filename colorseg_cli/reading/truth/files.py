@@ -6,20 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from ...arrays import Array
-from ...errors import InputError
-from ...signature import is_signed
-from ..annotations.files import is_annotation
-from ..blame import blaming_the_file, naming
+from ...errors import InputError, blaming_the_file, naming
+from ...support.arrays import Array
+from ...support.signature import is_signed
+from ..annotations.formats import is_annotation
 from ..block import Block
 from ..grid import Elsewhere, Grid
 from ..image import exact, read_image
 from ..options import ReadOptions
 from ..raster import Raster, check_size
+from .berkeley import read_seg, read_segmentations
 from .labelmap import LabelMap, one_band
-from .matlab import read_segmentations
 from .partners import Partners
-from .seg import read_seg
 
 ARRAY_EXTENSIONS = (".mat", ".seg", ".npy")
 

@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...errors import InputError
-from ..annotations.files import is_annotation
-from ..blame import naming
+from ...errors import InputError, naming
+from ..annotations.formats import is_annotation
 from ..block import Block
 from ..grid import Grid
 from ..options import ReadOptions

@@ -5,7 +5,7 @@ import numpy as np
 from ...errors import InputError
 from ..annotations.classes import BACKGROUND, IGNORED, classes_in, is_chosen, names_in, numbered
 from ..annotations.drawing import Drawing
-from ..annotations.files import read_layers
+from ..annotations.formats import read_layers
 from ..annotations.layer import Layer
 from ..block import Block
 from ..grid import Grid

@@ -4,9 +4,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from ...arrays import Array, Bools, Counts, Indices
 from ...errors import InputError
-from ...jit import kernel
+from ...support.arrays import Array, Bools, Counts, Indices
+from ...support.jit import kernel
 from ..block import any_band
 from .labelmap import LabelMap
 from .values import COLOR, GRAY

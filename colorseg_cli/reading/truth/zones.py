@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Indices
-from ...errors import InputError
-from ..annotations.files import is_annotation
-from ..blame import naming
+from ...errors import InputError, naming
+from ...support.arrays import Indices
+from ..annotations.formats import is_annotation
 from ..grid import Grid
 from ..options import ReadOptions
 from ..raster import Raster

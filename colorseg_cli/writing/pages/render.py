@@ -4,7 +4,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ...signature import SOFTWARE
+from ...support.signature import SOFTWARE
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__, "."),

@@ -14,11 +14,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from colorseg_cli import layout, pipeline
+from colorseg_cli import pipeline
 from colorseg_cli.batch import executor
 from colorseg_cli.batch.segment import inventory
 from colorseg_cli.batch.segment.plan import Action, Case, Intent, decide
-from colorseg_cli.writing.outputs import base, columns
+from colorseg_cli.support import layout
+from colorseg_cli.writing import outputs
 
 IMAGE, PARTS = scene()
 JOURNAL = Path("out/.colorseg/segment.jsonl")
@@ -325,7 +326,7 @@ def test_a_newer_journal_is_refused(run, photos):
     assert "newer" in segment(run, code=2)
 
 
-class Brightness(base.Output):
+class Brightness(outputs.Output):
     image_columns = ("brightest",)
 
     def image_values(self, subject):
@@ -335,10 +336,10 @@ class Brightness(base.Output):
 def test_a_new_output_is_one_row_and_shifts_no_old_cell(run, photos, monkeypatch, request):
     segment(run)
     old = rows("out/images.csv")
-    monkeypatch.setattr(columns, "Brightness", Brightness, raising=False)
-    monkeypatch.setattr(base, "OUTPUTS", {"brightness": "columns:Brightness", **layout.OUTPUTS})
-    base.outputs.cache_clear()
-    request.addfinalizer(base.outputs.cache_clear)
+    monkeypatch.setattr(outputs, "Brightness", Brightness, raising=False)
+    monkeypatch.setattr(outputs, "OUTPUTS", {"brightness": "Brightness", **layout.OUTPUTS})
+    outputs.outputs.cache_clear()
+    request.addfinalizer(outputs.outputs.cache_clear)
     save("in/d.png", IMAGE)
     segment(run)
     *kept, new = rows("out/images.csv")

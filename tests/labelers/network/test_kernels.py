@@ -11,15 +11,30 @@ from scipy import ndimage, special
 
 from colorseg_cli.features.levels import Levels
 from colorseg_cli.labelers.network import unet
-from colorseg_cli.labelers.network.backward import Parameters, backpropagate
-from colorseg_cli.labelers.network.convolution import add_weight_gradient, convolve, input_gradient
-from colorseg_cli.labelers.network.encoding import MISSING, TOE, UNIT, Encoder, View
-from colorseg_cli.labelers.network.enlargement import enlarged, enlarged_labels
-from colorseg_cli.labelers.network.loss import SMOOTHING, loss_gradient
-from colorseg_cli.labelers.network.normalization import EPSILON, normalized
-from colorseg_cli.labelers.network.planes import layout_of
-from colorseg_cli.labelers.network.pooling import add_halving_gradient, doubling_gradient, halved, plus_doubled
-from colorseg_cli.labelers.network.reduction import box_majority, box_means
+from colorseg_cli.labelers.network.encoding import (
+    MISSING,
+    TOE,
+    UNIT,
+    Encoder,
+    View,
+    box_majority,
+    box_means,
+    enlarged,
+    enlarged_labels,
+)
+from colorseg_cli.labelers.network.layers import (
+    EPSILON,
+    add_halving_gradient,
+    add_weight_gradient,
+    convolve,
+    doubling_gradient,
+    halved,
+    input_gradient,
+    layout_of,
+    normalized,
+    plus_doubled,
+)
+from colorseg_cli.labelers.network.unet import SMOOTHING, Parameters, backpropagate, loss_gradient
 from colorseg_cli.reading.block import Block
 from colorseg_cli.reading.raster import Raster
 

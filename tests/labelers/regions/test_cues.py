@@ -8,14 +8,7 @@ from helpers import ROOT, load
 from numpy.testing import assert_allclose
 
 import colorseg_cli as colorseg
-from colorseg_cli.labelers.regions import (
-    appearance,
-    context,
-    cues,
-    graph,
-    networks,
-    superpixels,
-)
+from colorseg_cli.labelers.regions import appearance, cues, graph
 
 PHOTO = load(ROOT / "sample_images/photos/chelsea.jpg")
 
@@ -32,10 +25,10 @@ HALVES = {  # the two halves differ in nothing else
 
 def described(rgb, renumber=lambda ids, count: ids):
     look = appearance.describe(np.ascontiguousarray(rgb, np.uint8), None, colorseg.Settings())
-    ids, count = superpixels.superpixels(look.gradient, look.lab, None, 40)
+    ids, count = graph.superpixels(look.gradient, look.lab, None, 40)
     found = graph.build_graph(renumber(ids, count), count, look)
     own = cues.gather_cues(found, look).edges
-    return found, own | context.context(found, networks.trained_networks().edge.output(np.array(list(own.values()))))
+    return found, own | cues.context(found, cues.trained_networks().edge.output(np.array(list(own.values()))))
 
 
 @pytest.mark.parametrize(
@@ -61,7 +54,7 @@ def test_one_kind_of_difference_is_enough(difference):
 
 def test_every_cue_varies_and_moves_the_networks():
     parts = [described(part)[1] for part in (PHOTO[:150, :220], HALVES["texture"] + NOISE)]
-    names, trained = json.loads(networks.WEIGHTS.read_bytes())["cues"], networks.trained_networks()
+    names, trained = json.loads(cues.WEIGHTS.read_bytes())["cues"], cues.trained_networks()
     assert list(parts[0])[: len(names)] == names
     inputs = np.hstack([list(part.values()) for part in parts])
     for index, name in enumerate(parts[0]):
@@ -75,7 +68,7 @@ def test_a_gap_in_a_contour_sees_the_contour_along_it_and_not_beside_it():
     (x, y), upright = found.edges.centers, np.abs(found.edges.normals[0]) > 0.9
     on = (np.abs(x - 120) < 5) & upright
     gap = on & (np.abs(y - 80) < 10)
-    near = context.context(found, np.where(on & ~gap, 5, -5).astype(np.float32))
+    near = cues.context(found, np.where(on & ~gap, 5, -5).astype(np.float32))
     assert near["parallel_along_16_high"][gap].mean() > near["parallel_beside_16_high"][gap].mean() + 1
 
 

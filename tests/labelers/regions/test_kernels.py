@@ -10,19 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage, spatial
 
 import colorseg_cli as colorseg
-from colorseg_cli.labelers.regions import (
-    appearance,
-    constants,
-    context,
-    cues,
-    filters,
-    graph,
-    grids,
-    merging,
-    networks,
-    resampling,
-    superpixels,
-)
+from colorseg_cli.labelers.regions import appearance, constants, cues, graph, merging, resampling
 
 PHOTO = load(ROOT / "sample_images/photos/chelsea.jpg")
 
@@ -34,7 +22,7 @@ def look():
 
 @pytest.fixture(scope="module")
 def small(look):
-    return graph.build_graph(*superpixels.superpixels(look.gradient, look.lab, None, 25), look)
+    return graph.build_graph(*graph.superpixels(look.gradient, look.lab, None, 25), look)
 
 
 def perimeter(mask):
@@ -45,37 +33,39 @@ def perimeter(mask):
 def test_filters(shape):
     image = np.random.default_rng(0).random(shape, np.float32)
     assert_allclose(
-        filters.blur(image, 1.3), ndimage.gaussian_filter(image, 1.3, mode="nearest", radius=4, axes=(0, 1)), atol=1e-5
+        appearance.blur(image, 1.3),
+        ndimage.gaussian_filter(image, 1.3, mode="nearest", radius=4, axes=(0, 1)),
+        atol=1e-5,
     )
     plane = image.reshape(shape[0], -1)
-    for axis, slope in zip((1, 0), filters.derivatives(plane), strict=True):
+    for axis, slope in zip((1, 0), appearance.derivatives(plane), strict=True):
         assert_allclose(slope, ndimage.correlate1d(plane, [-0.5, 0, 0.5], axis, mode="nearest"), atol=1e-6)
 
 
 def test_gradient_and_texture_responses(look):
     lab, sigmas, squares = look.lab, (constants.LIGHTNESS_BLUR, constants.CHROMA_BLUR, constants.CHROMA_BLUR), 0
-    blurred = list(map(filters.blur, lab, sigmas))
+    blurred = list(map(appearance.blur, lab, sigmas))
     for plane, sigma in zip(blurred, sigmas, strict=True):
-        x, y = filters.derivatives(plane)
+        x, y = appearance.derivatives(plane)
         xx, yy = (ndimage.correlate1d(plane, [1, -2, 1], axis, mode="nearest") for axis in (1, 0))
         squares += (
-            x**2 + y**2 + (constants.SADDLE_REACH * sigma) ** 2 * (filters.derivatives(x)[1] ** 2 - xx * yy).clip(0)
+            x**2 + y**2 + (constants.SADDLE_REACH * sigma) ** 2 * (appearance.derivatives(x)[1] ** 2 - xx * yy).clip(0)
         )
     assert_allclose(look.gradient, np.sqrt(squares), atol=2e-3)
 
-    (x, y), soft = filters.derivatives(lab[0]), filters.derivatives(blurred[0])
+    (x, y), soft = appearance.derivatives(lab[0]), appearance.derivatives(blurred[0])
     responses = np.pad(
         np.abs([x, y, (x + y) / 2**0.5, (x - y) / 2**0.5, *soft, lab[0] - blurred[0]]), ((0, 0), (0, 1), (0, 1)), "edge"
     )
     halves = responses.reshape(7, 21, 2, 26, 2).mean(axis=(2, 4))
-    logs = np.log([filters.blur(plane, constants.TEXTURE_BLUR) + constants.TEXTURE_FLOOR for plane in halves])
+    logs = np.log([appearance.blur(plane, constants.TEXTURE_BLUR) + constants.TEXTURE_FLOOR for plane in halves])
     expected = constants.TEXTURE_GAIN * (logs - constants.TEXTURE_CONTRAST * logs.mean(axis=0))
     assert_allclose(appearance._texture(lab[0], blurred[0]), expected, atol=1e-3)
 
 
 def test_superpixels_are_basins_joined_up_to_a_size(look, small):
     ids = small.ids
-    basins = superpixels.superpixels(look.gradient, look.lab, None, 1)[0]
+    basins = graph.superpixels(look.gradient, look.lab, None, 1)[0]
     assert_array_equal(basins, np.unique(twins.basins(look.gradient), return_inverse=True)[1].reshape(ids.shape) + 1)
     assert len(np.unique(basins * 1000 + ids)) == basins.max()
     assert len(list(twins.patches(ids))) == ids.max()
@@ -84,7 +74,7 @@ def test_superpixels_are_basins_joined_up_to_a_size(look, small):
 
 def test_flat_patches():
     colors = np.random.default_rng(0).integers(0, 3, (12, 15))
-    ids, count = superpixels.flat_patches(np.eye(3, dtype=np.uint8)[colors], colors > 0)
+    ids, count = graph.flat_patches(np.eye(3, dtype=np.uint8)[colors], colors > 0)
     assert sorted(tuple(np.flatnonzero(patch)) for patch in twins.patches(colors)) == [
         tuple(np.flatnonzero(ids == number)) for number in range(1, count + 1)
     ]
@@ -123,25 +113,25 @@ def test_the_edges(look, small):
 
 def test_histograms_and_means_on_grids(look, small):
     counts = np.eye(look.texton_count)[look.textons.repeat(2, axis=0).repeat(2, axis=1)[:41, :51]]
-    by_node, grid = grids.histograms(small.ids, small.ids.max(), look.textons, look.texton_count, 1)
+    by_node, grid = appearance.histograms(small.ids, small.ids.max(), look.textons, look.texton_count, 1)
     assert_array_equal(by_node, [counts[small.ids == node].sum(axis=0) for node in range(small.ids.max() + 1)])
     padded = np.pad(counts, ((0, 7), (0, 13), (0, 0)))
     assert_array_equal(grid.cells, padded.reshape(12, 4, 16, 4, -1).sum(axis=(1, 3)))
     assert_array_equal(grid.halved().cells, padded.reshape(6, 8, 8, 8, -1).sum(axis=(1, 3)))
     padded = np.pad(look.lab, ((0, 0), (0, 3), (0, 1)), "edge").transpose(1, 2, 0)
-    assert_allclose(grids.means(*look.lab).cells, padded.reshape(11, 4, 13, 4, 3).mean(axis=(1, 3)), atol=1e-4)
+    assert_allclose(appearance.means(*look.lab).cells, padded.reshape(11, 4, 13, 4, 3).mean(axis=(1, 3)), atol=1e-4)
 
 
 def test_scattering_sums_values_where_they_lie():
     places, values = np.float32([[1, 3.5, 9], [6, 4, 2]]), np.float32([[1, 2, 4], [8, 16, 32]])
-    cells = grids.scattered((7, 10), places, list(values)).cells
+    cells = appearance.scattered((7, 10), places, list(values)).cells
     assert (cells[1, 0].tolist(), cells[0, 2].tolist(), cells.sum()) == ([3, 24], [4, 32], 63)
 
 
 def test_values_and_contrasts_between_cells():
     random = np.random.default_rng(0)
     grid, places = (
-        grids.CellGrid(random.random((5, 7, 6), np.float32), 8),
+        appearance.CellGrid(random.random((5, 7, 6), np.float32), 8),
         70 * random.random((2, 2, 50), np.float32) - 9,
     )
     here, there = (
@@ -158,7 +148,7 @@ class PlainMerging:
 
     def __init__(self, look, small):
         self.look, self.graph, self.cues = look, small, cues.gather_cues(small, look)
-        self.odds = context.boundary_odds(small, self.cues, networks.trained_networks())
+        self.odds = cues.boundary_odds(small, self.cues, cues.trained_networks())
         self.owners = np.arange(small.ids.max() + 1)
 
     def touching(self):
@@ -227,12 +217,12 @@ class PlainMerging:
         return 3 * inputs[0] + inputs[1] + 1.5 * np.log(distance + 0.006) - 0.5 * max(inputs[[15, 31]])
 
     def network(self, a, b):
-        return networks.trained_networks().pair.output(self.inputs(a, b)[:, None])[0]
+        return cues.trained_networks().pair.output(self.inputs(a, b)[:, None])[0]
 
 
 def test_the_network_is_told_the_truth_and_its_cheapest_pair_merges(look, small):
     plain, trace = PlainMerging(look, small), merging.Trace.empty(1000)
-    tree = merging.merge(small, plain.cues, networks.trained_networks(), trace)
+    tree = merging.merge(small, plain.cues, cues.trained_networks(), trace)
     assert len(tree.merges) == tree.leaves - 1 > 20
     prices = {}
     for step, (stays, joins) in enumerate(tree.merges):
@@ -250,7 +240,7 @@ def test_before_that_the_formulas_cheapest_pair_merges(look):
         1 + np.arange(11 * 17, dtype=np.int32).reshape(11, 17).repeat(4, 0).repeat(3, 1)[:41], 11 * 17, look
     )
     plain, trace = PlainMerging(look, many), merging.Trace.empty(5000)
-    tree = merging.merge(many, plain.cues, networks.trained_networks(), trace)
+    tree = merging.merge(many, plain.cues, cues.trained_networks(), trace)
     by_formula, prices = trace.pairs[0, 0], {}
     assert by_formula == tree.leaves - merging.NETWORK_REGIONS > 10
     for stays, joins in tree.merges[:by_formula]:

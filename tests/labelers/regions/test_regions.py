@@ -11,10 +11,7 @@ from PIL import Image
 
 import colorseg_cli as colorseg
 from colorseg_cli import settings
-from colorseg_cli.labelers.regions import (
-    hierarchy,
-    merging,
-)
+from colorseg_cli.labelers.regions import labeler, merging
 
 PHOTO = load(ROOT / "sample_images/photos/chelsea.jpg")
 
@@ -133,7 +130,7 @@ def test_geometry_and_overlay(run):
 
 def test_a_sweep_builds_one_tree_for_each_image(run, photos, monkeypatch):
     built = []
-    monkeypatch.setattr(hierarchy, "merge", lambda *arguments: built.append(1) or merging.merge(*arguments))
+    monkeypatch.setattr(labeler, "merge", lambda *arguments: built.append(1) or merging.merge(*arguments))
     run("sweep", "in", "-c", "regions", "--grid", "clusters=auto,2..4", "--grid", "coarseness=0,1", "-o", "out")
     assert len(built) == 3
     assert column("out/summary.csv", "found", float)[2:] == [2, 2, 3, 3, 4, 4]

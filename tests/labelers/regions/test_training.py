@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import io
 
 import colorseg_cli as colorseg
-from colorseg_cli.labelers.regions import networks
+from colorseg_cli.labelers.regions import cues
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def test_the_gradient_is_the_slope_of_the_loss(script):
     inputs, targets, weights, flat = random.normal(size=(3, 20)), *random.random((2, 20)), random.normal(size=21)
 
     def network(flat):
-        return networks.Network(flat[:12].reshape(4, 3), *np.split(flat[12:], [4, 8]))
+        return cues.Network(flat[:12].reshape(4, 3), *np.split(flat[12:], [4, 8]))
 
     def loss(flat):
         odds = network(flat).output(inputs)
@@ -41,10 +41,8 @@ def test_training_writes_weights_that_find_the_regions_it_was_shown(script, tmp_
         io.savemat(tmp_path / f"groundTruth/train/{seed}.mat", {"Segmentation": parts})
     script("train_regions").main([str(tmp_path), "--output", str(tmp_path / "weights.json")], standalone_mode=False)
 
-    monkeypatch.setattr(networks, "WEIGHTS", tmp_path / "weights.json")
-    monkeypatch.setattr(
-        "colorseg_cli.labelers.regions.hierarchy.trained_networks", networks.trained_networks.__wrapped__
-    )
+    monkeypatch.setattr(cues, "WEIGHTS", tmp_path / "weights.json")
+    monkeypatch.setattr("colorseg_cli.labelers.regions.labeler.trained_networks", cues.trained_networks.__wrapped__)
     assert (
         colorseg.evaluate(colorseg.segment(load(tmp_path / "images/train/2.jpg"), regions=True), parts)["covering"]
         > 0.9

@@ -22,10 +22,9 @@ from rasterio.warp import transform
 
 import colorseg_cli as colorseg
 from colorseg_cli.errors import ColorsegError
-from colorseg_cli.reading.annotations import files, outlines
-from colorseg_cli.reading.annotations.bitmaps import run_spans
-from colorseg_cli.reading.annotations.drawing import Drawing, _count_showing, _paint
-from colorseg_cli.reading.annotations.geojson import parse_geojson
+from colorseg_cli.reading.annotations import formats, outlines
+from colorseg_cli.reading.annotations.drawing import Drawing, _count_showing, _paint, run_spans
+from colorseg_cli.reading.annotations.formats import parse_geojson
 from colorseg_cli.reading.annotations.layer import RunLengths
 from colorseg_cli.reading.grid import Grid
 
@@ -290,8 +289,8 @@ def test_names_have_one_value_in_all_files(run):
 
 
 def test_one_file_for_all_is_parsed_once(run, photos, monkeypatch):
-    parsed, parse = [], files._parse
-    monkeypatch.setattr(files, "_parse", lambda path: parsed.append(path) or parse(path))
+    parsed, parse = [], formats._parse
+    monkeypatch.setattr(formats, "_parse", lambda path: parsed.append(path) or parse(path))
     coco("roi/all.json", {f"export/{name}.png": [("leaf", flat(0, 0, 10, 1 + n))] for n, name in enumerate("abc")})
     run("segment", "in", "--masks", "roi", "-k", 1, "-o", "out")
     assert (column("out/clusters.csv", "pixels", int), len(parsed)) == ([10, 20, 30], 1)

@@ -17,9 +17,8 @@ from scipy.io import savemat
 import colorseg_cli as colorseg
 from colorseg_cli.errors import InputError
 from colorseg_cli.reading.truth import soft
+from colorseg_cli.reading.truth.berkeley import read_seg, read_segmentations
 from colorseg_cli.reading.truth.labelmap import LabelMap
-from colorseg_cli.reading.truth.matlab import read_segmentations
-from colorseg_cli.reading.truth.seg import read_seg
 
 IMAGE, PARTS = scene()
 DISC = PARTS == 3

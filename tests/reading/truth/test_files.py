@@ -13,7 +13,7 @@ from PIL import Image
 from scipy.io import loadmat, savemat
 
 import colorseg_cli as colorseg
-from colorseg_cli.reading.truth.matlab import read_segmentations
+from colorseg_cli.reading.truth.berkeley import read_segmentations
 
 IMAGE, PARTS = scene()
 GUESS = np.roll(PARTS, 5, axis=1)

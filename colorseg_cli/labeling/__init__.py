@@ -1,1 +1,0 @@
-"""Room for the labels of an image, and the sums of their colors."""

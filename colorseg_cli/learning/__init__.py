@@ -1,1 +1,0 @@
-"""What the trained networks have in common."""

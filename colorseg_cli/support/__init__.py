@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of images: arrays, threads, the compiler, and the marks on files."""
