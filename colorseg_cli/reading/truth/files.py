@@ -16,7 +16,7 @@ from ..image import exact, read_image
 from ..options import ReadOptions
 from ..raster import Raster, check_size
 from .berkeley import read_seg, read_segmentations
-from .labelmap import LabelMap, one_band
+from .labelmap import LabelMap, id_type, one_band
 from .partners import Partners
 
 ARRAY_EXTENSIONS = (".mat", ".seg", ".npy")
@@ -62,7 +62,8 @@ def open_values(path: str, partners: Partners, grid: Grid, options: ReadOptions,
 
 def whole_map(raster: Raster, max_megapixels: float) -> LabelMap:
     check_size(raster.width, raster.height, max_megapixels)
-    return LabelMap.from_array(*raster.whole())._replace(palette=raster.palette)
+    parts = list(raster.map(lambda _, block: LabelMap.from_array(*block)))
+    return LabelMap.stacked(parts)._replace(palette=raster.palette)
 
 
 def _truths_in(path: str, partners: Partners, grid: Grid, options: ReadOptions) -> list[LabelMap]:
@@ -104,7 +105,7 @@ def _on_background(truth: LabelMap) -> LabelMap:
     if truth.occurring().tolist() == [0]:
         values, palette = np.where(values == 0, 255, values), None
     merged, ids = np.unique(np.append(0, values), return_inverse=True)
-    return LabelMap((ids + 1).astype(np.int32).take(truth.ids), merged, True, palette=palette)
+    return LabelMap((ids + 1).astype(id_type(len(merged)))[truth.ids], merged, True, palette=palette)
 
 
 def _open(path: str, max_megapixels: float, grid: Grid | None = None, *, raw: bool = True) -> Raster:

@@ -1,12 +1,12 @@
 """Label maps, and the legend that a set of them shares."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ...errors import InputError
-from ...support.arrays import Array, Bools, Counts, Indices
+from ...support.arrays import Array, Bools, Counts
 from ..raster import BLOCK_PIXELS
 from .values import COLOR, class_name
 
@@ -19,7 +19,7 @@ TABLE_RANGE = 1 << 22
 class LabelMap(NamedTuple):
     """Pixel i has the value `values[ids[i] - 1]`, or no data if its id is 0. Not every id has to occur."""
 
-    ids: Indices  # (height, width)
+    ids: Array  # (height, width), in uint8 or, if there are too many values for that, int32
     values: Counts  # ascending
     complete: bool  # whether every pixel has data
     names: tuple[str, ...] = ()  # by value, if the classes are named
@@ -39,16 +39,31 @@ class LabelMap(NamedTuple):
             array = array.astype(np.int64)
         low, high = int(array.min()), int(array.max())
         if low >= 0 and high < DIRECT_RANGE:
-            values, ids = np.arange(high + 1), array.astype(np.int32, order="C")
+            values, ids = np.arange(high + 1), array.astype(id_type(high + 1), order="C")
             ids += 1
         elif low >= 0 and high < TABLE_RANGE:
             present = np.zeros(high + 1, bool)
             present[array] = True
-            values, ids = np.flatnonzero(present), present.cumsum(dtype=np.int32).take(array)
+            values = np.flatnonzero(present)
+            ids = present.cumsum(dtype=id_type(len(values))).take(array)
         else:
             values = np.unique(array).astype(np.int64)
-            ids = np.ascontiguousarray(np.searchsorted(values, array.astype(np.int64)) + 1, np.int32)
+            ids = np.ascontiguousarray(np.searchsorted(values, array.astype(np.int64)) + 1, id_type(len(values)))
         return LabelMap(ids, values, True).only(valid)
+
+    @staticmethod
+    def stacked(parts: "Sequence[LabelMap]") -> "LabelMap":
+        """Join blocks of rows that were indexed apart."""
+        if len(parts) == 1:
+            return parts[0]
+        direct = all(part.values[0] == 0 and part.values[-1] < DIRECT_RANGE for part in parts)
+        values = np.unique(np.concatenate([part.values if direct else part.occurring() for part in parts]))
+        values, dtype = values if len(values) else np.arange(1), id_type(len(values))
+        ids = np.empty((sum(len(part.ids) for part in parts), parts[0].ids.shape[1]), dtype)
+        for part, rows in zip(parts, np.split(ids, np.cumsum([len(part.ids) for part in parts[:-1]])), strict=True):
+            alike = np.array_equal(part.values, values[: len(part.values)])
+            rows[:] = part.ids if alike else np.append(0, values.searchsorted(part.values) + 1).take(part.ids)
+        return LabelMap(ids, values, all(part.complete for part in parts))
 
     def only(self, keep: Bools | None) -> "LabelMap":
         return self if keep is None or keep.all() else self._replace(ids=self.ids * keep, complete=False)
@@ -73,6 +88,10 @@ class LabelMap(NamedTuple):
         if self.ids.shape != shape:
             height, width = self.ids.shape
             raise InputError(f"the truth is {width}x{height} but the {partner} is {shape[1]}x{shape[0]}")
+
+
+def id_type(values: int) -> type[np.uint8] | type[np.int32]:
+    return np.uint8 if values < 1 << 8 else np.int32
 
 
 def with_indices(values: list[int], palette: Array | None) -> list[int]:

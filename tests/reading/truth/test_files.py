@@ -14,6 +14,7 @@ from scipy.io import loadmat, savemat
 
 import colorseg_cli as colorseg
 from colorseg_cli.reading.truth.berkeley import read_segmentations
+from colorseg_cli.reading.truth.labelmap import LabelMap
 
 IMAGE, PARTS = scene()
 GUESS = np.roll(PARTS, 5, axis=1)
@@ -110,3 +111,15 @@ def test_zero_is_a_class_unless_ignored_or_declared(run):
     assert column("out/classes.csv", "class") == ["0", "255"]
     assert scored("--truth", "binary", "--truth-suffix", "_mask", "--ignore", 0) == (PARTS > 1).sum()
     assert scored("--truth", "declared") == (PARTS < 3).sum()
+
+
+@pytest.mark.parametrize("values", [(0, 3, 9), (0, 5, 255), (0, 2, 70_000), range(-5, 300)])
+def test_a_map_that_is_indexed_in_blocks_keeps_its_values(values):
+    array = np.sort(np.random.default_rng(0).choice(values, 1200)).reshape(40, 30)
+    valid = np.random.default_rng(1).random(array.shape) > 0.1
+    labels = LabelMap.stacked(
+        [LabelMap.from_array(array[top : top + 7], valid[top : top + 7]) for top in range(0, 40, 7)]
+    )
+    assert ((labels.ids > 0) == valid).all()
+    assert (labels.values[labels.ids[valid] - 1] == array[valid]).all()
+    assert labels.ids.itemsize == (1 if len(labels.values) < 256 else 4)
