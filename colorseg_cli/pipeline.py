@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .features.display import LUMA, Display
 from .features.prepared import PreparedImage
-from .features.space import LUMA, Space
 from .labelers.base import Labeler, Labeling
 from .labelers.table import labeler_type
 from .reading.raster import Raster
@@ -59,7 +59,7 @@ def _finished(
     """Tidy the raw labels, and number them as a model's `classes` or else from dark to light."""
     if _needs_tidying(labeler, settings):
         labeling = _tidied(labeling, labeler, settings, classes)
-    sums = labeling.sums or _summed(labeling, image.shown(settings), labeler.space)
+    sums = labeling.sums or _summed(labeling, image.shown(settings), labeler.display)
     order = np.arange(len(classes)) if classes else _dark_to_light(sums)
     numbers = np.zeros(labeling.highest + 1, np.uint8 if len(order) < 256 else np.uint16)
     numbers[order + 1] = np.arange(1, len(order) + 1)
@@ -74,7 +74,7 @@ def _finished(
         turi=sums.turi,
         unexplained=unexplained,
         raster=image.filtered(settings),
-        space=labeler.space,
+        display=labeler.display,
         _labeling=labeling,
         _numbers=numbers,
     )
@@ -94,9 +94,9 @@ def _tidied(labeling: Labeling, labeler: Labeler, settings: Settings, classes: "
     return labeling._replace(store=store, highest=count)
 
 
-def _summed(labeling: Labeling, raster: Raster, space: Space) -> ColorSums:
+def _summed(labeling: Labeling, raster: Raster, display: Display) -> ColorSums:
     parts = raster.map(
-        lambda rows, block: sum_colors(labeling.store[rows].reshape(-1), space.srgb(block.pixels), labeling.highest)
+        lambda rows, block: sum_colors(labeling.store[rows].reshape(-1), display.srgb(block.pixels), labeling.highest)
     )
     return functools.reduce(ColorSums.plus, parts)
 

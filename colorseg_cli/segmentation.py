@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .errors import UsageError
-from .features.space import Space
+from .features.display import Display
 from .labelers.base import Labeling
 from .reading.raster import Raster
 from .reading.truth.labelmap import LabelMap
@@ -28,7 +28,7 @@ class Segmentation:
     turi: float | None  # Turi's validity index in sRGB, lower is better; None with fewer than two segments
     unexplained: float | None  # the share of labeled pixels beyond the cut-off of every prototype
     raster: Raster
-    space: Space
+    display: Display
     _labeling: Labeling
     _numbers: Array  # the final label for each raw one
     suspect: bool | None = None  # whether the image is unlike those that the model was fitted to; None without one

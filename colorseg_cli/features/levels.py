@@ -1,4 +1,4 @@
-"""Map stored values of any type to 8-bit levels: once for measuring distances, and once for showing colors.
+"""Map stored values of any type to 8-bit levels.
 
 A deep file does not say which value is white, so that is judged from its pixels. The judgment has no thresholds:
 a small change in the pixels makes a small change in the levels.
@@ -14,13 +14,11 @@ from ..support.arrays import Array, Doubles
 WHITES = {"uint16": (255, 4095, 65535), "float": (1, 255)}  # the conventions for each depth; others have only 255
 OVERSHOOT = 1.1  # values may pass a white by this factor before it gives way
 TAIL = 0.001  # share of deep samples at either end that the range leaves out: hot pixels, glints
-DISPLAY_TAIL = 0.02  # the same, for showing a band
 BULK = (0.97, 0.99)  # the mean between these quantiles is how bright an image is, a few pixels aside
 BLACK_RATIO = 256  # a bulk this much darker than the brightest pixels is their background
 MAX_BOOST = 4  # how much more contrast the bulk may get than the brightest pixels would leave it
 DIM_SPAN = 128  # an image that spans fewer 8-bit levels is stretched to this many
 MAX_GAIN = 4  # levels per integer step; more would turn rounding into clusters
-DIM_PICTURE, DIM_MEASUREMENT = 64, 192  # deep data are shown with their bulk reaching at least this level
 
 
 @dataclass(frozen=True)
@@ -42,28 +40,14 @@ class Levels:
 def feature_levels(pixels: Array, depth: str) -> Levels:
     """Scale pixels (count, bands) from their white, and stretch them if they are dim."""
     low, high = value_range(pixels)
-    black, white = (0.0, 255.0) if depth == "uint8" else _ends(depth, low, high)
+    black, white = (0.0, 255.0) if depth == "uint8" else black_and_white(depth, low, high)
     span = max((high - low) * 255 / DIM_SPAN, 0 if depth == "float" else 255 / MAX_GAIN)
     if high > low and span < white - black:
         black, white = low, low + span
     if depth != "uint8":
-        bulk_black, bulk_white = _ends(depth, *_bulk(pixels))
+        bulk_black, bulk_white = black_and_white(depth, *bulk_range(pixels))
         white = min(white, black + max(bulk_white - bulk_black, (white - black) / MAX_BOOST))
     return Levels.between(pixels.shape[1], black, white)
-
-
-def display_levels(pixels: Array, depth: str, *, measured: bool) -> Levels:
-    """Scale pixels (count, bands) for showing. Data that are `measured`, such as reflectance, have no true white."""
-    bands = pixels.shape[1]
-    if bands > 4:
-        return stretched(pixels, DISPLAY_TAIL)
-    if depth == "uint8":
-        return Levels.between(bands, 0, 255)
-    low, high = _bulk(pixels[:, :3])  # a fourth band is not shown
-    black, white = _ends(depth, low, high)
-    if high > black:
-        white = min(white, black + (high - black) * 255 / (DIM_MEASUREMENT if measured else DIM_PICTURE))
-    return Levels.between(bands, black, white)
 
 
 def stretched(pixels: Array, tail: float = TAIL) -> Levels:
@@ -83,7 +67,7 @@ def value_range(values: Array, tail: float = TAIL) -> tuple[float, float]:
     return float(values.min()), float(values.max())
 
 
-def _bulk(pixels: Array) -> tuple[float, float]:
+def bulk_range(pixels: Array) -> tuple[float, float]:
     """Return how dark and how bright the pixels get, leaving out up to 1% of them at each end."""
     if not len(pixels):
         return 0.0, 0.0
@@ -97,7 +81,7 @@ def _bulk(pixels: Array) -> tuple[float, float]:
     return low, high
 
 
-def _ends(depth: str, low: float, high: float) -> tuple[float, float]:
+def black_and_white(depth: str, low: float, high: float) -> tuple[float, float]:
     """Return the values that stand for black and white: by a convention, or else `low` and `high` themselves.
 
     Past one convention's white, the white slides up to the next one's. Past the last, or well below 0, both ends

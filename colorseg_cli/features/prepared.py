@@ -9,6 +9,7 @@ from ..reading.block import Block
 from ..reading.raster import Raster
 from ..reading.spool import spooled
 from ..settings import Settings, Stage
+from .display import Display, fit_display
 from .histogram import Histogram, PointCloud, bins_for
 from .sample import draw_sample, pixels_with_data, sample_size
 from .space import Space, fit_space
@@ -41,17 +42,17 @@ class PreparedImage:
 
         return self.reuse("filtered", settings.through(Stage.PIXELS), lambda: median_filtered(shown, settings.median))
 
-    def cloud(self, settings: Settings, clusters: int = 1) -> tuple[Space, PointCloud]:
-        """Fit the feature space to a sample that is large enough for so many clusters, and place the sample in it."""
+    def cloud(self, settings: Settings, clusters: int = 1) -> tuple[Space, Display, PointCloud]:
+        """Fit a space and a display to a sample that is large enough for so many clusters, and place it there."""
         raster = self.filtered(settings)
         size, paired = sample_size(raster, clusters), settings.clusters == "auto"
         sample = self.reuse(
             "sample", (settings.through(Stage.PIXELS), size, paired), lambda: draw_sample(raster, size, paired=paired)
         )
 
-        def place() -> tuple[Space, PointCloud]:
+        def place() -> tuple[Space, Display, PointCloud]:
             space = fit_space(sample, raster.depth, settings)
-            return space, space.cloud(sample, bins_for(size))
+            return space, fit_display(sample, raster.depth, settings), space.cloud(sample, bins_for(size))
 
         return self.reuse("cloud", (settings.through(Stage.FEATURES), size, paired), place)
 

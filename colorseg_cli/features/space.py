@@ -6,28 +6,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..reading.raster import Raster
 from ..settings import Settings
-from ..support.arrays import Array, Bytes, Floats
+from ..support.arrays import Array, Floats
+from ..support.jit import helper, kernel
 from .histogram import Histogram, PointCloud
-from .levels import Levels, display_levels, feature_levels, stretched, value_range
-from .projection import project, show, srgb_to_lab
-from .sample import Sample, draw_sample, sample_size
+from .levels import Levels, feature_levels, stretched, value_range
+from .sample import Sample
+
+f32 = np.float32
 
 IJK = np.array([[1, 1, 1], [2, -1, -1], [0, 1, -1]]) / np.array([[3], [3 * math.sqrt(2)], [math.sqrt(6)]])
-LUMA = np.array([0.299, 0.587, 0.114])
+FEATURE_LIMIT = f32(10_000)  # keeps squared distances finite when a file has an undeclared nodata value
 SPREAD = 22.0  # root mean square distance from the mean in the bands space, about that of a photo in ijk
 
 
 @dataclass(frozen=True)
 class Space:
-    """How stored pixels become features, and how they are shown."""
+    """How stored pixels become features."""
 
     name: str  # one of `settings.SPACES`, or "gray"
     levels: Levels
     weights: tuple[float, ...]  # of each axis
     logarithmic: bool  # whether the weights apply to ln(1 + level)
-    display: Levels
 
     @property
     def mixing(self) -> Floats | None:
@@ -52,35 +52,17 @@ class Space:
         neighbors = None if sample.neighbors is None else self.features(sample.neighbors)
         return PointCloud(Histogram(self.features(sample.pixels), sample.weights), max_bins, neighbors)
 
-    def srgb(self, pixels: Array) -> Bytes:
-        """Map pixels (..., bands) to 8-bit sRGB (count, 3). Over four bands are shown in false color."""
-        pixels = pixels.reshape(-1, pixels.shape[-1])
-        if pixels.dtype == np.uint8 and self.display == _EIGHT_BIT_RGB:
-            return pixels
-        bands = pixels.shape[1]
-        shown = (3 * bands // 4, bands // 2, bands // 4) if bands > 4 else (0, 1, 2) if bands > 2 else (0, bands - 1, 0)
-        return show(pixels, shown, self.display)
-
-
-_EIGHT_BIT_RGB = Levels((0.0,) * 3, (1.0,) * 3)
-
 
 def fit_space(sample: Sample, depth: str, settings: Settings) -> Space:
     """Fit the scaling to a sample. Gray images use intensity, and those with two or over three bands use `bands`."""
     pixels = sample.pixels
     bands = pixels.shape[1]
-    raw = settings.space == "bands" or bands not in (1, 3)
-    levels, display = feature_levels(pixels, depth), display_levels(pixels, depth, measured=raw or sample.mapped)
-    if raw:
-        return _band_space(sample, settings.scaling, levels, display)
+    levels = feature_levels(pixels, depth)
+    if settings.space == "bands" or bands not in (1, 3):
+        return _band_space(sample, settings.scaling, levels)
     name = "gray" if _is_gray(pixels) else settings.space
     weights = {"ijk": (settings.intensity_weight, 1.0, 1.0), "jk": (1.0, 1.0), "gray": (1.0,)}
-    return Space(name, levels, weights.get(name, (1.0, 1.0, 1.0)), False, display)
-
-
-def display_space(raster: Raster, size: int = 0) -> Space:
-    """Fit a space only to show an image by, as `segment` would. `size` is that of the sample."""
-    return fit_space(draw_sample(raster, size or sample_size(raster, 1)), raster.depth, Settings())
+    return Space(name, levels, weights.get(name, (1.0, 1.0, 1.0)), False)
 
 
 @functools.lru_cache(maxsize=16)
@@ -102,7 +84,7 @@ def _is_gray(pixels: Array) -> bool:
     return all((part == part[:, :1]).all() for part in (pixels[:: 1 + len(pixels) // 16], pixels))
 
 
-def _band_space(sample: Sample, scaling: str, levels: Levels, display: Levels) -> Space:
+def _band_space(sample: Sample, scaling: str, levels: Levels) -> Space:
     """Weigh raw bands so that the pixels have a fixed spread around their mean.
 
     `common` uses one weight for all bands, which keeps noisy, low-contrast bands quiet. `standard` gives each band
@@ -120,4 +102,66 @@ def _band_space(sample: Sample, scaling: str, levels: Levels, display: Levels) -
     variances = (planes - (planes @ shares)[:, None]) ** 2 @ shares
     variances = bands * variances if scaling == "standard" else np.full(bands, variances.sum())
     weights = SPREAD / np.sqrt(np.where(variances > 1e-9, variances, SPREAD**2))
-    return Space("bands", levels, tuple(weights.tolist()), logarithmic, display)
+    return Space("bands", levels, tuple(weights.tolist()), logarithmic)
+
+
+def project(pixels: Array, affine: Floats) -> Floats:
+    """Map pixels (count, bands) to planes (dimensions, count). Each row of `affine` ends with its constant."""
+    planes = np.empty((len(affine), len(pixels)), np.float32)
+    (_project_three if pixels.shape[1] == 3 else _project_any)(pixels.reshape(-1), affine, planes)
+    return planes
+
+
+@kernel
+def _project_three(samples: Array, affine: Floats, planes: Floats) -> None:
+    """The loop vectorizes only when the compiler knows the number of bands."""
+    for axis in range(len(planes)):
+        a, b, c, constant = affine[axis, 0], affine[axis, 1], affine[axis, 2], affine[axis, 3]
+        for i in range(planes.shape[1]):
+            value = constant + a * f32(samples[3 * i]) + b * f32(samples[3 * i + 1]) + c * f32(samples[3 * i + 2])
+            value = value if value < FEATURE_LIMIT else FEATURE_LIMIT
+            planes[axis, i] = value if value > -FEATURE_LIMIT else -FEATURE_LIMIT
+
+
+@kernel
+def _project_any(samples: Array, affine: Floats, planes: Floats) -> None:
+    """With other than three bands nothing is mixed, so only the diagonal counts."""
+    bands = len(planes)
+    for band in range(bands):
+        gain, constant = affine[band, band], affine[band, bands]
+        for i in range(planes.shape[1]):
+            value = constant + gain * f32(samples[np.uint64(i * bands + band)])
+            planes[band, i] = min(max(value, -FEATURE_LIMIT), FEATURE_LIMIT)
+
+
+@kernel
+def srgb_to_lab(first: Floats, second: Floats, third: Floats) -> None:
+    """Convert three planes from sRGB in 0..255 to CIE L*a*b* under D65, in place."""
+    for i in range(len(first)):
+        red, green, blue = _linear(first[i]), _linear(second[i]), _linear(third[i])
+        x = _lab_curve(f32(0.433953) * red + f32(0.376219) * green + f32(0.189828) * blue)
+        y = _lab_curve(f32(0.212671) * red + f32(0.715160) * green + f32(0.072169) * blue)
+        z = _lab_curve(f32(0.017758) * red + f32(0.109477) * green + f32(0.872765) * blue)
+        first[i], second[i], third[i] = f32(116) * y - f32(16), f32(500) * (x - y), f32(200) * (y - z)
+
+
+@helper
+def _linear(level: np.float32) -> np.float32:
+    """Undo sRGB's gamma. `pow` would not vectorize, so t^0.4 is guessed from roots and refined by Halley's method."""
+    value = level * f32(1 / 255)
+    t = (value + f32(0.055)) * f32(1 / 1.055)
+    square, root = t * t, np.sqrt(t)
+    guess = f32(0.6) * root + f32(0.4) * np.sqrt(root)
+    fifth = guess * guess * guess * guess * guess
+    power = guess * (f32(2) * fifth + f32(3) * square) / (f32(3) * fifth + f32(2) * square)
+    return square * power if value > f32(0.04045) else value * f32(1 / 12.92)
+
+
+@helper
+def _lab_curve(t: np.float32) -> np.float32:
+    """CIE's cube root with a linear toe, computed as in `_linear`."""
+    root = np.sqrt(t)
+    guess = f32(0.4) * root + f32(0.58) * np.sqrt(root)
+    cube = guess * guess * guess
+    power = guess * (cube + f32(2) * t) / (f32(2) * cube + t)
+    return power if t > f32(0.008856) else f32(7.787) * t + f32(16 / 116)

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from ..errors import UsageError
+from ..features.display import Display
 from ..features.levels import Levels
 from ..features.prepared import PreparedImage
 from ..features.space import Space
@@ -40,7 +41,7 @@ class Labeler(ABC):
     """Turns a raster into labels. One that looks at neighbors asks `Raster.map` for a halo."""
 
     connected: ClassVar[bool] = False  # whether each label is to be one patch
-    space: Space  # says how pixels are shown, and so what a label's color is
+    display: Display  # says how pixels are shown, and so what a label's color is
 
     @abstractmethod
     def label(self, raster: Raster, *, summed: bool = False) -> Labeling:
@@ -62,6 +63,7 @@ class ImageLabeler(Labeler):
 class SharedLabeler(Labeler):
     """A labeler that serves many images, and can be stored in a model file. Its raw labels are the model's classes."""
 
+    space: Space  # in which a model judges how familiar an image is
     kind: ClassVar[str]  # names it in the file
     sums_colors: ClassVar[bool] = True  # whether `label` can, so that the image is read only once
 
@@ -80,7 +82,7 @@ class SharedLabeler(Labeler):
 
 @dataclass(frozen=True)
 class BlankLabeler(Labeler):
-    space: Space
+    display: Display
 
     def label(self, raster: Raster, *, summed: bool = False) -> Labeling:
         store = new_store(raster)
@@ -92,10 +94,14 @@ class BlankLabeler(Labeler):
 # Read back the parts of a model file that all labelers have.
 
 
-def space_from(given: dict[str, Any]) -> Space:
-    """Undo `dataclasses.asdict`."""
+def space_entry(space: Space, display: Display) -> dict[str, Any]:
+    return {**asdict(space), "display": asdict(display.levels)}
+
+
+def space_from(given: dict[str, Any]) -> tuple[Space, Display]:
+    """Undo `space_entry`."""
     levels, display = (Levels(finite(given[key]["black"]), finite(given[key]["gain"])) for key in ("levels", "display"))
-    space = Space(given["name"], levels, finite(given["weights"]), bool(given["logarithmic"]), display)
+    space = Space(given["name"], levels, finite(given["weights"]), bool(given["logarithmic"]))
     bands = len(levels.gain)
     dimensions = {"gray": 1, "jk": 2, "bands": bands}.get(space.name, 3)
     if (
@@ -105,7 +111,7 @@ def space_from(given: dict[str, Any]) -> Space:
         or len(space.weights) != dimensions
     ):
         raise UsageError("the parts of its space do not fit together")
-    return space
+    return space, Display(display)
 
 
 def finite(values: list[Any]) -> tuple[float, ...]:

@@ -163,9 +163,9 @@ def _display(image: Raster) -> Callable[[Array], Bytes]:
     """Show an image as `segment` does. An ordinary photo needs nothing, and so need not wait for the kernels."""
     if image.depth == "uint8" and image.bands == 3:
         return lambda pixels: pixels
-    from ..features.space import display_space
+    from ..features.display import display_of
 
-    return display_space(image).srgb
+    return display_of(image).srgb
 
 
 def _as_text(sums: Counts) -> list[str | None]:

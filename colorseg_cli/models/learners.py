@@ -104,7 +104,8 @@ class NetworkLearner:
         is_sparse = self._survey.is_sparse
         layers = rebalanced(layers, self._encoder, examples) if is_sparse else favoring_rare(layers, examples)
         labels = np.arange(1, count + 1, dtype=np.uint16)
-        network = NetworkLabeler(self._model.labeler.space, self._encoder, pupil.factor, layers, labels, count)
+        space, display = self._model.labeler.space, self._model.labeler.display
+        network = NetworkLabeler(space, display, self._encoder, pupil.factor, layers, labels, count)
         return replace(self._model, labeler=network)
 
     def _examples(self, part: Part, factor: int) -> list[Example]:

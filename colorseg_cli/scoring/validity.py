@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from ..errors import InputError
-from ..features.space import display_space
+from ..features.display import display_of
 from ..reading.block import Block
 from ..reading.raster import Raster
 from ..reading.truth.labelmap import LabelMap
@@ -20,10 +20,10 @@ def turi_of_map(labels: LabelMap, image: Raster) -> float | None:
     count = len(labels.values)
     if count > np.iinfo(np.uint16).max:
         return None
-    space = display_space(image)
+    display = display_of(image)
 
     def sums(rows: slice, block: Block) -> ColorSums:
         ids = labels.ids[rows].astype(np.uint16) * (True if block.valid is None else block.valid)
-        return sum_colors(ids.reshape(-1), space.srgb(block.pixels), count)
+        return sum_colors(ids.reshape(-1), display.srgb(block.pixels), count)
 
     return functools.reduce(ColorSums.plus, image.map(sums)).turi

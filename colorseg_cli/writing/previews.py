@@ -58,7 +58,7 @@ def reduced_image(result: Segmentation, step: int) -> Bytes:
 
     def reduce(rows: slice, block: Block) -> Bytes:
         pixels, valid = subsampled_block(block, step, rows.start)
-        rgb = result.space.srgb(pixels).reshape(*pixels.shape[:2], 3)
+        rgb = result.display.srgb(pixels).reshape(*pixels.shape[:2], 3)
         return rgb if valid is None else rgb * valid[..., None]
 
     return np.concatenate(list(result.raster.map(reduce)))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ..features.space import LUMA
+from ..features.display import LUMA
 from ..labelers.prototypes.labeler import SharedPrototypes
 from ..reading.raster import Raster, subsampled_block
 from ..support.arrays import Bytes, Labels, spans
@@ -142,7 +142,7 @@ def _squares(labeler: SharedPrototypes, side: int, raster: Raster) -> Iterator[t
     for rows in strips[:: -(-len(strips) // MOST_STRIPS)]:
         block = subsampled_block(raster.read(rows), step)
         clusters = unmerged.label_block(block)[0]
-        rgb = labeler.space.srgb(block.pixels).reshape(*clusters.shape, 3)
+        rgb = labeler.display.srgb(block.pixels).reshape(*clusters.shape, 3)
         for columns in _windows(clusters.shape[1], side):
             yield rgb[:, columns], clusters[:, columns]
 

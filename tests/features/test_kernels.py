@@ -7,11 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from colorseg_cli.features.display import Display
 from colorseg_cli.features.histogram import Histogram
 from colorseg_cli.features.levels import Levels
 from colorseg_cli.features.median import median_filtered
-from colorseg_cli.features.projection import project, show, srgb_to_lab
 from colorseg_cli.features.sample import draw_sample
+from colorseg_cli.features.space import project, srgb_to_lab
 from colorseg_cli.reading.raster import Raster
 
 seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
@@ -70,7 +71,7 @@ def test_showing(count, bands, alike):
     pixels = np.random.default_rng(6).integers(0, 2000, (333, count), np.uint16)
     black, gain = 100.0 + np.arange(count) * (not alike), np.full(count, 0.25)
     expected = np.floor(((pixels - black) * gain).clip(0, 255) + 0.5)[:, bands]
-    assert_array_equal(show(pixels, bands, Levels(tuple(black.tolist()), tuple(gain.tolist()))), expected)
+    assert_array_equal(Display(Levels(tuple(black.tolist()), tuple(gain.tolist()))).srgb(pixels), expected)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 30), (30, 1), (9, 11)])

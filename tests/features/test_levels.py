@@ -6,7 +6,7 @@ from helpers import UTM_33N, save_tiff, scene
 from numpy.testing import assert_allclose
 
 import colorseg_cli as colorseg
-from colorseg_cli.features.levels import display_levels
+from colorseg_cli.features.display import display_levels
 
 PARTS = scene(shape=(40, 60))[1] - 1
 SHADES = np.array([(0.12, 0.1, 0.07), (0.22, 0.73, 0.24), (0.9, 0.6, 0.5)])

@@ -81,10 +81,10 @@ def _shown(block: Block, raster: Raster) -> Bytes:
     if raster.depth == "uint8" and block.pixels.shape[2] in (1, 3):  # which spares photos the loading of kernels
         rgb = np.broadcast_to(block.pixels, shape)
     else:
-        from ...features.space import display_space
+        from ...features.display import display_of
 
         reduced = replace(Raster.from_array(*block), depth=raster.depth, georeference=raster.georeference)
-        rgb = display_space(reduced, SAMPLE_PIXELS).srgb(block.pixels).reshape(shape)
+        rgb = display_of(reduced, SAMPLE_PIXELS).srgb(block.pixels).reshape(shape)
     return rgb if block.valid is None else rgb * block.valid[..., None]
 
 

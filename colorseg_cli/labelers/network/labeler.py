@@ -10,13 +10,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ...errors import UsageError
+from ...features.display import Display
 from ...features.levels import Levels
 from ...features.space import Space
 from ...reading.raster import MAX_STREAM_THREADS, Raster
 from ...spatial.store import FileStore, new_plane, new_store
 from ...support.arrays import Array, Floats, Labels, inner, spans, widened
 from ...support.parallel import thread_map, workspace
-from ..base import Labeling, SharedLabeler, class_labels, class_members, finite, space_from
+from ..base import Labeling, SharedLabeler, class_labels, class_members, finite, space_entry, space_from
 from .encoding import MISSING, Encoded, Encoder, View, enlarged, enlarged_labels, padded
 from .layers import rounded_up
 from .unet import CELL, HALO, STRIDE, Layer, predict, shapes
@@ -31,6 +32,7 @@ class NetworkLabeler(SharedLabeler):
     sums_colors: ClassVar[bool] = False
 
     space: Space
+    display: Display
     encoder: Encoder
     factor: int  # the working size is this many times smaller than the image
     layers: tuple[Layer, ...]
@@ -119,14 +121,14 @@ class NetworkLabeler(SharedLabeler):
         }
         layers = [{"weights": _packed(weights), "bias": _packed(bias)} for weights, bias, _ in self.layers]
         return class_members(self.labels, self.classes), {
-            "space": asdict(self.space),
+            "space": space_entry(self.space, self.display),
             "network": network,
             "layers": layers,
         }
 
     @classmethod
     def from_document(cls, document: dict[str, Any], names: Sequence[str]) -> Self:
-        space, network = space_from(document["space"]), document["network"]
+        (space, display), network = space_from(document["space"]), document["network"]
         factor, outputs, bands = int(network["factor"]), int(network["outputs"]), len(space.levels.gain)
         if not 1 <= factor <= MAX_FACTOR:
             raise UsageError(f"the network's factor must be from 1 to {MAX_FACTOR}")
@@ -140,7 +142,7 @@ class NetworkLabeler(SharedLabeler):
             for entry, shape in zip(document["layers"], shapes(encoder.channels, outputs), strict=True)
         )
         labels = class_labels(document["classes"], names, list(range(1, len(layers[-1].bias) // CELL + 1)))
-        return cls(space, encoder, factor, layers, np.array(labels, np.uint16), len(names))
+        return cls(space, display, encoder, factor, layers, np.array(labels, np.uint16), len(names))
 
 
 def pixel_logits(layers: Sequence[Layer], encoder: Encoder, view: View) -> Floats:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from ...clustering.gaussians import Shapes
 from ...clustering.nearest import nearest_color
 from ...clustering.prototypes import Prototypes
 from ...errors import UsageError
+from ...features.display import Display
 from ...features.prepared import PreparedImage
 from ...features.space import Space
 from ...reading.block import Block
@@ -29,6 +30,7 @@ from ..base import (
     class_labels,
     class_members,
     finite,
+    space_entry,
     space_from,
 )
 
@@ -40,6 +42,7 @@ MEMBERSHIP_CELLS = 1 << 18  # pixels × clusters to weigh at once
 @dataclass(frozen=True)
 class PrototypeLabeler(ImageLabeler):
     space: Space
+    display: Display
     prototypes: Prototypes
     labels: Labels  # (clusters,): each prototype's label. Prototypes of one class share theirs.
 
@@ -47,15 +50,15 @@ class PrototypeLabeler(ImageLabeler):
     def for_image(cls, image: PreparedImage, settings: Settings) -> Labeler:
         """Cluster the image's own colors, and give each prototype a label."""
         wanted = 1 if settings.clusters == "auto" else settings.clusters
-        space, cloud = image.cloud(settings, wanted)
+        space, display, cloud = image.cloud(settings, wanted)
         if not cloud.sampled.size:
-            return BlankLabeler(space)
+            return BlankLabeler(display)
         missed_some = wanted > 1 and cloud.sampled.weights[0] > 1
         if missed_some and settings.algorithm != "rough-kmeans" and cloud.binned.size < wanted:
             # On flat artwork a sample can miss the small detail that a spare cluster should get.
             cloud = image.every_color(settings, space, cloud.max_bins)
         prototypes = cluster(cloud, settings)
-        return cls(space, prototypes, np.arange(1, len(prototypes.centers) + 1, dtype=np.uint16))
+        return cls(space, display, prototypes, np.arange(1, len(prototypes.centers) + 1, dtype=np.uint16))
 
     @property
     def count(self) -> int:
@@ -70,7 +73,7 @@ class PrototypeLabeler(ImageLabeler):
         def visit(rows: slice, block: Block) -> tuple[ColorSums | None, int]:
             labels, unexplained = self.label_block(block)
             store[rows] = labels
-            sums = sum_colors(labels.reshape(-1), self.space.srgb(block.pixels), self.count) if summed else None
+            sums = sum_colors(labels.reshape(-1), self.display.srgb(block.pixels), self.count) if summed else None
             return sums, unexplained
 
         sums, unexplained = None, 0
@@ -152,14 +155,14 @@ class SharedPrototypes(PrototypeLabeler, SharedLabeler):
             for number, (color, share, radius, center) in enumerate(rows, 1)
         ]
         loss = dict(zip(("estimator", "classical", "fuzzifier"), self.prototypes.loss, strict=True))
-        entries = {"clusters": clusters, "space": asdict(self.space), "loss": loss}
+        entries = {"clusters": clusters, "space": space_entry(self.space, self.display), "loss": loss}
         if shapes := self.prototypes.shapes:
             entries["shapes"] = _shapes_entry(shapes)
         return class_members(self.labels, self.classes), entries
 
     @classmethod
     def from_document(cls, document: dict[str, Any], names: Sequence[str]) -> Self:
-        clusters, space, loss = document["clusters"], space_from(document["space"]), document["loss"]
+        clusters, (space, display), loss = document["clusters"], space_from(document["space"]), document["loss"]
         if not clusters or any(len(cluster["prototype"]) != len(space.weights) for cluster in clusters):
             raise UsageError(f"every prototype needs {len(space.weights)} coordinates")
         prototypes = Prototypes(
@@ -171,6 +174,7 @@ class SharedPrototypes(PrototypeLabeler, SharedLabeler):
         labels = class_labels(document["classes"], names, [cluster["cluster"] for cluster in clusters])
         return cls(
             space,
+            display,
             prototypes,
             np.array(labels, np.uint16),
             len(names),

@@ -12,10 +12,11 @@ from ...clustering.mixture import MAX_AXES
 from ...clustering.nearest import nearest
 from ...clustering.prototypes import HARD, Prototypes
 from ...errors import InputError
+from ...features.display import LUMA, Display, fit_display
 from ...features.histogram import Histogram, PointCloud
 from ...features.levels import value_range
 from ...features.sample import Sample
-from ...features.space import LUMA, Space, fit_space
+from ...features.space import Space, fit_space
 from ...settings import Settings
 from ...support.arrays import Array, Bools, Bytes, Counts, Doubles, Floats, Labels
 from ..samples import ImageSample, class_samples, class_values_in
@@ -171,20 +172,22 @@ def learn_prototypes(samples: Sequence[ImageSample], settings: Settings) -> Shar
     shaped = bool(truth) and settings.algorithm == "mixture"
     if shaped and settings.scaling == "auto" and _is_positive(sample):
         settings = settings.updated({"scaling": "log"})
-    space = fit_space(sample, samples[0].depth, settings)
+    space, display = fit_space(sample, samples[0].depth, settings), fit_display(sample, samples[0].depth, settings)
 
     if truth:
         classes = [_histogram(space, _evened(parts)) for parts in truth]
         prototypes, labels = fit_shapes(classes, settings) if shaped else _supervised(classes, settings)
-        colors, shares = _appearance(space, prototypes, Sample.pooled([*chain(*truth)]))
+        colors, shares = _appearance(space, display, prototypes, Sample.pooled([*chain(*truth)]))
         order = np.lexsort((colors @ LUMA, labels))
         labels = labels[order]
     else:
         prototypes = cluster(space.cloud(sample, BINS), settings)
-        colors, shares = _appearance(space, prototypes, sample)
+        colors, shares = _appearance(space, display, prototypes, sample)
         order = np.lexsort((colors @ LUMA, shares == 0))[: np.count_nonzero(shares)]
         labels = np.arange(1, len(order) + 1, dtype=np.uint16)
-    return SharedPrototypes(space, prototypes.take(order), labels, int(labels.max()), colors[order], shares[order])
+    return SharedPrototypes(
+        space, display, prototypes.take(order), labels, int(labels.max()), colors[order], shares[order]
+    )
 
 
 def _evened(parts: list[Sample]) -> Sample:
@@ -220,11 +223,11 @@ def _supervised(classes: list[Histogram], settings: Settings) -> tuple[Prototype
     return Prototypes(centers, radii, prototypes.loss), (owners + 1).astype(np.uint16)
 
 
-def _appearance(space: Space, prototypes: Prototypes, sample: Sample) -> tuple[Bytes, Doubles]:
+def _appearance(space: Space, display: Display, prototypes: Prototypes, sample: Sample) -> tuple[Bytes, Doubles]:
     """Return each center's mean sRGB and its share of the pixels."""
     labels = prototypes.assign(space.features(sample.pixels))[0]
     weights, *sums = (
         np.bincount(labels, sample.weights * channel, len(prototypes.centers) + 1)[1:]
-        for channel in (1, *space.srgb(sample.pixels).T)
+        for channel in (1, *display.srgb(sample.pixels).T)
     )
     return (np.transpose(sums) / np.maximum(weights, 1)[:, None]).round().astype(np.uint8), weights / weights.sum()

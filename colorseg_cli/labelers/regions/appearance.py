@@ -9,7 +9,7 @@ import numpy as np
 from ...clustering.algorithms import cluster
 from ...clustering.nearest import nearest
 from ...features.histogram import Histogram, PointCloud
-from ...features.projection import project, srgb_to_lab
+from ...features.space import project, srgb_to_lab
 from ...settings import Settings
 from ...support.arrays import Bools, Bytes, Floats, Indices, Labels, aligned_floats
 from ...support.jit import helper, kernel

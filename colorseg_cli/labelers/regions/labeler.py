@@ -1,12 +1,12 @@
 """Label an image by its regions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from ...features.display import Display
 from ...features.prepared import PreparedImage
-from ...features.space import Space
 from ...reading.raster import Raster
 from ...settings import Settings, Stage
 from ...spatial.patches import check_label_count, sieve
@@ -30,10 +30,9 @@ def first_division(look: Appearance, valid: Bools | None) -> tuple[Indices, int]
 
 
 class Hierarchy:
-    def __init__(self, raster: Raster, space: Space, settings: Settings) -> None:
-        self._raster = raster
-        self._space = replace(space, display=space.levels) if raster.bands <= 3 else space  # stretches a dim image
-        self._rgb, self._valid = shrink(raster, self._space)
+    def __init__(self, raster: Raster, display: Display, settings: Settings) -> None:
+        self._raster, self._display = raster, display
+        self._rgb, self._valid = shrink(raster, self._display)
         self._look = describe(self._rgb, self._valid, settings)
         self._usual = self._grow(*first_division(self._look, self._valid))
 
@@ -54,7 +53,7 @@ class Hierarchy:
             sieve(labels, speck)
         if labels.shape == self._raster.shape:
             return labels, count
-        return enlarge(labels, self._rgb, self._raster, self._space), count
+        return enlarge(labels, self._rgb, self._raster, self._display), count
 
     @cached_property
     def _finest(self) -> tuple[Indices, Tree]:
@@ -73,7 +72,7 @@ class Hierarchy:
 class RegionLabeler(ImageLabeler):
     connected = True
 
-    space: Space
+    display: Display
     hierarchy: Hierarchy
     settings: Settings
 
@@ -81,13 +80,13 @@ class RegionLabeler(ImageLabeler):
     def for_image(cls, image: PreparedImage, settings: Settings) -> Labeler:
         if settings.space == "bands":  # regions have their own features, but this space would also scale their input
             settings = settings.updated({"space": "rgb"})
-        space, cloud = image.cloud(settings)
+        space, display, cloud = image.cloud(settings)
         if not cloud.sampled.size:
-            return BlankLabeler(space)
-        hierarchy = image.reuse(
-            "hierarchy", settings.through(Stage.METHOD), lambda: Hierarchy(image.filtered(settings), space, settings)
-        )
-        return cls(space, hierarchy, settings)
+            return BlankLabeler(display)
+        raster = image.filtered(settings)
+        seen = Display(space.levels) if raster.bands <= 3 else display  # stretches a dim image
+        hierarchy = image.reuse("hierarchy", settings.through(Stage.METHOD), lambda: Hierarchy(raster, seen, settings))
+        return cls(display, hierarchy, settings)
 
     def label(self, raster: Raster, *, summed: bool = False) -> Labeling:
         return Labeling(*self.hierarchy.cut(self.settings))

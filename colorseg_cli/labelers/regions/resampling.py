@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...features.space import Space
+from ...features.display import Display
 from ...reading.block import Block
 from ...reading.raster import Raster
 from ...spatial.store import LabelStore, new_store
@@ -24,15 +24,15 @@ def working_shape(raster: Raster) -> tuple[int, int]:
     return height, width
 
 
-def shrink(raster: Raster, space: Space) -> tuple[Bytes, Bools | None]:
+def shrink(raster: Raster, display: Display) -> tuple[Bytes, Bools | None]:
     """Return the sRGB means of the data under each working pixel, and which of them have any."""
     height, width = working_shape(raster)
     if (height, width) == raster.shape:
         block = raster.whole()
-        return space.srgb(block.pixels).reshape(height, width, 3), block.valid
+        return display.srgb(block.pixels).reshape(height, width, 3), block.valid
 
     def add_up(rows: slice, block: Block) -> tuple[int, Counts]:
-        rgb = space.srgb(block.pixels).reshape(-1, raster.width, 3)
+        rgb = display.srgb(block.pixels).reshape(-1, raster.width, 3)
         layers = rgb if block.valid is None else np.dstack([rgb * block.valid[..., None], block.valid])
         top, bottom = rows.start * height // raster.height, -(-rows.stop * height // raster.height)
         sums = np.zeros((bottom - top, width, 4), np.int64)
@@ -79,7 +79,7 @@ def _add_up(rows: Bytes, offset: int, shape: tuple[int, int], height: int, line:
             sums[j, i, 0], sums[j, i, 1], sums[j, i, 2], sums[j, i, 3] = red, green, blue, weight
 
 
-def enlarge(labels: Labels, colors: Bytes, raster: Raster, space: Space) -> LabelStore:
+def enlarge(labels: Labels, colors: Bytes, raster: Raster, display: Display) -> LabelStore:
     """Carry working-size labels to the full size. Near a boundary, working pixels vote by nearness and by color."""
     height, width = labels.shape
     padded = np.pad(labels, REACH)
@@ -94,7 +94,7 @@ def enlarge(labels: Labels, colors: Bytes, raster: Raster, space: Space) -> Labe
     anchor_ys, anchor_xs, anchored = _anchors(labels, mixed, raster.shape)
 
     def vote(rows: slice, block: Block) -> None:
-        rgb = space.srgb(block.pixels).reshape(-1, raster.width, 3)
+        rgb = display.srgb(block.pixels).reshape(-1, raster.width, 3)
         part = np.empty(rgb.shape[:2], np.uint16)
         _vote(small, (ys[rows], xs, columns), rgb, REFINE_COLOR, np.zeros(int(labels.max()) + 1, np.float32), part)
         here = (rows.start <= anchor_ys) & (anchor_ys < rows.stop)

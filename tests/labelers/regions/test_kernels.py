@@ -254,7 +254,7 @@ def test_shrinking_averages_areas_with_data():
     image = np.tile(PHOTO, (2, 1, 1))
     valid = np.random.default_rng(0).random(image.shape[:2]) > 0.1
     result = colorseg.segment(image, mask=valid, clusters=1)
-    rgb, kept = resampling.shrink(result.raster, result.space)
+    rgb, kept = resampling.shrink(result.raster, result.display)
     down, across = (twins.area_weights(big, little) for big, little in zip(valid.shape, rgb.shape[:2], strict=True))
     weights = down @ valid @ across.T
     assert kept is None or ((weights > 0) == kept).all()
@@ -266,7 +266,7 @@ def test_enlarging_is_a_vote_by_nearness_and_color():
     labels = random.integers(0, 4, (3, 4), np.uint16).repeat(3, axis=0).repeat(3, axis=1)
     colors, rgb = (random.integers(100, 130, (*shape, 3), np.uint8) for shape in (labels.shape, (23, 31)))
     result = colorseg.segment(rgb, clusters=1)
-    found = resampling.enlarge(labels, colors, result.raster, result.space)
+    found = resampling.enlarge(labels, colors, result.raster, result.display)
     cells = np.argwhere(labels)
     for pixel in np.ndindex(found.shape):
         place = (np.add(pixel, 0.5)) * labels.shape / found.shape

@@ -1,0 +1,85 @@
+"""Show pixels of any depth and any number of bands as 8-bit sRGB, for previews and for the colors of labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..reading.raster import Raster
+from ..settings import Settings
+from ..support.arrays import Array, Bytes
+from ..support.jit import helper, kernel
+from .levels import Levels, black_and_white, bulk_range, stretched
+from .sample import Sample, draw_sample, sample_size
+
+f32 = np.float32
+
+LUMA = np.array([0.299, 0.587, 0.114])
+TAIL = 0.02  # share of a stretched band that is clipped at either end
+DIM_PICTURE, DIM_MEASUREMENT = 64, 192  # deep data are shown with their bulk reaching at least this level
+EIGHT_BIT_RGB = Levels((0.0,) * 3, (1.0,) * 3)
+
+
+@dataclass(frozen=True)
+class Display:
+    """How stored pixels are shown."""
+
+    levels: Levels
+
+    def srgb(self, pixels: Array) -> Bytes:
+        """Map pixels (..., bands) to 8-bit sRGB (count, 3). Over four bands are shown in false color."""
+        pixels = pixels.reshape(-1, pixels.shape[-1])
+        if pixels.dtype == np.uint8 and self.levels == EIGHT_BIT_RGB:
+            return pixels
+        bands = pixels.shape[1]
+        shown = (3 * bands // 4, bands // 2, bands // 4) if bands > 4 else (0, 1, 2) if bands > 2 else (0, bands - 1, 0)
+        channels = tuple((band, self.levels.black[band], self.levels.gain[band]) for band in shown)
+        rgb = np.empty((len(pixels), 3), np.uint8)
+        if bands == 3 and len({channel[1:] for channel in channels}) == 1:
+            _show_all(pixels.reshape(-1), *channels[0][1:], rgb.reshape(-1))
+        else:
+            _show_chosen(pixels, channels, rgb)
+        return rgb
+
+
+def fit_display(sample: Sample, depth: str, settings: Settings) -> Display:
+    """Choose how to show the image or images that a sample comes from."""
+    measured = sample.mapped or settings.space == "bands" or sample.pixels.shape[1] not in (1, 3)
+    return Display(display_levels(sample.pixels, depth, measured=measured))
+
+
+def display_of(raster: Raster, size: int = 0) -> Display:
+    """Show an image as `segment` would. `size` is that of the sample."""
+    return fit_display(draw_sample(raster, size or sample_size(raster, 1)), raster.depth, Settings())
+
+
+def display_levels(pixels: Array, depth: str, *, measured: bool) -> Levels:
+    """Scale pixels (count, bands) for showing. Data that are `measured`, such as reflectance, have no true white."""
+    bands = pixels.shape[1]
+    if bands > 4:
+        return stretched(pixels, TAIL)
+    if depth == "uint8":
+        return Levels.between(bands, 0, 255)
+    low, high = bulk_range(pixels[:, :3])  # a fourth band is not shown
+    black, white = black_and_white(depth, low, high)
+    if high > black:
+        white = min(white, black + (high - black) * 255 / (DIM_MEASUREMENT if measured else DIM_PICTURE))
+    return Levels.between(bands, black, white)
+
+
+@kernel
+def _show_all(samples: Array, black: float, gain: float, rgb: Bytes) -> None:
+    for i in range(len(samples)):
+        rgb[i] = _level((f32(samples[i]) - f32(black)) * f32(gain))
+
+
+@kernel
+def _show_chosen(pixels: Array, channels: tuple[tuple[int, float, float], ...], rgb: Bytes) -> None:
+    for i in range(len(pixels)):
+        for channel in range(3):
+            band, black, gain = channels[channel]
+            rgb[i, channel] = _level((f32(pixels[i, np.uint64(band)]) - f32(black)) * f32(gain))
+
+
+@helper
+def _level(value: np.float32) -> np.int32:
+    return np.int32(min(max(value, f32(0)), f32(255)) + f32(0.5))
