@@ -1,7 +1,7 @@
 """Label maps, and the legend that a set of them shares."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -90,8 +90,8 @@ class LabelMap(NamedTuple):
             raise InputError(f"the truth is {width}x{height} but the {partner} is {shape[1]}x{shape[0]}")
 
 
-def id_type(values: int) -> type[np.uint8] | type[np.int32]:
-    return np.uint8 if values < 1 << 8 else np.int32
+def id_type(values: int) -> np.dtype[Any]:
+    return np.dtype(np.uint8 if values < 1 << 8 else np.int32)
 
 
 def with_indices(values: list[int], palette: Array | None) -> list[int]:
