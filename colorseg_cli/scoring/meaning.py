@@ -8,7 +8,8 @@ from ..errors import InputError
 from ..reading.annotations.classes import BACKGROUND
 from ..reading.carried import CarriedClass
 from ..reading.truth.values import class_name, class_values, is_value
-from .confusion import UNLABELED, UNMATCHED, Confusion, match
+from .confusion import UNLABELED, UNMATCHED, Confusion
+from .matching import match
 from .overlap import Overlap
 
 Classes = Mapping[int, CarriedClass]  # a model's, by label

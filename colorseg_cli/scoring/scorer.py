@@ -10,7 +10,8 @@ import numpy as np
 from ..reading.truth.labelmap import LabelMap, Legend, check_background, legend_of
 from ..support.arrays import Bools
 from .boundaries import Boundary, boundary_of, displacement
-from .confusion import Confusion, match
+from .confusion import Confusion
+from .matching import match
 from .metrics import average
 from .overlap import overlap, overlap_scores
 

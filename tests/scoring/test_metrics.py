@@ -12,7 +12,8 @@ from scipy.optimize import linear_sum_assignment
 
 import colorseg_cli as colorseg
 from colorseg_cli.scoring import boundaries, overlap
-from colorseg_cli.scoring.confusion import assign
+from colorseg_cli.scoring.confusion import Confusion
+from colorseg_cli.scoring.matching import assign
 from colorseg_cli.scoring.metrics import DIRECTIONS
 
 IMAGE, PARTS = scene()
@@ -103,3 +104,9 @@ def test_ten_thousand_labels_take_little_memory():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (accuracy, peak < 30e6) == (0.75, True)
+
+
+def test_a_confusion_matrix_from_a_table():
+    matrix = Confusion.of_table(np.array([[3, 1, 0], [0, 0, 0], [1, 1, 4]]))
+    assert matrix.per_class() == [(0, 4, 3 / 4, 3 / 4, 3 / 5), (2, 6, 1, 4 / 6, 4 / 6)]
+    assert matrix.scores()["accuracy"] == 0.7
