@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from .errors import UsageError
 from .settings import ALLOWED, Settings
@@ -17,10 +17,18 @@ from .settings import ALLOWED, Settings
 MAX_CONFIG_BYTES = 1 << 18
 MAX_GRID = 10_000
 PRESET = "preset"  # a key of a grid, but no setting
-PATH_KEYS = ("model", "masks")
-TEXT_KEYS = ("stack", "mask_suffix", "mask_values", "class_field")
+TEXT_KEYS = ("stack", "class_field")
+MASK_KEYS = ("masks", "mask_suffix", "mask_values")
 
 log = logging.getLogger(__name__)
+
+
+class Masks(NamedTuple):
+    """Masks as the user wrote them. The nth suffix and the nth values belong to the nth path."""
+
+    paths: tuple[str, ...] = ()
+    suffixes: tuple[str, ...] = ()
+    values: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -29,7 +37,8 @@ class Config:
 
     values: Mapping[str, Any] = field(default_factory=dict)
     grid: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
-    files: Mapping[str, str] = field(default_factory=dict)  # of `PATH_KEYS` and `TEXT_KEYS`
+    files: Mapping[str, str] = field(default_factory=dict)  # the model, and `TEXT_KEYS`
+    masks: Masks = field(default_factory=Masks)
 
     def settings(self) -> Settings:
         return Settings().updated(self.values).checked()
@@ -96,11 +105,11 @@ def load_config(source: str | os.PathLike[str] | None) -> Config:
     grid = values.pop("grid", None) or {}
     if not isinstance(grid, dict):
         raise UsageError(f"{origin}: grid takes keys with their values, such as 'clusters: 2..8'")
-    paths = {key: str(path.parent / str(value)) for key in PATH_KEYS if (value := values.pop(key, None))}
-    for key in TEXT_KEYS:
-        if text := values.pop(key, None):
-            paths[key] = ",".join(map(str, text)) if isinstance(text, list) else str(text)
-    return Config(files=paths).with_values(values, origin).with_grid(grid, origin)
+    files = {key: text for key in TEXT_KEYS if (text := _joined(values.pop(key, None)))}
+    if model := values.pop("model", None):
+        files["model"] = str(path.parent / str(model))
+    masks = _masks_in(path.parent, *(values.pop(key, None) for key in MASK_KEYS))
+    return Config(files=files, masks=masks).with_values(values, origin).with_grid(grid, origin)
 
 
 def parse_assignments(assignments: Iterable[str], option: str, *, add_up: bool = False) -> dict[str, str]:
@@ -115,17 +124,35 @@ def parse_assignments(assignments: Iterable[str], option: str, *, add_up: bool =
     return values
 
 
-def path_lines(model: str | None, masks: str | None, mask_suffix: str, **texts: str | None) -> list[str]:
+def path_lines(model: str | None, masks: Masks, stack: str | None, class_field: str | None = None) -> list[str]:
     """Write the keys that name files, for a config that is to repeat a run from anywhere."""
+    columns = masks._replace(paths=tuple(map(os.path.abspath, masks.paths)))
+    paths, suffixes, chosen = (any(each) and (each if len(masks.paths) > 1 else each[0]) for each in columns)
     values = {
         "model": model and os.path.abspath(model),
-        "masks": masks and os.path.abspath(masks),
-        "mask_suffix": mask_suffix,
-        **texts,
+        "masks": paths,
+        "mask_suffix": suffixes,
+        "stack": stack,
+        "mask_values": chosen,
+        "class_field": class_field,
     }
     # Undecodable bytes stay in their escaped form, which YAML reads back.
     lines = (f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items() if value)
     return [line.encode(errors="backslashreplace").decode() for line in lines]
+
+
+def _masks_in(folder: Path, paths: Any, suffixes: Any, values: Any) -> Masks:
+    """If `masks` is a list, the other keys have an entry for each. Otherwise a list of values is that of one mask."""
+
+    def entries(given: Any) -> tuple[str, ...]:
+        one_each = isinstance(given, list) and isinstance(paths, list) and len(paths) > 1
+        return tuple(map(_joined, given if one_each else [given] if given else []))
+
+    return Masks(tuple(str(folder / path) for path in entries(paths)), entries(suffixes), entries(values))
+
+
+def _joined(given: Any) -> str:
+    return ",".join(map(str, given)) if isinstance(given, list) else "" if given is None else str(given)
 
 
 def _read_yaml(path: Path, origin: str) -> dict[str, Any]:

@@ -109,7 +109,7 @@ def test_presets_are_listed_and_printed(run):
 @pytest.mark.parametrize("text", ["2024_05", "007", "1.10", "0", "2024-13-45", "true", "1e3", "0x10"])
 def test_a_name_in_a_config_stays_text(tmp_path, text):
     (tmp_path / "c.yaml").write_text(f"masks: {text}\nmask_suffix: {text}\nmodel:\n")
-    assert load_config(tmp_path / "c.yaml").files == {"masks": str(tmp_path / text), "mask_suffix": text}
+    assert load_config(tmp_path / "c.yaml").masks == ((str(tmp_path / text),), (text,), ())
 
 
 def test_a_coarseness_without_effect_is_pointed_out(run, photos):

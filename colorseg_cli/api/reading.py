@@ -9,7 +9,7 @@ import numpy as np
 from ..config import load_config
 from ..errors import UsageError
 from ..inputs.discovery import Input
-from ..inputs.pairing import pair
+from ..inputs.pairing import Location, pair_truth
 from ..inputs.source import sources_of, with_truth_classes
 from ..reading.options import OUTSIDE, ReadOptions
 from ..reading.raster import Raster
@@ -42,8 +42,8 @@ def read(
     or a folder, as for `--masks`.
     """
     file = _as_input(path)
-    (source,) = sources_of([file], pair([file], _existing(mask), "", "mask").partners)
-    values = values_or_names(map(str, np.ravel(mask_values).tolist()))
+    (source,) = sources_of([file], _locations(mask))
+    values = (",".join(map(str, np.ravel(mask_values).tolist())),)
     return source.open(ReadOptions(max_megapixels=max_megapixels, mask_values=values, class_field=class_field))
 
 
@@ -64,11 +64,11 @@ def read_truth(
     if isinstance(images, str | os.PathLike) or outside not in (None, *OUTSIDE):
         raise UsageError(f"read_truth takes a list of images, and outside is {' or '.join(OUTSIDE)}")
     files = [_as_input(image) for image in images]
-    sources = sources_of(files, truths=pair(files, _existing(path), suffix, "truth", required=False).partners)
+    sources = sources_of(files, truth=pair_truth(files, _locations(path, suffix), required=False).files)
     ignored = values_or_names(map(str, np.ravel(ignore).tolist()))
     options = ReadOptions(max_megapixels=max_megapixels, class_field=class_field, outside=outside, ignore=ignored)
     options = with_truth_classes(sources, options)
-    found = (source.truths(source.open(options).grid, options) if source.truth.get() else [] for source in sources)
+    found = (source.truths(source.open(options).grid, options) if source.truth else [] for source in sources)
     return [Truth(maps) if maps else None for maps in found]
 
 
@@ -80,7 +80,7 @@ def _as_input(path: ImagePath) -> Input:
     return Input(os.path.basename(files[0]), files[0], files if paths is path else ())
 
 
-def _existing(path: FilePath | None) -> str | None:
+def _locations(path: FilePath | None, suffix: str = "") -> list[Location]:
     if path is not None and not os.path.exists(path):
         raise UsageError(f"{path} does not exist")
-    return None if path is None else os.fspath(path)
+    return [] if path is None else [Location(os.fspath(path), suffix)]

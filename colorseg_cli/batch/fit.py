@@ -9,7 +9,8 @@ from typing import Generic
 
 from ..errors import InputError, UsageError, some_of
 from ..features.prepared import PreparedImage
-from ..inputs.source import Source, with_truth_classes
+from ..inputs.pairing import Location, pair_truth
+from ..inputs.source import Source, sources_of, with_truth_classes
 from ..labelers.prototypes.labeler import SharedPrototypes
 from ..models.corpus import Value, Visit
 from ..models.fitting import Fitted, fit_model
@@ -19,7 +20,7 @@ from ..support.parallel import Watch, unwatched, working
 from ..writing.atomic import publish, publish_text, remove_own
 from ..writing.sheet import sheet_file
 from .executor import Executor
-from .jobs import Companions, Totals, find_images, warn_unpaired, with_companions
+from .jobs import Totals, find_images, warn_unpaired
 from .model_files import check_outputs, sheet_path
 
 log = logging.getLogger(__name__)
@@ -30,8 +31,8 @@ class Request:
     paths: Sequence[str]
     output: str
     settings: Settings
-    masks: Companions
-    truth: Companions
+    masks: tuple[Location, ...]
+    truth: tuple[Location, ...]
     reading: ReadOptions
     names: Sequence[str]
     force: bool
@@ -56,7 +57,7 @@ class _Files:
     def __init__(self, sources: Sequence[Source], request: Request, executor: Executor) -> None:
         self._sources, self._request, self._executor = sources, request, executor
         self.names = [source.name for source in sources]
-        self.has_truth = [bool(source.truth.paths or source.truth.problem) for source in sources]
+        self.has_truth = [bool(source.truth) for source in sources]
         self.totals = Totals(done=len(sources))
         self._rejected: set[int] = set()
 
@@ -88,12 +89,14 @@ class _Files:
 
 def fit_files(request: Request, executor: Executor, watch_steps: Watch = unwatched) -> tuple[Totals, Fitted]:
     check_outputs(request.output, force=request.force)
-    inputs = find_images(request.paths, None, request.masks, request.truth, stack=request.reading.stack)
-    pairing = request.truth.pair(inputs, "truth", required=False)
-    sources = with_companions(inputs, request.masks, pairing.partners)
+    inputs = find_images(request.paths, None, *request.masks, *request.truth, stack=request.reading.stack)
+    pairing = pair_truth(inputs, request.truth, required=False)
+    sources = sources_of(inputs, request.masks, pairing.files)
     corpus = _Files(sources, replace(request, reading=with_truth_classes(sources, request.reading)), executor)
-    if request.truth.folder and not any(corpus.has_truth):
-        raise UsageError(f"no file in {request.truth.folder} is named like an input; is --truth-suffix needed?")
+    if request.truth and not any(corpus.has_truth):
+        raise UsageError(
+            f"no file in {' or '.join(map(str, request.truth))} is named like an input; is --truth-suffix needed?"
+        )
     warn_unpaired(pairing)
 
     with working(threads=executor.workers, watch=watch_steps):

@@ -4,30 +4,13 @@ import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from ..errors import UsageError, some_of
-from ..inputs.discovery import Input, find_inputs, stem_of
-from ..inputs.pairing import Pairing, pair
-from ..inputs.source import Source, sources_of
+from ..inputs.discovery import Input, find_inputs
+from ..inputs.pairing import Location, TruthPairing
 from ..inputs.stacks import stacked, without_parts
-from ..reading.truth.partners import Partners
 
 log = logging.getLogger(__name__)
-
-
-class Companions(NamedTuple):
-    """Where an input's mask or truth is: `<folder>/<stem><suffix>.*`."""
-
-    folder: str | None = None
-    suffix: str = ""
-
-    def pair(self, inputs: Sequence[Input], role: str, *, required: bool = True) -> Pairing:
-        return pair(inputs, self.folder, self.suffix, role, required=required)
-
-    def includes(self, file: Input) -> bool:
-        """Whether a file is one of these, lying among the images and told from them by its suffix."""
-        return bool(self.folder and self.suffix and stem_of(file.name).endswith(self.suffix))
 
 
 @dataclass
@@ -52,25 +35,19 @@ class Totals:
 
 
 def find_images(
-    paths: Sequence[str], output: str | None, *companions: Companions, stack: Sequence[str] = (), required: bool = True
+    paths: Sequence[str], output: str | None, *others: Location, stack: Sequence[str] = (), required: bool = True
 ) -> list[Input]:
-    """Find the inputs, without the results, masks and truth among them, and join the bands of a `stack`."""
-    skip = [output, *(companion.folder for companion in companions if not companion.suffix)]
+    """Find the inputs, without the results and the `others` (masks, truth) among them, and join a `stack`'s bands."""
+    skip = [output, *(other.path for other in others if not other.suffix)]
     inputs = find_inputs(paths, skip=skip, own_pictures=False, links=False)
-    for companion in companions:
-        inputs = [file for file in inputs if not companion.includes(file)] if companion.suffix else inputs
+    for other in others:
+        inputs = [file for file in inputs if not other.includes(file)] if other.suffix else inputs
     inputs = stacked(inputs, stack) if stack else without_parts(inputs, paths)
     if required and not inputs and any(map(os.path.isdir, paths)):
         raise UsageError(f"found no images in {', '.join(paths[:3])}")
     return inputs
 
 
-def with_companions(
-    inputs: Sequence[Input], masks: Companions, truths: Sequence[Partners] | None = None
-) -> list[Source]:
-    return sources_of(inputs, masks.pair(inputs, "mask").partners, truths or ())
-
-
-def warn_unpaired(pairing: Pairing) -> None:
+def warn_unpaired(pairing: TruthPairing) -> None:
     if names := [file.name for file in pairing.unpaired]:
         log.warning("%d truth file(s) belong to no input: %s", len(names), some_of(names))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ..errors import UsageError
 from ..inputs.discovery import LABEL_EXTENSIONS, Input, find_inputs, stem_of
 from ..inputs.pairing import pair_images
-from ..reading.truth.partners import Partners
+from ..reading.truth.paired import Paired
 
 
 def find_maps(labels: str, suffix: str, skip: Sequence[str | None]) -> list[Input]:
@@ -24,7 +24,7 @@ def without_suffix(maps: Sequence[Input], suffix: str) -> list[Input]:
     return [Input(stem.removesuffix(suffix) + end, file.path) for file, (stem, end) in zip(maps, names, strict=True)]
 
 
-def images_of(maps: Sequence[Input], folder: str | None) -> list[Partners]:
+def images_of(maps: Sequence[Input], folder: str | None) -> list[Paired]:
     partners = pair_images(maps, folder)
     if all(each.problem for each in partners):
         hint = "; if the label maps' names have an ending that the images' lack, give it as --label-suffix"

@@ -13,11 +13,11 @@ from ..errors import UsageError
 from ..inputs.discovery import parse_file_list
 from ..inputs.stacks import parse_endings
 from ..reading.options import OUTSIDE, ReadOptions
-from ..reading.truth.values import values_or_names
+from ..reading.truth.values import choices_text, values_or_names
 from .options import EXISTING, quiet
 
 if TYPE_CHECKING:
-    from ..batch.jobs import Companions
+    from ..inputs.pairing import Location
     from .console import Console
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
@@ -106,22 +106,23 @@ class Pixels(NamedTuple):
     mask_suffix: str | None
     mask_values: str | None
 
-    def mask_files(self, config: Config) -> "Companions":
-        from ..batch.jobs import Companions
+    def mask_files(self, config: Config) -> "tuple[Location, ...]":
+        from ..inputs.pairing import Location
 
-        folder = self.masks or config.files.get("masks")
-        if folder and not os.path.exists(folder):
-            raise UsageError(f"the config's masks, {folder}, do not exist")
-        return Companions(folder, self.mask_suffix or config.files.get("mask_suffix", ""))
+        paths = (self.masks,) if self.masks else config.masks.paths
+        if missing := [path for path in paths if not os.path.exists(path)]:
+            raise UsageError(f"the config's masks, {missing[0]}, do not exist")
+        return tuple(Location(path, self.mask_suffix or "".join(config.masks.suffixes[:1])) for path in paths)
 
     def reading(self, config: Config, max_megapixels: float, class_field: str | None) -> ReadOptions:
-        has_masks = self.masks or config.files.get("masks")
+        has_masks = self.masks or config.masks.paths
         if self.mask_values is not None and not (values_or_names([self.mask_values]) and has_masks):
             raise UsageError("--mask-values needs --masks, and at least one value")
+        values = (self.mask_values,) if self.mask_values else config.masks.values
         return ReadOptions(
             max_megapixels=max_megapixels,
             stack=parse_endings(config.files.get("stack", "") if self.stack is None else self.stack),
-            mask_values=values_or_names([self.mask_values or config.files.get("mask_values", "")]),
+            mask_values=tuple(choices_text(values_or_names([text])) for text in values),
             class_field=class_field or config.files.get("class_field"),
         )
 
@@ -152,10 +153,10 @@ class Truth(NamedTuple):
     def given(self) -> bool:
         return bool(self.truth)
 
-    def files(self) -> "Companions":
-        from ..batch.jobs import Companions
+    def files(self) -> "tuple[Location, ...]":
+        from ..inputs.pairing import Location
 
-        return Companions(self.truth, self.truth_suffix)
+        return (Location(self.truth, self.truth_suffix),) if self.truth else ()
 
     def added_to(self, reading: ReadOptions) -> ReadOptions:
         return replace(reading, ignore=values_or_names(self.ignore), outside=self.outside)

@@ -60,9 +60,9 @@ def measure(
       colorseg measure masks -o nuclei --objects 2 --split --min-size 20 --outlines
       colorseg measure cover -o cover --zones parcels.geojson --zone-field name
     """
-    from ..batch.jobs import Companions
     from ..batch.measure.request import Request
     from ..batch.measure.run import measure_folder
+    from ..inputs.pairing import Location
     from ..measuring.question import Question, parse_pixel_size, parse_zones
     from ..reading.options import ReadOptions
 
@@ -85,7 +85,7 @@ def measure(
         label_suffix=label_suffix,
         output=output,
         question=question,
-        zones=Companions(zones if drawn is None else None, zone_suffix),
+        zones=Location(zones, zone_suffix) if zones and drawn is None else None,
         images=images,
         reading=ReadOptions(max_megapixels=max_megapixels, class_field=zone_field),
         force=force,

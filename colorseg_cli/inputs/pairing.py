@@ -19,7 +19,7 @@ from ..reading.annotations.formats import (
     unread_format,
 )
 from ..reading.annotations.layer import Layer
-from ..reading.truth.partners import Partners
+from ..reading.truth.paired import Paired
 from .discovery import IMAGE_EXTENSIONS, LABEL_EXTENSIONS, Input, find_inputs, stem_of
 
 # Find the files that are named like an input: by relative path, or else by a stem that is unique on both sides.
@@ -126,7 +126,7 @@ NOTES = (".txt", ".csv", ".zip")  # these are taken for annotations only if ther
 
 
 class Pairing(NamedTuple):
-    partners: list[Partners]  # for each input
+    partners: list[Paired]  # for each input
     unpaired: list[Input]  # truth that belongs to no input
 
 
@@ -177,13 +177,13 @@ def without_annotated(inputs: Sequence[Input], files: list[Input], suffix: str, 
     return [file for file in files if (os.path.dirname(file.path), os.path.splitext(file.path)[1]) not in photos]
 
 
-def partners_of(found: Candidates, role: str) -> Partners:
+def partners_of(found: Candidates, role: str) -> Paired:
     files, problem, several = found
     if files and (unread := unread_format(files[0].name)):
-        return Partners(problem=f"{role} {files[0].path}: {unread}")
+        return Paired(problem=f"{role} {files[0].path}: {unread}")
     if len(files) > 1 and not several and not all(file.name.endswith(".seg") for file in files):
-        return Partners(problem=ambiguity(files, role))
-    return Partners(problem=problem) if problem else Partners(tuple(file.path for file in files))
+        return Paired(problem=ambiguity(files, role))
+    return Paired(problem=problem) if problem else Paired(tuple(file.path for file in files))
 
 
 def ambiguity(files: list[Input], role: str) -> str:
@@ -241,38 +241,68 @@ PARTNER_EXTENSIONS = LABEL_EXTENSIONS | {*ANNOTATION_EXTENSIONS, *UNREAD_FORMATS
 MAX_COLLECTIONS = 8  # a folder with more annotation files has one for each image
 
 
-def pair(inputs: Sequence[Input], folder: str | None, suffix: str, role: str, *, required: bool = True) -> Pairing:
-    """Find each input's partners in `folder`, named `<stem><suffix>.<extension>`. `folder` may also be a file.
+class Location(NamedTuple):
+    """Where masks, truth or zones are: one file, or a folder of files named `<stem><suffix>.<extension>`."""
 
-    An input has several if they are `.seg` files, or lie in a folder that is named like the input.
-    """
-    if folder is None:
-        return Pairing([Partners()] * len(inputs), [])
-    if os.path.isfile(folder):
-        partners, unpaired = _with_file(inputs, os.path.abspath(folder), suffix, role)
+    path: str
+    suffix: str = ""
+    layer: str = ""  # of a GeoPackage
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.layer}" if self.layer else self.path
+
+    def includes(self, file: Input) -> bool:
+        """Whether a file is one of these, lying among the images and told from them by its suffix."""
+        return bool(self.suffix and stem_of(file.name).endswith(self.suffix))
+
+
+class TruthPairing(NamedTuple):
+    files: list[tuple[Paired, ...]]  # for each input, what it has in each location that has anything for it
+    unpaired: list[Input]  # truth that belongs to no input
+
+
+def pair_truth(inputs: Sequence[Input], locations: Sequence[Location], *, required: bool = True) -> TruthPairing:
+    """Find each input's truth in all `locations`. If it is `required`, one of them must have some."""
+    pairings = [pair(inputs, each, "truth", required=required and len(locations) == 1) for each in locations]
+    files = []
+    for index, file in enumerate(inputs):
+        found = tuple(each.partners[index] for each in pairings if each.partners[index].found)
+        files.append((_missing(file, locations, "truth"),) if required and locations and not found else found)
+    return TruthPairing(files, [file for each in pairings for file in each.unpaired])
+
+
+def pair(inputs: Sequence[Input], location: Location, role: str, *, required: bool = True) -> Pairing:
+    """Find each input's files. It has several if they are `.seg` files, or lie in a folder that is named like it."""
+    if os.path.isfile(location.path):
+        partners, unpaired = _with_file(inputs, os.path.abspath(location.path), location.suffix, role)
     else:
-        partners, unpaired = _with_folder(inputs, folder, suffix, role)
+        partners, unpaired = _with_folder(inputs, location.path, location.suffix, role)
     if required:
-        partners = _required(inputs, partners, folder, suffix, role)
+        partners = _required(inputs, partners, location, role)
     elif len(inputs) > 1:
         partners = [found._replace(optional=found.shared) for found in partners]
     return Pairing(partners, unpaired)
 
 
-def pair_images(label_maps: Sequence[Input], folder: str | None) -> list[Partners]:
+def pair_images(label_maps: Sequence[Input], folder: str | None) -> list[Paired]:
     """Find the image that each label map was made of. Here a photo is just what is wanted."""
-    if folder is None or os.path.isfile(folder):
-        return pair(label_maps, folder, "", "image").partners
+    if folder is None:
+        return [Paired()] * len(label_maps)
+    if os.path.isfile(folder):
+        return pair(label_maps, Location(folder), "image").partners
     namesakes = Namesakes(label_maps, _others_in(folder, label_maps, IMAGE_EXTENSIONS), "")
     partners = [partners_of(found, "image") for found in namesakes.of_each("image")]
-    return _required(label_maps, partners, folder, "", "image")
+    return _required(label_maps, partners, Location(folder), "image")
 
 
-def _required(inputs: Sequence[Input], partners: list[Partners], folder: str, suffix: str, role: str) -> list[Partners]:
-    def missing(file: Input) -> Partners:
-        return Partners(problem=f"no {role} named {os.path.basename(stem_of(file.name))}{suffix}.* in {folder}")
+def _required(inputs: Sequence[Input], partners: list[Paired], location: Location, role: str) -> list[Paired]:
+    pairs = zip(inputs, partners, strict=True)
+    return [each if each.found else _missing(file, [location], role) for file, each in pairs]
 
-    return [missing(file) if found == Partners() else found for file, found in zip(inputs, partners, strict=True)]
+
+def _missing(file: Input, locations: Sequence[Location], role: str) -> Paired:
+    stem = os.path.basename(stem_of(file.name))
+    return Paired(problem=f"no {role} named {' or '.join(f'{stem}{at.suffix}.* in {at.path}' for at in locations)}")
 
 
 def _others_in(folder: str, inputs: Sequence[Input], extensions: Collection[str]) -> list[Input]:
@@ -290,11 +320,11 @@ def _with_file(inputs: Sequence[Input], path: str, suffix: str, role: str) -> Pa
     if is_annotation(path) and _lists_images(layers):
         return _with_listed(inputs, {path: layers}, role)
     if len(inputs) == 1 or (layers and not layers[0].exhaustive):
-        return Pairing([Partners((path,), shared=True)] * len(inputs), [])
+        return Pairing([Paired((path,), shared=True)] * len(inputs), [])
     named = pair_by_name(inputs, [Input(os.path.basename(path), path)], suffix, role)
-    if layers or any(partners != Partners() for partners in named.partners):
+    if layers or any(partners != Paired() for partners in named.partners):
         return named
-    return Pairing([Partners((path,), shared=True, by_place=True)] * len(inputs), [])
+    return Pairing([Paired((path,), shared=True, by_place=True)] * len(inputs), [])
 
 
 def _with_folder(inputs: Sequence[Input], folder: str, suffix: str, role: str) -> Pairing:
@@ -314,7 +344,7 @@ def _with_folder(inputs: Sequence[Input], folder: str, suffix: str, role: str) -
     if listing := {path: layers for path, layers in collections.items() if _lists_images(layers)}:
         return _with_listed(inputs, listing, role)
     if len(collections) == 1 and not next(iter(collections.values()))[0].in_pixels:
-        return Pairing([Partners(tuple(collections), shared=True, by_place=True)] * len(inputs), [])
+        return Pairing([Paired(tuple(collections), shared=True, by_place=True)] * len(inputs), [])
     others = [file.path for file in files if not is_jpeg(file.name) and not file.name.endswith(NOTES)]
     if not collections and len(others) == 1 and (annotations or unread_format(others[0])):
         return _with_file(inputs, others[0], suffix, role)  # says what is wrong with it
@@ -324,7 +354,7 @@ def _with_folder(inputs: Sequence[Input], folder: str, suffix: str, role: str) -
 def _with_listed(inputs: Sequence[Input], collections: dict[str, list[Layer]], role: str) -> Pairing:
     """Pair by the names that COCO files list, as if each were a file."""
     listed = [
-        (Input(layer.image, path), Partners((path,), shared=True, layer=index))
+        (Input(layer.image, path), Paired((path,), shared=True, entry=index))
         for path, layers in collections.items()
         for index, layer in enumerate(layers)
     ]
@@ -335,7 +365,7 @@ def _with_listed(inputs: Sequence[Input], collections: dict[str, list[Layer]], r
         claimed.update(found)
         if len(found) > 1:
             problem = ambiguity(found, role)
-        partners.append(Partners(problem=problem) if problem or not found else entries[found[0]])
+        partners.append(Paired(problem=problem) if problem or not found else entries[found[0]])
     return Pairing(partners, [entry for entry in entries if entry not in claimed])
 
 

@@ -3,13 +3,15 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain, repeat
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..reading.annotations.classes import with_class_names
 from ..reading.options import ReadOptions
 from ..reading.sidecars import possible_sidecars, sidecars_of
-from ..reading.truth.partners import Partners
+from ..reading.truth.classes import with_class_names
+from ..reading.truth.paired import Paired
 from .discovery import Input
+from .pairing import Location, pair
 
 if TYPE_CHECKING:
     from ..reading.grid import Grid
@@ -22,20 +24,36 @@ class Source(NamedTuple):
 
     name: str
     path: str
-    sidecars: tuple[str, ...] = ()  # of the image, its mask and its truth
-    mask: Partners = Partners()
-    truth: Partners = Partners()
-    bands: Partners = Partners()  # the files of a stack, `path` being the first
+    sidecars: tuple[str, ...] = ()  # of the image, and of all the files below
+    bands: Paired = Paired()  # the files of a stack, `path` being the first
+    masks: tuple[Paired, ...] = ()  # one for each `--masks`
+    truth: tuple[Paired, ...] = ()  # one for each `--truth` that has any for this image; the later covers the earlier
+    zones: Paired = Paired()
 
     @property
     def files(self) -> tuple[str, ...]:
-        return self.path, *self.bands.paths[1:], *self.mask.paths, *self.truth.paths, *self.sidecars
+        paired = (path for each in self._paired for path in each.paths)
+        return self.path, *self.bands.paths[1:], *paired, *self.sidecars
+
+    @property
+    def layers(self) -> tuple[str, ...]:
+        """The GeoPackage layers that were chosen, which `files` do not show."""
+        return tuple(each.layer for each in self._paired if each.layer)
+
+    @property
+    def problem(self) -> str:
+        """Why some of its files could not be found."""
+        return next((each.problem for each in (self.bands, *self._paired) if each.problem), "")
+
+    @property
+    def _paired(self) -> tuple[Paired, ...]:
+        return *self.masks, *self.truth, self.zones
 
     def open(self, options: ReadOptions) -> "Raster":
-        """Open the image, with no data outside its mask."""
+        """Open the image, with no data outside its masks."""
         from ..reading.image import read_image
 
-        bands, masked = self.bands.get(), self.mask.get()
+        bands, masked = self.bands.get(), [mask.get() for mask in self.masks]
         if bands:
             from ..reading.stack import read_stack
 
@@ -46,8 +64,10 @@ class Source(NamedTuple):
             return raster
         from ..reading.truth.masks import read_mask
 
-        mask = read_mask(self.mask, raster.grid, options)
-        return replace(raster.with_mask(mask), notes=(*raster.notes, *(f"its mask {note}" for note in mask.notes)))
+        for files, values in zip(self.masks, chain(options.mask_values, repeat("")), strict=False):
+            mask = read_mask(files, raster.grid, values, options)
+            raster = replace(raster.with_mask(mask), notes=(*raster.notes, *(f"its mask {it}" for it in mask.notes)))
+        return raster
 
     def truths(self, grid: "Grid", options: ReadOptions) -> "list[LabelMap]":
         from ..reading.truth.files import read_truths
@@ -57,18 +77,27 @@ class Source(NamedTuple):
 
 def with_truth_classes(sources: Sequence[Source], options: ReadOptions) -> ReadOptions:
     """Number the class names in the sources' truth files, so that a name has one value in all of them."""
-    return with_class_names([source.truth for source in sources], options)
+    return with_class_names([files for source in sources for files in source.truth], options)
 
 
 def sources_of(
-    inputs: Sequence[Input], masks: Sequence[Partners] = (), truths: Sequence[Partners] = ()
+    inputs: Sequence[Input],
+    masks: Sequence[Location] = (),
+    truth: Sequence[tuple[Paired, ...]] = (),
+    zones: Sequence[Paired] = (),
 ) -> list[Source]:
-    """Join inputs with their masks and truths, if they have any, and find their sidecars."""
-    listing, nobody = functools.cache(possible_sidecars), [Partners()] * len(inputs)
+    """Find each input's masks and sidecars, and join it with them and with its truth and zones, if there are any."""
+    listing, paired_masks = functools.cache(possible_sidecars), [pair(inputs, at, "mask").partners for at in masks]
     sources = []
-    for file, mask, truth in zip(inputs, masks or nobody, truths or nobody, strict=True):
-        sidecars: tuple[str, ...] = ()
-        for path in (file.path, *file.bands[1:], *mask.paths, *truth.paths):
-            sidecars += sidecars_of(path, listing(path.rpartition("/")[0]))
-        sources.append(Source(file.name, file.path, sidecars, mask, truth, Partners(file.bands, file.problem)))
+    for index, file in enumerate(inputs):
+        source = Source(
+            file.name,
+            file.path,
+            bands=Paired(file.bands, file.problem),
+            masks=tuple(each[index] for each in paired_masks),
+            truth=truth[index] if truth else (),
+            zones=zones[index] if zones else Paired(),
+        )
+        sidecars = [each for path in source.files for each in sidecars_of(path, listing(path.rpartition("/")[0]))]
+        sources.append(source._replace(sidecars=tuple(sidecars)) if sidecars else source)
     return sources

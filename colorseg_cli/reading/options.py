@@ -12,7 +12,7 @@ class ReadOptions:
     max_megapixels: float = Settings.max_megapixels
     stack: tuple[str, ...] = ()  # the endings of the files that are one scene's bands
     ignore: tuple[int | str, ...] = ()  # truth values or class names that mean unlabeled
-    mask_values: tuple[int | str, ...] = ()  # where to work; by default wherever the mask is not black
+    mask_values: tuple[str, ...] = ()  # for each mask in turn, as `--mask-values` takes them; empty for the default
     class_field: str | None = None  # the attribute of a polygon that holds its class
     outside: str | None = None  # what undrawn parts of the truth are; by default its format decides
     classes: tuple[str, ...] = ()  # the names in all truth files, by value; see `inputs.source.with_truth_classes`

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..reading.annotations.classes import BACKGROUND
 from ..reading.carried import CarriedClass
+from ..reading.truth.classes import BACKGROUND
 from ..reading.truth.values import class_name, class_values, is_value
 from .confusion import UNLABELED, UNMATCHED, Confusion
 from .matching import match

@@ -7,7 +7,7 @@ from drawn import coco, geojson, labelme, write_json
 
 from colorseg_cli.errors import UsageError
 from colorseg_cli.inputs.discovery import find_inputs
-from colorseg_cli.inputs.pairing import pair
+from colorseg_cli.inputs.pairing import Location, pair
 
 
 def paired(given, *files, folder="t"):
@@ -15,7 +15,7 @@ def paired(given, *files, folder="t"):
     for path in map(Path, files):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
-    partners = pair(find_inputs(given.split()), folder, "", "truth").partners
+    partners = pair(find_inputs(given.split()), Location(folder), "truth").partners
     return [
         each.problem or " ".join(str(Path(path).relative_to(Path.cwd())) for path in each.paths) for each in partners
     ]
@@ -60,5 +60,5 @@ def test_coco_files_pair_by_the_names_that_they_list(run):
         "t/val.json",
         "no truth named c.* in t",
     ]
-    partners, unpaired = pair(find_inputs(["in"]), "t", "", "truth")
-    assert ([each.layer for each in partners[2:]], [file.name for file in unpaired]) == ([0, 1], ["unused.jpg"])
+    partners, unpaired = pair(find_inputs(["in"]), Location("t"), "truth")
+    assert ([each.entry for each in partners[2:]], [file.name for file in unpaired]) == ([0, 1], ["unused.jpg"])

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from ...errors import UsageError
 from ...inputs.discovery import Input
+from ...inputs.pairing import Location, pair_truth
 from ...inputs.source import Source, sources_of
 from ...measuring.question import Ratio
 from ...reading.carried import CarriedClass, carried_classes
 from ...reading.options import ReadOptions
-from ...reading.truth.partners import Partners
+from ...reading.truth.paired import Paired
 from ...support.layout import STATE_FOLDER
-from ..jobs import Companions
 from ..label_maps import find_maps, images_of, without_suffix
 from ..results import ImageResult, Results, is_segment_folder, read_results
 
@@ -26,7 +26,7 @@ class Request:
     labels: str
     label_suffix: str
     output: str
-    truth: Companions
+    truth: tuple[Location, ...]
     images: str | None
     match: str
     unlabeled: str
@@ -38,7 +38,7 @@ class Request:
 
 class Item(NamedTuple):
     source: Source  # whose file is the label map
-    image: Partners
+    image: Paired
     turi: float | None  # as `segment` recorded it
     problem: str
 
@@ -60,27 +60,27 @@ def find_work(request: Request) -> Work:
     recorded: list[ImageResult | None]
     if is_segment_folder(request.labels):
         files, recorded = [Input(each.name, each.labels or results.root) for each in results.images], [*results.images]
-    elif request.truth.folder or request.images:
-        skip = [request.output, request.images, None if request.truth.suffix else request.truth.folder]
+    elif request.truth or request.images:
+        skip = [request.output, request.images, *(each.path for each in request.truth if not each.suffix)]
         files = find_maps(request.labels, request.label_suffix, skip)
-        files = [file for file in files if not request.truth.includes(file)]
+        files = [file for file in files if not any(each.includes(file) for each in request.truth)]
         by_path = {each.labels: each for each in results.images}
         recorded = [by_path.get(file.path) for file in files]
     else:
         raise UsageError("nothing to score against; give --truth, --images or both")
     if not files:
         raise UsageError(f"found no label maps in {request.labels}")
-    if not request.truth.folder and (request.ratios or request.boundaries):
+    if not request.truth and (request.ratios or request.boundaries):
         raise UsageError("--ratio and --boundaries need --truth")
 
     named = without_suffix(files, request.label_suffix)
-    truths, images = request.truth.pair(named, "truth"), images_of(named, request.images)
+    truths, images = pair_truth(named, request.truth), images_of(named, request.images)
     items = [
         Item(source, image, *((each.turi, each.problem) if each else (None, "")))
-        for source, image, each in zip(sources_of(files, truths=truths.partners), images, recorded, strict=True)
+        for source, image, each in zip(sources_of(files, truth=truths.files), images, recorded, strict=True)
     ]
     config = os.path.join(root, "config.yaml") if root else None
-    paths = [item.source.path for item in items if not item.problem and request.truth.folder]
+    paths = [item.source.path for item in items if not item.problem and request.truth]
     classes = _classes_in_tables(results, paths) if root else _classes_in_files(paths, request.match)
     return Work(items, [] if request.subset else truths.unpaired, classes, config)
 

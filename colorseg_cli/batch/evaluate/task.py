@@ -52,7 +52,7 @@ class ScoreTask:
         if self.unlabeled != "auto" or not self.config or not os.path.isfile(self.config):
             return self.unlabeled == "ignore"
         config = load_config(self.config)
-        return "masks" not in config.files and config.values.get("nodata", "auto") == "auto"
+        return not config.masks.paths and config.values.get("nodata", "auto") == "auto"
 
     def _turi(self, labels: LabelMap, path: str, notes: list[str]) -> float | None:
         from ...scoring.validity import turi_of_map

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from ...errors import InputError, UsageError
 from ...inputs.discovery import Input, stem_of
+from ...inputs.pairing import pair
 from ...inputs.source import Source, sources_of
 from ...measuring.question import Names, class_list
 from ...reading.annotations.formats import is_annotation
-from ...reading.truth.partners import Partners
+from ...reading.truth.paired import Paired
 from ...settings import Settings
 from ..label_maps import find_maps, images_of, without_suffix
 from ..results import Row, is_segment_folder, read_results
@@ -42,7 +43,7 @@ def find_label_maps(request: Request) -> Found:
         items = _with_images(items, images_of(files, request.images))
     if not request.question.wanted_objects:  # then only a scale could be of use, which photos do not have
         items = [item._replace(image=None) if _is_photo(item.image) else item for item in items]
-    zones = bool(request.zones.folder), request.reading.class_field
+    zones = bool(request.zones), request.reading.class_field
     asked = request.question, tables_of(request.question), zones, bool(request.images)
     return Found(items, settings, zlib.crc32(ascii(asked).encode()))
 
@@ -78,10 +79,12 @@ def _names(rows: Collection[Row]) -> Names:
 
 
 def _of_any_tool(request: Request) -> list[Item]:
-    skip = [request.output, request.images, None if request.zones.suffix else request.zones.folder]
-    zones = os.path.realpath(request.zones.folder) if request.zones.folder else None
+    zones = request.zones
+    skip = [request.output, request.images, zones.path if zones and not zones.suffix else None]
     files = find_maps(request.labels, request.label_suffix, skip)
-    files = [file for file in files if not request.zones.includes(file) and (file.path != zones or len(files) == 1)]
+    if zones:
+        own = os.path.realpath(zones.path)
+        files = [file for file in files if not zones.includes(file) and (file.path != own or len(files) == 1)]
     stems = Counter(stem_of(file.name).casefold() for file in files)
     return [
         Item(Source(*file[:2]), stem_of(file.name) if stems[stem_of(file.name).casefold()] == 1 else file.name, {})
@@ -90,15 +93,16 @@ def _of_any_tool(request: Request) -> list[Item]:
 
 
 def _with_zones(request: Request, items: Sequence[Item], files: Sequence[Input]) -> list[Source]:
-    path = request.zones.folder
-    partners = request.zones.pair(files, "zones").partners
-    if path and os.path.isfile(path) and not is_annotation(path):  # such as the pots of a tray that stays in place
-        partners = [Partners((os.path.abspath(path),), shared=True)] * len(files)
+    if not request.zones:
+        return sources_of([Input(item.name, item.path) for item in items])
+    path, partners = request.zones.path, pair(files, request.zones, "zones").partners
+    if os.path.isfile(path) and not is_annotation(path):  # such as the pots of a tray that stays in place
+        partners = [Paired((os.path.abspath(path),), shared=True)] * len(files)
     zones = [each._replace(optional=each.shared and len(files) > 1) for each in partners]
-    return sources_of([Input(item.name, item.path) for item in items], truths=zones)
+    return sources_of([Input(item.name, item.path) for item in items], zones=zones)
 
 
-def _with_images(items: Sequence[Item], partners: Sequence[Partners]) -> list[Item]:
+def _with_images(items: Sequence[Item], partners: Sequence[Paired]) -> list[Item]:
     images = sources_of([Input(item.name, (*each.paths, "")[0]) for item, each in zip(items, partners, strict=True)])
     return [
         item._replace(image=image, content=None, needs_image=True, problem=item.problem or each.problem)

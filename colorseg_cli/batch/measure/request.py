@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from ...inputs.pairing import Location
 from ...measuring.question import AREA_COLUMNS, COUNT_COLUMNS, OBJECT_COLUMNS, Question, ratio_columns
 from ...reading.options import ReadOptions
-from ..jobs import Companions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,7 +13,7 @@ class Request:
     label_suffix: str
     output: str
     question: Question
-    zones: Companions  # label maps or polygons
+    zones: Location | None  # label maps or polygons
     images: str | None
     reading: ReadOptions
     force: bool

@@ -82,7 +82,7 @@ class Measurer:
         except UsageError as error:
             raise InputError(str(error)) from None
         if zones and listed and labels.raster.georeference:
-            notes += _shortfalls(zones, () if item.source.truth.optional else listed, result, labels.raster.shape)
+            notes += _shortfalls(zones, () if item.source.zones.optional else listed, result, labels.raster.shape)
 
         outlines = f"{self.staging}/{new_name()}" if self.question.outlines else ""
         if outlines:
@@ -122,16 +122,16 @@ class Measurer:
 
     def _zones(self, item: Item, labels: "LabelSource") -> "tuple[Zones | None, Sequence[str]]":
         """Return the zones in this label map, and the names of all the polygons that their file has."""
-        if not item.source.truth.get():
+        if not item.source.zones.get():
             return None, ()
         from ...measuring.zones import Zones
         from ...reading.grid import Elsewhere
         from ...reading.truth.zones import read_zones
 
         try:
-            zones = read_zones(item.source.truth, labels.raster.grid, self.reading)
+            zones = read_zones(item.source.zones, labels.raster.grid, self.reading)
         except Elsewhere:
-            if not item.source.truth.optional:
+            if not item.source.zones.optional:
                 raise
             return Zones.none(labels.raster.width), ()
         return Zones.of_map(zones.rows, zones.names, labels.raster.shape), zones.listed

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from ... import __version__
 from ...errors import UsageError
 from ...inputs.discovery import Input
+from ...inputs.pairing import Location, pair_truth
 from ...inputs.source import Source, sources_of
 from ...reading.options import ReadOptions
 from ...settings import Settings
 from ..folder import OutputFolder
-from ..jobs import Companions
 from ..journal import stamp
 from ..segment.inventory import Inventory
 from ..segment.last_run import last_run
@@ -45,7 +45,7 @@ class Result(NamedTuple):
     written: int  # the label map's date
 
 
-def list_results(root: str, truth: Companions, reading: ReadOptions) -> tuple[Settings, list[Result]]:
+def list_results(root: str, truth: tuple[Location, ...], reading: ReadOptions) -> tuple[Settings, list[Result]]:
     settings, sources = last_run(root)
     inventory = Inventory(OutputFolder(root, "segment"))
     records = inventory.in_order()
@@ -69,14 +69,14 @@ def list_results(root: str, truth: Companions, reading: ReadOptions) -> tuple[Se
     return settings, results
 
 
-def _truths(label_maps: list[Input], truth: Companions) -> dict[str, Source]:
+def _truths(label_maps: list[Input], truth: tuple[Location, ...]) -> dict[str, Source]:
     """Pair as `evaluate` does, except that an image need not have truth."""
-    if not truth.folder:
+    if not truth:
         return {}
     label_maps = [each for each in label_maps if each.path]
-    sources = sources_of(label_maps, truths=truth.pair(label_maps, "truth", required=False).partners)
-    if not (paired := {source.name: source for source in sources if source.truth.paths or source.truth.problem}):
-        raise UsageError(f"no file in {truth.folder} is named like an image; is --truth-suffix needed?")
+    sources = sources_of(label_maps, truth=pair_truth(label_maps, truth, required=False).files)
+    if not (paired := {source.name: source for source in sources if source.truth}):
+        raise UsageError(f"no file in {' or '.join(map(str, truth))} is named like an image; is --truth-suffix needed?")
     return paired
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...errors import InputError, UsageError
+from ...inputs.pairing import Location
 from ...inputs.source import with_truth_classes
 from ...measuring.question import Ratio
 from ...reading.options import ReadOptions
@@ -13,7 +14,7 @@ from ...settings import Settings
 from ...writing.atomic import check_replaceable, remove_own, remove_partials
 from ..executor import Executor
 from ..folder import OutputFolder, holding
-from ..jobs import Companions, Totals
+from ..jobs import Totals
 from ..journal import appending, read_journal, write_journal
 from .classes import folder_classes, pixels_of, with_painted
 from .columns import Column, image_columns, measured_columns, ratio_column, score_columns, share_columns
@@ -30,7 +31,7 @@ class Request:
     ratios: Sequence[Ratio]
     measures: str | None  # where `measure` wrote, if not into the folder
     scores: str | None  # and `evaluate`
-    truth: Companions
+    truth: tuple[Location, ...]
     reading: ReadOptions
     force: bool
 

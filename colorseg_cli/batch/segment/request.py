@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ...config import path_lines
+from ...config import Masks, path_lines
 from ...inputs.discovery import Input
+from ...inputs.pairing import Location
 from ...inputs.stacks import has_bands, stacked
 from ...models.document import read_raw_document
 from ...reading.options import ReadOptions
-from ...reading.truth.values import choices_text
 from ...settings import Settings
-from ..jobs import Companions, find_images
+from ..jobs import find_images
 from .records import Recipe, recipe_of
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class Request:
     settings: Settings
     model_path: str | None
     model_stack: tuple[str, ...]  # the endings of the band files that the model was fitted to
-    masks: Companions
+    masks: tuple[Location, ...]
     reading: ReadOptions
     force: bool
     keep_missing: bool | None  # None keeps them too, but takes a folder without images for a mistake
@@ -38,7 +38,7 @@ class Request:
 
     def inputs(self, output: str | None) -> list[Input]:
         """Without endings of its own, a run joins the model's band files if there are any."""
-        found = find_images(self.paths, output, self.masks, stack=self.reading.stack, required=not self.keep_missing)
+        found = find_images(self.paths, output, *self.masks, stack=self.reading.stack, required=not self.keep_missing)
         if self.model_stack and not self.reading.stack and has_bands(found, self.model_stack):
             return stacked(found, self.model_stack)
         return found
@@ -51,22 +51,19 @@ class Request:
         return Model.load(self.model_path)
 
     def recipe(self) -> Recipe:
-        recipe = recipe_of(
-            self.settings, model=self._model_digest(), masked=bool(self.masks.folder), **self._reading_keys()
-        )
+        recipe = recipe_of(self.settings, model=self._model_digest(), masked=bool(self.masks), **self._reading_keys())
         if recipe["preview"] == "auto":
             recipe["preview"] = "classes" if self.model_path else "mean"
         return recipe
 
     def config_lines(self) -> list[str]:
         """A config that repeats the run."""
-        return [
-            self.settings.to_yaml(),
-            *path_lines(self.model_path, self.masks.folder, self.masks.suffix, **self._reading_keys()),
-        ]
+        masks = Masks(tuple(map(str, self.masks)), tuple(each.suffix for each in self.masks), self.reading.mask_values)
+        keys = self._reading_keys()
+        return [self.settings.to_yaml(), *path_lines(self.model_path, masks, keys["stack"], keys.get("class_field"))]
 
     def _reading_keys(self) -> dict[str, str | None]:
-        values = choices_text(self.reading.mask_values)
+        values = ";".join(self.reading.mask_values).rstrip(";")
         stack = () if self.reading.stack == self.model_stack else self.reading.stack
         keys = {"stack": ",".join(stack) or None, "mask_values": values or None}
         return {**keys, "class_field": self.reading.class_field} if values else keys

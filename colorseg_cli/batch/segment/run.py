@@ -7,12 +7,13 @@ from collections.abc import Callable, Collection
 from contextlib import ExitStack, suppress
 
 from ...errors import InputError, UsageError, some_of
+from ...inputs.source import sources_of
 from ...reading.sidecars import views_of
 from ...support.layout import OUTPUT_FOLDERS
 from ...writing.atomic import check_replaceable, remove_own
 from ..executor import Executor, Outcome, cannot_write
 from ..folder import OutputFolder, holding
-from ..jobs import Totals, with_companions
+from ..jobs import Totals
 from ..journal import Entry, appending, stamp
 from ..staging import remove_staging, staging
 from .inventory import Inventory
@@ -42,9 +43,7 @@ def segment_folder(request: Request, executor: Executor) -> Totals:
             inventory.make_moves()
         remove_staging(folder.state)
         update = _Update(request, folder, inventory)
-        update.plan(
-            FolderSurvey(inventory, update.recipe, request.folders).findings(with_companions(inputs, request.masks))
-        )
+        update.plan(FolderSurvey(inventory, update.recipe, request.folders).findings(sources_of(inputs, request.masks)))
         return update.run(executor)
 
 
@@ -117,7 +116,7 @@ class _Update:
         """List what is to be done, with sources also for the inputs of earlier runs."""
         work = [finding for finding in self.findings[Action.DO] if finding.source]
         if earlier := [finding for finding in self.findings[Action.DO] if not finding.source]:
-            sources = with_companions([self.inventory.input_of(each.record) for each in earlier], self.request.masks)
+            sources = sources_of([self.inventory.input_of(each.record) for each in earlier], self.request.masks)
             work += (
                 finding._replace(source=source, stamp=stamp(source.files))
                 for finding, source in zip(earlier, sources, strict=True)

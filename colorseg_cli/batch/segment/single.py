@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...errors import InputError, UsageError
+from ...inputs.source import sources_of
 from ...reading.sidecars import views_of
 from ...support.signature import is_altered, seal
 from ...writing.atomic import check_replaceable
 from ..executor import Executor
-from ..jobs import Totals, with_companions
+from ..jobs import Totals
 from ..staging import move, remove_staging, staging
 from .records import LABELS
 from .request import Request
@@ -36,7 +37,7 @@ def segment_file(request: Request, executor: Executor) -> Totals:
     inputs = request.inputs(None)
     if len(inputs) != 1:
         raise UsageError(f"{request.output} can hold one label map, but there are {len(inputs)} inputs; give a folder")
-    (source,), target = with_companions(inputs, request.masks), os.path.abspath(request.output)
+    (source,), target = sources_of(inputs, request.masks), os.path.abspath(request.output)
     if os.path.realpath(target) in map(os.path.realpath, source.files):
         raise UsageError(f"{request.output} is an input; choose another output")
     try:

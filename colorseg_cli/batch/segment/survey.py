@@ -61,7 +61,7 @@ class FolderSurvey:
         upgradable = not corrected  # a new release is no reason to doubt a person's work
         if self._changes.get(record.recipe, True) or (upgradable and record.recipe in self._renewed):
             stale = OTHER_SETTINGS
-        elif record.stamp != now or source.mask.problem or source.bands.problem:
+        elif record.stamp != now or source.problem:
             stale = "its input has changed"
         elif not whole and not corrected:
             stale = "one of its files is missing"

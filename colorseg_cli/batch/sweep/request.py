@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ...inputs.pairing import Location
 from ...reading.options import ReadOptions
 from ...settings import Settings
-from ..jobs import Companions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,8 +15,8 @@ class Request:
     grid: Sequence[Settings]
     keys: Sequence[str]
     presets: Sequence[str]  # for each setting, if `preset` is among the keys
-    masks: Companions
-    truth: Companions
+    masks: tuple[Location, ...]
+    truth: tuple[Location, ...]
     match: str
     boundaries: bool
     reading: ReadOptions

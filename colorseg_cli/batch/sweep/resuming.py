@@ -9,6 +9,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from ...errors import some_of
+from ...reading.truth.values import values_or_names
 from ...settings import Settings, Stage
 from ..folder import OutputFolder
 from ..journal import Entry, read_journal
@@ -37,7 +38,7 @@ class Earlier(NamedTuple):
 def header_of(request: Request) -> Entry:
     """Sum up all that the scores depend on, but for the files."""
     reading = request.reading
-    masking = reading.stack, reading.mask_values, reading.class_field
+    masking = reading.stack, values_or_names(reading.mask_values), reading.class_field
     scoring = request.match, reading.ignore, reading.outside, reading.classes if request.match == "none" else ()
     return {"grid": _digest([[settings.through(Stage.TIDYING) for settings in request.grid], masking, scoring])}
 
@@ -79,11 +80,7 @@ def _is_sound(entry: Entry, request: Request) -> bool:
 
 def _is_current(entry: Entry, trial: Trial) -> bool:
     source = trial.source
-    return (
-        entry["stamp"] == trial.stamp
-        and bool(entry["pictures"] or not trial.pictured)
-        and not (source.truth.problem or source.mask.problem or source.bands.problem)
-    )
+    return entry["stamp"] == trial.stamp and bool(entry["pictures"] or not trial.pictured) and not source.problem
 
 
 def _missing(known: dict[str, Entry], request: Request, trials: Sequence[Trial]) -> dict[str, Entry]:
@@ -107,7 +104,7 @@ def _missing(known: dict[str, Entry], request: Request, trials: Sequence[Trial])
 def _version_1_digest(request: Request) -> str | None:
     """Return what version 1 stored for this request, or None if it would score it differently today."""
     reading, defaults = request.reading, Settings().as_dict()
-    if reading.stack or reading.outside or request.masks.folder or request.match == "none":
+    if reading.stack or reading.outside or request.masks or request.match == "none":
         return None
     grid = []
     for settings in request.grid:

@@ -5,14 +5,15 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ...config import path_lines
+from ...config import Masks, path_lines
 from ...errors import UsageError
-from ...inputs.source import with_truth_classes
+from ...inputs.pairing import pair_truth
+from ...inputs.source import sources_of, with_truth_classes
 from ...scoring.metrics import BOUNDARY_METRICS, USUAL_METRICS
 from ...writing.tables import csv_text, path_cell, table_text, text_cell
 from ..executor import Executor, Outcome
 from ..folder import OutputFolder, holding
-from ..jobs import Totals, find_images, warn_unpaired, with_companions
+from ..jobs import Totals, find_images, warn_unpaired
 from ..journal import Entry, appending, stamp, write_journal
 from .ranking import Ranking
 from .report import report_page
@@ -58,17 +59,17 @@ def sweep_files(request: Request, executor: Executor) -> tuple[Totals, Ranking]:
 
 
 def _plan(request: Request) -> list[Trial]:
-    inputs = find_images(request.paths, request.output, request.masks, request.truth, stack=request.reading.stack)
+    inputs = find_images(request.paths, request.output, *request.masks, *request.truth, stack=request.reading.stack)
     if not inputs or len(inputs) * len(request.grid) > MAX_RESULTS:
         raise UsageError(
             f"a sweep takes 1 to {MAX_RESULTS} pairs of image and setting, not {len(inputs) * len(request.grid)}"
         )
-    pairing = request.truth.pair(inputs, "truth")
+    pairing = pair_truth(inputs, request.truth)
     if not request.subset:
         warn_unpaired(pairing)
     count = min(len(inputs), MAX_PICTURED, max(MAX_THUMBNAILS // len(request.grid), 2))
     pictured = {place * len(inputs) // count for place in range(count)}
-    jobs = with_companions(inputs, request.masks, pairing.partners)
+    jobs = sources_of(inputs, request.masks, pairing.files)
     return [Trial(job, index in pictured, stamp(job.files)) for index, job in enumerate(jobs)]
 
 
@@ -93,7 +94,7 @@ def _check_values(entries: dict[str, Entry]) -> None:
 
 
 def _write(folder: OutputFolder, request: Request, ranking: Ranking, pictures: dict[str, list[str]]) -> None:
-    match = request.match if request.truth.folder else None
+    match = request.match if request.truth else None
     boundaries = BOUNDARY_METRICS * request.boundaries
     spreads, more = (
         [column for metric in metrics for column in (metric, f"{metric}_std")]
@@ -105,7 +106,7 @@ def _write(folder: OutputFolder, request: Request, ranking: Ranking, pictures: d
     folder.write("optima.csv", [table_text(("metric", "ods", "ois", "setting", *request.keys), ranking.optima())])
     folder.write("report.html", [report_page(ranking, match, pictures)])
     if ranking.metric in ranking.metrics:
-        stack = path_lines(None, None, "", stack=",".join(request.reading.stack))
+        stack = path_lines(None, Masks(), stack=",".join(request.reading.stack))
         folder.write("best.yaml", [f"# The best setting by {ranking.metric}.\n", ranking.best.to_yaml(), *stack])
     elif os.path.exists(folder.path("best.yaml")):
         os.unlink(folder.path("best.yaml"))

@@ -1,6 +1,7 @@
 """Read label maps and ground truth in the forms that people have them."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,13 +18,17 @@ from ..options import ReadOptions
 from ..raster import Raster, check_size
 from .berkeley import read_seg, read_segmentations
 from .labelmap import LabelMap, id_type, one_band
-from .partners import Partners
+from .paired import Paired
 
 ARRAY_EXTENSIONS = (".mat", ".seg", ".npy")
 
 
-def read_truths(partners: Partners, grid: Grid, options: ReadOptions) -> list[LabelMap]:
-    """Read an image's ground truths onto its grid."""
+def read_truths(places: Sequence[Paired], grid: Grid, options: ReadOptions) -> list[LabelMap]:
+    """Read an image's ground truths onto its grid, given its files in each place that truth comes from."""
+    return [truth for partners in places for truth in _read_place(partners, grid, options)]
+
+
+def _read_place(partners: Paired, grid: Grid, options: ReadOptions) -> list[LabelMap]:
     truths: list[LabelMap] = []
     for path in partners.get():
         with naming(f"truth {path}"):
@@ -50,7 +55,7 @@ def open_labels(path: str, max_megapixels: float) -> Raster:
     return replace(raster, read=read)
 
 
-def open_values(path: str, partners: Partners, grid: Grid, options: ReadOptions, *, raw: bool = True) -> Raster:
+def open_values(path: str, partners: Paired, grid: Grid, options: ReadOptions, *, raw: bool = True) -> Raster:
     """Open a file of classes on an image's grid: with the values that are stored or, unless `raw`, as it is shown."""
     raster = _open(path, options.max_megapixels, grid, raw=raw)
     if partners.by_place and not (raster.georeference and grid.georeference):
@@ -66,7 +71,7 @@ def whole_map(raster: Raster, max_megapixels: float) -> LabelMap:
     return LabelMap.stacked(parts)._replace(palette=raster.palette)
 
 
-def _truths_in(path: str, partners: Partners, grid: Grid, options: ReadOptions) -> list[LabelMap]:
+def _truths_in(path: str, partners: Paired, grid: Grid, options: ReadOptions) -> list[LabelMap]:
     if is_annotation(path):
         from .polygons import drawn_truth, layer_for
 

@@ -12,21 +12,22 @@ from ..options import ReadOptions
 from ..raster import Raster
 from .files import open_values
 from .labelmap import LabelMap, with_indices
-from .partners import Partners
+from .paired import Paired
 from .soft import lit
+from .values import values_or_names
 
 
-def read_mask(partners: Partners, grid: Grid, options: ReadOptions) -> Raster:
+def read_mask(partners: Paired, grid: Grid, values: str, options: ReadOptions) -> Raster:
     """Read an image's mask onto its grid. Work is done where the result holds data and is not 0."""
-    path = partners.only("mask")
+    path, chosen = partners.only("mask"), values_or_names([values])
     with naming(f"mask {path}"):
         if is_annotation(path):
             from .polygons import drawn_mask, layer_for
 
-            return drawn_mask(layer_for(path, partners, grid), grid, options)
-        mask = open_values(path, partners, grid, options, raw=bool(options.mask_values)).buffered()
-        if options.mask_values:
-            return _having(mask, options.mask_values)
+            return drawn_mask(layer_for(path, partners, grid), grid, chosen, options)
+        mask = open_values(path, partners, grid, options, raw=bool(chosen)).buffered()
+        if chosen:
+            return _having(mask, chosen)
         if mask.streamed or mask.georeference:
             return mask
         pixels, valid = mask.whole()

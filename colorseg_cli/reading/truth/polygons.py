@@ -3,7 +3,6 @@
 import numpy as np
 
 from ...errors import InputError
-from ..annotations.classes import BACKGROUND, IGNORED, classes_in, is_chosen, names_in, numbered
 from ..annotations.drawing import Drawing
 from ..annotations.formats import read_layers
 from ..annotations.layer import Layer
@@ -11,18 +10,19 @@ from ..block import Block
 from ..grid import Grid
 from ..options import ReadOptions
 from ..raster import Raster, check_size
+from .classes import BACKGROUND, IGNORED, classes_in, is_chosen, names_in, numbered
 from .labelmap import LabelMap
-from .partners import Partners
+from .paired import Paired
 from .values import class_values
 
 LEFT_OUT = -1  # see `Drawing`
 
 
-def layer_for(path: str, partners: Partners, grid: Grid) -> Layer:
+def layer_for(path: str, partners: Paired, grid: Grid) -> Layer:
     layers = read_layers(path, shared=partners.shared)
     if not partners.shared and len(layers) != 1:
         raise InputError(f"it is named like one image, but lists {len(layers)}; give the file itself")
-    layer = layers[partners.layer]
+    layer = layers[partners.entry]
     if partners.by_place and (layer.in_pixels or grid.georeference is None):
         raise InputError("it is not named like the image; to use it for all images, give the file and not its folder")
     return layer
@@ -54,9 +54,9 @@ def drawn_truth(layer: Layer, grid: Grid, options: ReadOptions) -> LabelMap:
     return LabelMap(canvas, values, blank > 0 and 0 not in paints, names)
 
 
-def drawn_mask(layer: Layer, grid: Grid, options: ReadOptions) -> Raster:
+def drawn_mask(layer: Layer, grid: Grid, chosen: tuple[int | str, ...], options: ReadOptions) -> Raster:
     """Select the chosen classes or, by default, all shapes but those that are called background."""
-    chosen, blank = options.mask_values, False
+    blank = False
     if chosen:
         classes, blank = classes_in(layer, options.class_field), is_chosen(BACKGROUND, chosen)
         selected = {name for name in set(classes) if name and is_chosen(name, chosen)}

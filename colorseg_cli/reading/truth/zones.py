@@ -13,7 +13,7 @@ from ..options import ReadOptions
 from ..raster import Raster
 from .files import open_values
 from .labelmap import LabelMap
-from .partners import Partners
+from .paired import Paired
 from .values import class_name
 
 
@@ -23,7 +23,7 @@ class ZoneMap(NamedTuple):
     listed: tuple[str, ...] = ()  # all that an annotation file has, also away from this image
 
 
-def read_zones(partners: Partners, grid: Grid, options: ReadOptions) -> ZoneMap:
+def read_zones(partners: Paired, grid: Grid, options: ReadOptions) -> ZoneMap:
     """Read an image's zones onto its grid. In a label map, 0 is no zone."""
     path = partners.only("zones")
     with naming(f"zones {path}"):

@@ -5,15 +5,21 @@ from typing import NamedTuple
 from ...errors import InputError
 
 
-class Partners(NamedTuple):
+class Paired(NamedTuple):
     """The files that belong to one input, or why it has none."""
 
     paths: tuple[str, ...] = ()
     problem: str = ""
     shared: bool = False  # whether the file may serve other inputs too
-    layer: int = 0  # which of a COCO file's images it is
+    entry: int = 0  # which of a COCO file's images it is
+    layer: str = ""  # the layer of a GeoPackage that was chosen
     by_place: bool = False  # whether only a georeference can show that the file belongs to this input
     optional: bool = False  # whether it may well lie elsewhere, as when polygons were drawn on a few of many tiles
+
+    @property
+    def found(self) -> bool:
+        """Whether there are files, or there is something to say about them."""
+        return bool(self.paths or self.problem)
 
     def get(self) -> tuple[str, ...]:
         if self.problem:

@@ -9,11 +9,11 @@ from dataclasses import replace
 from typing import Any
 
 from ...errors import InputError, UsageError
+from ..annotations.formats import is_annotation, read_layers
+from ..annotations.layer import Layer
 from ..options import ReadOptions
-from ..truth.partners import Partners
-from ..truth.values import class_values, is_value
-from .formats import is_annotation, read_layers
-from .layer import Layer
+from .paired import Paired
+from .values import class_values, is_value
 
 # Find each feature's class among its properties, and number the classes.
 
@@ -113,7 +113,7 @@ def _plain(field: str) -> str:
 log = logging.getLogger(__name__)
 
 
-def with_class_names(truths: Iterable[Partners], options: ReadOptions) -> ReadOptions:
+def with_class_names(truths: Iterable[Paired], options: ReadOptions) -> ReadOptions:
     """Return `options` with the classes filled in. A file that cannot be read is left to fail with its image."""
     files = {path: each.shared for each in truths for path in each.paths if is_annotation(path)}
     found = set[str]()
