@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..errors import UsageError
-from ..reading.carried import CarriedClass
+from ..reading.class_tables import StoredClass
 from ..reading.truth.labelmap import palette_of
 from ..scoring.confusion import Confusion
 from ..scoring.meaning import meaning_of
@@ -38,7 +38,7 @@ def evaluate(
     within = result.ids > 0 if unlabeled == "ignore" else None
     scores = Scorer(maps, "none" if classes else match, within=within, boundaries=boundaries).score(result)
     if classes:
-        model = {label: CarriedClass(each.name, each.value, each.color) for label, each in enumerate(classes, 1)}
+        model = {label: StoredClass(each.name, each.value, each.color) for label, each in enumerate(classes, 1)}
         meaning = meaning_of(model, maps[0].names, Confusion.pooled(scores.confusions), palette_of(scores.legends))
         scores = scores.translated(meaning.values)
     return {name: value for name, value in scores.metrics.items() if name != "boundary_counts"}

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from ..reading.block import Block
-from ..reading.carried import carried_classes
+from ..reading.class_tables import stored_classes
 from ..reading.raster import Raster, block_rows
 from ..reading.truth.files import open_labels
 from ..reading.truth.labelmap import LabelMap
@@ -25,7 +25,7 @@ class LabelSource(NamedTuple):
     @staticmethod
     def open(path: str, max_megapixels: float) -> "LabelSource":
         raster = open_labels(path, max_megapixels)
-        names = dict(raster.class_names) or {label: each.name for label, each in carried_classes(path).items()}
+        names = dict(raster.class_names) or {label: each.name for label, each in stored_classes(path).items()}
         return LabelSource(raster, names)
 
     def of_segment(self, names: Names) -> "LabelSource":

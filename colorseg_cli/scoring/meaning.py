@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..reading.carried import CarriedClass
+from ..reading.class_tables import StoredClass
 from ..reading.truth.classes import BACKGROUND
 from ..reading.truth.values import class_name, class_values, is_value
 from .confusion import UNLABELED, UNMATCHED, Confusion
 from .matching import match
 from .overlap import Overlap
 
-Classes = Mapping[int, CarriedClass]  # a model's, by label
+Classes = Mapping[int, StoredClass]  # a model's, by label
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ import numpy as np
 import tifffile
 from isal import isal_zlib
 
-from ..reading.carried import CLASSES_TAG
+from ..reading.class_tables import CLASSES_TAG
 from ..reading.gdal.formats import CLASS_TAG
 from ..reading.grid import Georeference
 from ..reading.raster import Raster

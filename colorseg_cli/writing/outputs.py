@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import Any, BinaryIO, ClassVar
 
-from ..reading.carried import CLASSES_KEY, CarriedClass, classes_text
+from ..reading.class_tables import CLASSES_KEY, StoredClass, classes_text
 from ..reading.ground import label_areas
 from ..reading.raster import block_rows
 from ..reading.scale import SIZE_KEY
@@ -99,7 +99,7 @@ def tiff_files(subject: Subject) -> dict[str, Writer]:
 
 
 def _classes(subject: Subject) -> str:
-    classes = [CarriedClass(each.name, each.value, each.color) for each in subject.result.classes]
+    classes = [StoredClass(each.name, each.value, each.color) for each in subject.result.classes]
     return classes_text(classes) if classes else ""
 
 

@@ -11,7 +11,7 @@ from ...inputs.discovery import Input
 from ...inputs.pairing import Location, pair_truth
 from ...inputs.source import Source, sources_of
 from ...measuring.question import Ratio
-from ...reading.carried import CarriedClass, carried_classes
+from ...reading.class_tables import StoredClass, stored_classes
 from ...reading.options import ReadOptions
 from ...reading.truth.paired import Paired
 from ...support.layout import STATE_FOLDER
@@ -50,7 +50,7 @@ class Item(NamedTuple):
 class Work(NamedTuple):
     items: list[Item]
     unpaired: list[Input]  # truth that has no label map
-    classes: dict[int, CarriedClass]  # of the model that made the label maps, if one did
+    classes: dict[int, StoredClass]  # of the model that made the label maps, if one did
     config: str | None  # the path of the settings that `segment` made them with
 
 
@@ -85,15 +85,15 @@ def find_work(request: Request) -> Work:
     return Work(items, [] if request.subset else truths.unpaired, classes, config)
 
 
-def _classes_in_tables(results: Results, paths: Sequence[str]) -> dict[int, CarriedClass]:
+def _classes_in_tables(results: Results, paths: Sequence[str]) -> dict[int, StoredClass]:
     """Only the label maps have the colors of the model's truth, and one that was corrected may have lost them."""
-    tried = map(carried_classes, paths[:MOST_TRIED] if results.classes else ())
+    tried = map(stored_classes, paths[:MOST_TRIED] if results.classes else ())
     colors = {label: each.color for label, each in next(filter(None, tried), {}).items()}
-    return {label: CarriedClass(*each, colors.get(label)) for label, each in results.classes.items()}
+    return {label: StoredClass(*each, colors.get(label)) for label, each in results.classes.items()}
 
 
-def _classes_in_files(paths: Sequence[str], match: str) -> dict[int, CarriedClass]:
-    kinds = {tuple(carried_classes(path).items()): path for path in paths if match == "auto"}
+def _classes_in_files(paths: Sequence[str], match: str) -> dict[int, StoredClass]:
+    kinds = {tuple(stored_classes(path).items()): path for path in paths if match == "auto"}
     kinds.pop((), None)
     if len(kinds) > 1:
         raise UsageError(

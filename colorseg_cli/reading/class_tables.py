@@ -13,22 +13,22 @@ CLASSES_KEY = "Classes"  # of a PNG's text
 CLASSES_TAG = 65000  # the first of TIFF's tags for private use
 
 
-class CarriedClass(NamedTuple):
+class StoredClass(NamedTuple):
     name: str
     value: str | None  # in the truth that the model was fitted to
     color: str | None  # of that value, if the truth had a palette
 
 
-def classes_text(classes: Iterable[CarriedClass]) -> str:
+def classes_text(classes: Iterable[StoredClass]) -> str:
     """List the classes of the labels from 1 up, in ASCII."""
     return json.dumps([each._asdict() for each in classes], separators=(",", ":"))
 
 
-def carried_classes(path: str) -> dict[int, CarriedClass]:
+def stored_classes(path: str) -> dict[int, StoredClass]:
     """Return the classes by label. A file that has none, or cannot be read, gives none."""
     with suppress(InputError), blaming_the_file(), open(path, "rb") as file:
         if is_signed(path) and (text := _in_png(file) if file.read(8).startswith(b"\x89PNG") else _in_tiff(path)):
-            return {label: CarriedClass(**each) for label, each in enumerate(json.loads(text), 1)}
+            return {label: StoredClass(**each) for label, each in enumerate(json.loads(text), 1)}
     return {}
 
 
