@@ -18,7 +18,7 @@ from .scale import pixel_size_of
 from .stored import ReadMode, Stored, looks_like_a_mask
 from .tiff_pages import JPEG_COMPRESSIONS, LERC, Frame, PageRows, Plane, first_frame
 
-UNCOMPRESSED, LZW, APERIO_YCBCR = 1, 5, 33003
+UNCOMPRESSED, APERIO_YCBCR = 1, 33003
 UNDERSTOOD = (
     PHOTOMETRIC.MINISWHITE,
     PHOTOMETRIC.MINISBLACK,
@@ -165,12 +165,6 @@ def _load(path: str, plane: Plane) -> Array:
     page, threads = plane.page, workspace().threads
     if page.compression == LERC or plane.offsets is not page.dataoffsets:
         return PageRows(path, plane).read(slice(0, page.imagelength))
-    plain_rgb = page.photometric == PHOTOMETRIC.RGB and page.axes == "YXS" and page.bitspersample in (8, 16)
-    if page.compression == LZW and plain_rgb and threads == 1:
-        from .lzw import decode_strips
-
-        if (pixels := decode_strips(plane)) is not None:
-            return pixels
     return _side_by_side(list(page.asarray(squeeze=False, maxworkers=threads)[:, 0]))
 
 
