@@ -20,7 +20,7 @@ from rasterio.transform import Affine
 from rasterio.warp import transform_geom
 
 from colorseg_cli import Settings, load_settings
-from colorseg_cli.clustering.cmeans import ESTIMATORS
+from colorseg_cli.clustering.colorrcp import ESTIMATORS
 from colorseg_cli.config import presets
 from colorseg_cli.settings import ABOUT, ALLOWED
 

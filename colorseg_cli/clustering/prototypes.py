@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..support.arrays import Counts, Doubles, Floats, Labels
-from . import kernels
-from .kernels import Loss
 from .nearest import nearest, nearest_combination
+from .objective import SQUARED, Loss, Work, weigh
 
 if TYPE_CHECKING:
-    from .gaussians import Shapes
+    from .mixture import Shapes
 
-HARD: Loss = (kernels.SQUARED, False, 1.0)
+HARD = Loss(SQUARED, classical=False, fuzzifier=1.0)
 GAUSSIAN_MARGIN = 3.0  # about one point in 10,000 lies this much farther from a Gaussian than √axes
 
 
@@ -46,8 +45,7 @@ class Prototypes(NamedTuple):
         """Return the memberships (clusters, count) of points (dimensions, count). Each column sums to 1."""
         if self.shapes:
             return self.shapes.posteriors(planes, self.centers)
-        clusters, count = len(self.centers), planes.shape[1]
-        work = np.empty((2 * clusters + 2, count), np.float32)
-        kernels.weigh(planes, np.ones(count, np.float32), self.centers, self.radii, self.loss, work)
-        shares: Floats = work[:clusters] / work[:clusters].sum(axis=0)
+        work = Work.empty(len(self.centers), planes.shape[1])
+        weigh(planes, np.ones(planes.shape[1], np.float32), self.centers, self.radii, self.loss, work)
+        shares: Floats = work.shares / work.shares.sum(axis=0)
         return shares

@@ -1,4 +1,15 @@
-"""Rough-set K-means (Halder and Dasgupta 2012): a decision table turns random pixels into starting centers."""
+"""Rough-set K-means: a decision table turns random pixels into starting centers.
+
+A. Halder and A. Dasgupta, "Color Image Segmentation using Rough Set based K-Means Algorithm", International Journal
+of Computer Applications 57(12), 32-37, 2012, doi:10.5120/9170-3819.
+
+    Section 4.2.1   √pixels random candidates               `draw_candidates`
+    Equation 5      their π-memberships                     `pi_memberships`
+    Section 4.2.2   the decision table                      `decision_table`
+    Section 4.2.3   redundant candidates become one         `rough_centers`
+    Section 4.1     K-means in each plane, then combined    `rough_kmeans`
+    Equation 11     Turi's validity index                   `partition.turi_index`
+"""
 
 import functools
 import itertools
@@ -10,14 +21,12 @@ import numpy as np
 from ..errors import InputError
 from ..features.histogram import Histogram, PointCloud
 from ..settings import Settings
-from ..support.arrays import Doubles, Floats
-from . import kernels
-from .cmeans import radius_of
-from .kernels import Loss, Stop
+from ..support.arrays import Bools, Doubles, Floats
+from .colorrcp import radius_of
 from .nearest import nearest
-from .partition import Partition, partition, squared_gaps, turi_index
+from .objective import SQUARED, Loss, Stop
+from .partition import Partition, RatedCenters, filled, merge_closest, partition, pushed_apart, squared_gaps, turi_index
 from .prototypes import HARD, Prototypes
-from .separation import RatedCenters, filled, merge_closest, pushed_apart
 from .solver import Solver
 
 LEVELS = 256  # bins of one plane's histogram
@@ -34,7 +43,7 @@ def rough_kmeans(cloud: PointCloud, settings: Settings) -> Prototypes:
     levels = []
     for plane in cloud.sampled.points:
         solver = _solver(Histogram(plane[None], cloud.sampled.weights).binned(LEVELS), HARD, settings)
-        centers = rough_centers(solver.histogram, settings)
+        centers = rough_centers(draw_candidates(solver.histogram, settings.seed), settings.rough_threshold)
         if settings.clusters != "auto":
             centers = _resized(solver, centers, settings.clusters)
         levels.append(np.array(sorted(set(solver.descend(centers, _stop(settings)).centers.flat))))
@@ -50,7 +59,8 @@ def rough_kmeans_joint(cloud: PointCloud, settings: Settings) -> Prototypes:
     Running K-means again after the merges would draw the centers together, and raise the index by a third.
     """
     histogram = cloud.binned
-    solver, start = _solver(histogram, HARD, settings), rough_centers(histogram, settings)
+    solver = _solver(histogram, HARD, settings)
+    start = rough_centers(draw_candidates(histogram, settings.seed), settings.rough_threshold)
     if settings.clusters == "auto":
         stages = sorted(_merges(_settled(solver, start), 2), key=lambda stage: _cost(*stage))
         trials = [filled(histogram, centers) for _, centers in stages[:FINALISTS]]
@@ -63,20 +73,27 @@ def rough_kmeans_joint(cloud: PointCloud, settings: Settings) -> Prototypes:
 def rough_fcm(cloud: PointCloud, settings: Settings) -> Prototypes:
     """Start fuzzy c-means from the centers of `rough_kmeans_joint`."""
     centers = rough_kmeans_joint(cloud, settings).centers
-    return _solver(cloud.binned, (kernels.SQUARED, False, settings.fuzzifier), settings).finish(centers)
+    return _solver(cloud.binned, Loss(SQUARED, classical=False, fuzzifier=settings.fuzzifier), settings).finish(centers)
 
 
-def rough_centers(histogram: Histogram, settings: Settings) -> Floats:
-    """Draw √pixels candidates, and replace those that the decision table cannot tell apart by their mean.
-
-    The paper asks for equal memberships, which merges almost nothing. Here an attribute is "membership ≥ threshold".
-    """
+def draw_candidates(histogram: Histogram, seed: int) -> Doubles:
+    """Draw about √pixels pixels, as (planes, count)."""
     pixels = histogram.weights.cumsum(dtype=np.float64)
     count = min(max(math.isqrt(int(pixels[-1])), LEVELS), MAX_CANDIDATES)
-    bins = pixels.searchsorted(pixels[-1] * _dice(settings.seed, count))
-    candidates = histogram.points.take(bins, axis=1).astype(np.float64)
-    memberships = pi_memberships(candidates).reshape(-1, count)
-    table = np.packbits(memberships >= settings.rough_threshold, axis=0).T
+    return histogram.points.take(pixels.searchsorted(pixels[-1] * _dice(seed, count)), axis=1).astype(np.float64)
+
+
+def decision_table(candidates: Doubles, threshold: float) -> Bools:
+    """Say for each candidate whether it is low, medium or high in each plane: (count, 3·planes).
+
+    The paper compares the memberships themselves, which merges almost nothing.
+    """
+    return (pi_memberships(candidates) >= threshold).reshape(-1, candidates.shape[1]).T
+
+
+def rough_centers(candidates: Doubles, threshold: float) -> Floats:
+    """Replace the candidates that the decision table cannot tell apart by their mean, the most common first."""
+    table = np.packbits(decision_table(candidates, threshold), axis=1)
     rows = np.ascontiguousarray(table).view(f"S{table.shape[1]}").ravel()
     _, classes, sizes = np.unique(rows, return_inverse=True, return_counts=True)
     means = np.array([np.bincount(classes, plane) for plane in candidates]) / sizes
@@ -109,7 +126,7 @@ def _solver(histogram: Histogram, loss: Loss, settings: Settings) -> Solver:
 
 
 def _stop(settings: Settings) -> Stop:
-    return 0.0, SHIFT, settings.max_iterations
+    return Stop(0.0, SHIFT, settings.max_iterations)
 
 
 def _settled(solver: Solver, centers: Floats) -> Partition:

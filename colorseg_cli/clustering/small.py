@@ -1,4 +1,9 @@
-"""Small classes: find them, and tell them from outliers."""
+"""Tell small classes from outliers: keep a lesion, a berry or a red car, but no dead pixels or salt and pepper.
+
+By color alone the two look alike. They differ in that a class's pixels lie next to each other, so the centers stay as
+they are if the cloud does not know its points' neighbors. A *clump* is a set of like colors that no large class
+explains. Its lengths are measured against its distance from those classes.
+"""
 
 import numpy as np
 
@@ -7,10 +12,6 @@ from ..support.arrays import Floats
 from ..support.jit import helper, kernel
 from .nearest import nearest
 
-# Look among the points that no class explains for a clump of like colors that lie next to each other.
-#
-# All lengths are measured against a point's distance from the large classes.
-
 f32 = np.float32
 
 TRIALS = 64  # the most points to try as the clump's center
@@ -18,6 +19,55 @@ NEAR = 0.5  # how far a clump reaches
 SOLID = 0.5  # the least share of it whose neighbors are near too
 CORE = 0.3  # a clump between two classes must have a dense core of this reach...
 CORE_SHARE, CORE_MARGIN = 0.6, 5  # ...with this share of the points around, and so many more; a soft edge has a third
+
+SPECK_SHARE = 0.08  # a cluster with more of the pixels is no noise
+LONELY = 0.1  # specks have neighbors of their kind at most this much more often than by chance; a thin line has 1/4
+ORDERLY = 0.7  # in an image where fewer pixels are like their neighbors, standing alone says nothing
+
+MAX_SMALL = 3
+LEAST_SHARE = 0.0015  # of the pixels
+LEAST_POINTS = 5  # of the sample
+VIVID = 12.0  # how far a small class lies from every other, in 8-bit levels...
+CLEAR = 2.5  # ...and in root mean square errors
+DISTINCT = 0.4  # the least share of its pixels that lie so far, or it is only the tail of a large class
+
+
+def without_specks(cloud: PointCloud, centers: Floats) -> Floats:
+    """Drop the small clusters whose pixels stand alone."""
+    if cloud.neighbors is None:
+        return centers
+    own = nearest(cloud.sampled.points, centers)[0]
+    points = np.bincount(own, minlength=len(centers) + 1)[1:]
+    if points.min() > SPECK_SHARE * len(own):
+        return centers
+    lonely = own[own != nearest(cloud.neighbors, centers)[0]]
+    pairs, shares = points - np.bincount(lonely, minlength=len(centers) + 1)[1:], points / len(own)
+    kept = (shares > SPECK_SHARE) | (pairs > points * (shares + LONELY))
+    return centers[kept] if pairs.sum() >= ORDERLY * len(own) else centers
+
+
+def with_small_classes(cloud: PointCloud, centers: Floats, radius: float) -> Floats:
+    """Add a center for each class that is too small to lower the error much, but plain to see."""
+    if cloud.neighbors is None:
+        return centers
+    points, weights = cloud.sampled
+    shares, distances = weights / weights.sum(), nearest(points, centers)[1]
+    gap = max(VIVID**2, CLEAR**2 * float(np.minimum(distances, radius**2) @ shares))
+    far = np.flatnonzero(distances > gap)
+    for _ in range(MAX_SMALL):
+        if len(far) < LEAST_POINTS:
+            break
+        outliers, neighbors = points.take(far, axis=1), cloud.neighbors.take(far, axis=1)
+        center = densest_clump(Histogram(outliers, shares[far]), neighbors, distances[far], centers)
+        if center is None:
+            break
+        members = nearest(points, center)[1] < distances
+        gone = members[far]
+        distinct, far = shares[far[gone]], far[~gone]
+        enough = len(distinct) >= LEAST_POINTS and distinct.sum() >= max(LEAST_SHARE, DISTINCT * (shares @ members))
+        if enough and ((centers - center) ** 2).sum(axis=1).min() > gap:
+            centers = np.concatenate([centers, center])
+    return centers
 
 
 def densest_clump(outliers: Histogram, neighbors: Floats, distances: Floats, centers: Floats) -> Floats | None:
@@ -90,58 +140,3 @@ def _from_blends(points: Floats, trial: int, centers: Floats) -> float:
             if 0 < overlap < length:
                 least = min(least, offset - overlap * overlap / length)
     return least
-
-
-# Tell small classes from outliers: keep a lesion, a berry or a red car, but no dead pixels or salt and pepper.
-#
-# By color alone the two look alike. They differ in that a class's pixels lie next to each other, so both functions
-# leave the centers as they are if the cloud does not know its points' neighbors.
-
-SPECK_SHARE = 0.08  # a cluster with more of the pixels is no noise
-LONELY = 0.1  # specks have neighbors of their kind at most this much more often than by chance; a thin line has 1/4
-ORDERLY = 0.7  # in an image where fewer pixels are like their neighbors, standing alone says nothing
-
-MAX_SMALL = 3
-LEAST_SHARE = 0.0015  # of the pixels
-LEAST_POINTS = 5  # of the sample
-VIVID = 12.0  # how far a small class lies from every other, in 8-bit levels...
-CLEAR = 2.5  # ...and in root mean square errors
-DISTINCT = 0.4  # the least share of its pixels that lie so far, or it is only the tail of a large class
-
-
-def without_specks(cloud: PointCloud, centers: Floats) -> Floats:
-    """Drop the small clusters whose pixels stand alone."""
-    if cloud.neighbors is None:
-        return centers
-    own = nearest(cloud.sampled.points, centers)[0]
-    points = np.bincount(own, minlength=len(centers) + 1)[1:]
-    if points.min() > SPECK_SHARE * len(own):
-        return centers
-    lonely = own[own != nearest(cloud.neighbors, centers)[0]]
-    pairs, shares = points - np.bincount(lonely, minlength=len(centers) + 1)[1:], points / len(own)
-    kept = (shares > SPECK_SHARE) | (pairs > points * (shares + LONELY))
-    return centers[kept] if pairs.sum() >= ORDERLY * len(own) else centers
-
-
-def with_small_classes(cloud: PointCloud, centers: Floats, radius: float) -> Floats:
-    """Add a center for each class that is too small to lower the error much, but plain to see."""
-    if cloud.neighbors is None:
-        return centers
-    points, weights = cloud.sampled
-    shares, distances = weights / weights.sum(), nearest(points, centers)[1]
-    gap = max(VIVID**2, CLEAR**2 * float(np.minimum(distances, radius**2) @ shares))
-    far = np.flatnonzero(distances > gap)
-    for _ in range(MAX_SMALL):
-        if len(far) < LEAST_POINTS:
-            break
-        outliers, neighbors = points.take(far, axis=1), cloud.neighbors.take(far, axis=1)
-        center = densest_clump(Histogram(outliers, shares[far]), neighbors, distances[far], centers)
-        if center is None:
-            break
-        members = nearest(points, center)[1] < distances
-        gone = members[far]
-        distinct, far = shares[far[gone]], far[~gone]
-        enough = len(distinct) >= LEAST_POINTS and distinct.sum() >= max(LEAST_SHARE, DISTINCT * (shares @ members))
-        if enough and ((centers - center) ** 2).sum(axis=1).min() > gap:
-            centers = np.concatenate([centers, center])
-    return centers

@@ -9,13 +9,13 @@ import numpy as np
 from ..features.histogram import Histogram
 from ..settings import Settings
 from ..support.arrays import Doubles, Floats, aligned_floats
-from . import kernels
-from .kernels import Loss, Stop
+from . import objective
+from .objective import Loss, Stop, Work
 from .prototypes import Prototypes
 
 VECTOR = 64  # bins are padded to a multiple of this, so that no loop has a scalar tail
 SETTLED = 0.02  # in levels; prototypes this close to their targets stay
-TRIAL: Stop = (1e-2, 0.0, 20)  # starts are compared after a short descent, and only the best goes on
+TRIAL = Stop(1e-2, 0.0, 20)  # starts are compared after a short descent, and only the best goes on
 
 
 class Fit(NamedTuple):
@@ -32,7 +32,8 @@ class Solver:
         padded[:, histogram.size :] = 0
         padded[:-1, : histogram.size], padded[-1, : histogram.size] = histogram
         self._padded = padded[:-1], padded[-1]
-        self._rooms: dict[int, tuple[Doubles, Floats]] = {}
+        self._seeding_room = aligned_floats(5, padded.shape[1])
+        self._rooms: dict[int, tuple[Doubles, Work]] = {}
 
     def best_start(self, clusters: int, starts: int = 0) -> Fit:
         """Try several seeded starts. With fewer colors than `clusters`, each color is a cluster."""
@@ -45,10 +46,10 @@ class Solver:
     def descend(self, centers: Floats, stop: Stop | None = None, radii: Doubles | None = None) -> Fit:
         """Improve a copy of `centers`, by default until the settings' tolerance is met."""
         centers = centers.copy()
-        stop = stop or (self.settings.tolerance, SETTLED, self.settings.max_iterations)
+        stop = stop or Stop(self.settings.tolerance, SETTLED, self.settings.max_iterations)
         equal_radii, work = self._room(len(centers))
         radii, trail = equal_radii if radii is None else radii, np.zeros((2, *centers.shape), np.float32)
-        return Fit(kernels.descend(self._padded, centers, radii, self.loss, stop, work, trail), centers)
+        return Fit(objective.descend(self._padded, centers, radii, self.loss, stop, work, trail), centers)
 
     def finish(self, centers: Floats) -> Prototypes:
         return self.prototypes(self.descend(centers).centers)
@@ -63,14 +64,13 @@ class Solver:
             return self.histogram.points.T[random.choice(len(shares), clusters, replace=False, p=shares)]
         centers = np.empty((clusters, len(self.histogram.points)), np.float32)
         dice = _dice(self.settings.seed, start, clusters)
-        kernels.seed(self._padded, centers, self.radius, self.loss, dice, self._room(clusters)[1])
+        objective.seed(self._padded, centers, self.radius, self.loss, dice, self._seeding_room)
         return centers
 
-    def _room(self, clusters: int) -> tuple[Doubles, Floats]:
-        """Return the radii of so many clusters, and the kernels' work array."""
+    def _room(self, clusters: int) -> tuple[Doubles, Work]:
+        """Return the radii of so many clusters, and the kernels' room for them."""
         if clusters not in self._rooms:
-            work = aligned_floats(2 * clusters + 3, len(self._padded[1]))
-            self._rooms[clusters] = np.array([self.radius] * clusters), work
+            self._rooms[clusters] = np.array([self.radius] * clusters), Work.empty(clusters, len(self._padded[1]))
         return self._rooms[clusters]
 
 

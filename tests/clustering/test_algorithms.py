@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import colorseg_cli as colorseg
 from colorseg_cli import settings
-from colorseg_cli.clustering import algorithms, cmeans
+from colorseg_cli.clustering import algorithms, colorrcp
 from colorseg_cli.config import presets
 from colorseg_cli.features.space import IJK
 
@@ -20,7 +20,7 @@ FOUR = np.array([(180, 60, 50), (60, 160, 70), (60, 80, 180), (190, 180, 70)])
 
 def test_the_tables_match_the_settings():
     assert tuple(algorithms.ALGORITHMS) == settings.ALGORITHMS
-    assert tuple(cmeans.ESTIMATORS) == settings.ESTIMATORS
+    assert tuple(colorrcp.ESTIMATORS) == settings.ESTIMATORS
 
 
 @pytest.mark.parametrize("preset", presets())

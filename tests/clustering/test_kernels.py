@@ -11,8 +11,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import pdist
 
 from colorseg_cli import Settings
-from colorseg_cli.clustering import kernels
+from colorseg_cli.clustering import objective
 from colorseg_cli.clustering.nearest import nearest, nearest_color, nearest_combination
+from colorseg_cli.clustering.objective import Loss, Stop, Work
 from colorseg_cli.clustering.partition import least_squared_gap
 from colorseg_cli.clustering.rough import pi_memberships
 from colorseg_cli.clustering.solver import Solver
@@ -20,7 +21,7 @@ from colorseg_cli.features.histogram import Histogram
 
 seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 LOSSES = [
-    (estimator, classical, m) for estimator in range(6) for classical in (False, True) for m in (1.0, 1.3, 2.0, 3.0)
+    Loss(estimator, classical, m) for estimator in range(6) for classical in (False, True) for m in (1.0, 1.3, 2.0, 3.0)
 ]
 
 
@@ -38,19 +39,19 @@ def test_one_step_and_each_influence_function(loss):
         random.normal(0, 15, (4, 3)).astype(np.float32),
         random.uniform(25, 45, 4),
     )
-    work = np.empty((10, histogram.size), np.float32)
-    objective = kernels.weigh(*histogram, centers, radii, loss, work)
+    work = Work.empty(4, histogram.size)
+    total = objective.weigh(*histogram, centers, radii, loss, work)
     expected, memberships, pulls = twins.weigh(*histogram, centers, radii, loss)
-    assert objective == pytest.approx(expected, rel=1e-4)
-    assert_allclose(work[:4] / work[:4].sum(axis=0), memberships, atol=1e-4)
-    assert_allclose(work[4:8] * work[-1], pulls, atol=2e-3, rtol=1e-3)
+    assert total == pytest.approx(expected, rel=1e-4)
+    assert_allclose(work.shares / work.shares.sum(axis=0), memberships, atol=1e-4)
+    assert_allclose(work.pulls * work.factor, pulls, atol=2e-3, rtol=1e-3)
 
 
 @given(seeds, st.sampled_from(LOSSES), st.integers(1, 6), st.integers(1, 7))
 def test_the_objective_never_rises(random, loss, dimensions, clusters):
     histogram = cloud(random, dimensions)
     solver, start = Solver(histogram, loss, 30.0, Settings()), histogram.points.T[:clusters] + np.float32(0.5)
-    fits = [solver.descend(start, (0.0, 0.0, steps)) for steps in range(15)]
+    fits = [solver.descend(start, Stop(0.0, 0.0, steps)) for steps in range(15)]
     assert (np.diff([fit.objective for fit in fits]) <= 0).all()
     assert fits[-1].objective == pytest.approx(
         twins.weigh(*histogram, fits[-1].centers, np.full(clusters, 30.0), loss)[0], rel=1e-3
@@ -59,7 +60,7 @@ def test_the_objective_never_rises(random, loss, dimensions, clusters):
 
 @pytest.mark.parametrize("estimator", range(6))
 def test_descent_ends_on_its_targets(estimator):
-    histogram, loss = cloud(np.random.default_rng(2), 2, spread=12), (estimator, False, 2.0)
+    histogram, loss = cloud(np.random.default_rng(2), 2, spread=12), Loss(estimator, False, 2.0)
     solver = Solver(histogram, loss, 30.0, Settings())
     centers = solver.finish(solver.best_start(3).centers).centers
     pulls = twins.weigh(*histogram, centers, np.full(3, 30.0), loss)[2]
@@ -69,14 +70,14 @@ def test_descent_ends_on_its_targets(estimator):
 def test_long_steps_beat_safe_ones():
     histogram, loss, radii = (
         cloud(np.random.default_rng(2), 2, spread=12),
-        (kernels.HAMPEL, False, 2.0),
+        Loss(objective.HAMPEL, False, 2.0),
         np.full(3, 30.0),
     )
     start = centers = histogram.points.T[:3].copy()
     for _ in range(12):
         pulls = twins.weigh(*histogram, centers, radii, loss)[2]
         centers = centers + (pulls @ histogram.points.T / pulls.sum(axis=1, keepdims=True) - centers) / 3
-    reached = Solver(histogram, loss, 30.0, Settings()).descend(start, (0.0, 0.0, 12)).objective
+    reached = Solver(histogram, loss, 30.0, Settings()).descend(start, Stop(0.0, 0.0, 12)).objective
     assert reached < 0.998 * twins.weigh(*histogram, centers, radii, loss)[0]
 
 
@@ -84,8 +85,8 @@ def test_long_steps_beat_safe_ones():
 def test_seeding(estimator):
     random = np.random.default_rng(3)
     histogram, dice, centers = cloud(random), random.random((5, 3)), np.empty((5, 3), np.float32)
-    kernels.seed(
-        tuple(histogram), centers, 30.0, (estimator, False, 2.0), dice, np.empty((5, histogram.size), np.float32)
+    objective.seed(
+        tuple(histogram), centers, 30.0, Loss(estimator, False, 2.0), dice, np.empty((5, histogram.size), np.float32)
     )
     assert_array_equal(centers, twins.seed(*histogram, 30.0, estimator, dice))
 

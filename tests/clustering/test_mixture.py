@@ -10,8 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
 import colorseg_cli as colorseg
-from colorseg_cli.clustering import gaussians
-from colorseg_cli.clustering.gaussians import Shapes
+from colorseg_cli.clustering.mixture import Shapes, refine
 
 seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 PARTS = np.repeat([1, 2, 3], [1000, 1400, 1600]).reshape(50, 80)
@@ -61,7 +60,7 @@ def test_one_round_of_expectation_maximization(random, clusters, axes):
     fitted = mixture(random, clusters, axes)
     points, counts = random.normal(0, 5, (axes, 500)).astype("f"), random.integers(1, 9, 500).astype("f")
     shares = posteriors(points, *fitted) * counts
-    gaussians.refine((points, counts), fitted, 0.5, 1, np.empty((axes, axes)), np.empty((clusters + 2, 500), "f"))
+    refine((points, counts), fitted, 0.5, 1, np.empty((axes, axes)), np.empty((clusters + 2, 500), "f"))
     for share, center, covariance, weight in zip(shares, *fitted, strict=True):
         assert weight == pytest.approx(share.sum(), rel=1e-3)
         assert_allclose(center, np.average(points, 1, share), atol=0.01)

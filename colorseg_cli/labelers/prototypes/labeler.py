@@ -8,8 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from ...clustering.algorithms import cluster
-from ...clustering.gaussians import Shapes
+from ...clustering.mixture import Shapes
 from ...clustering.nearest import nearest_color
+from ...clustering.objective import Loss
 from ...clustering.prototypes import Prototypes
 from ...errors import UsageError
 from ...features.display import Display
@@ -33,8 +34,6 @@ from ..base import (
     space_entry,
     space_from,
 )
-
-# Prototypes in their feature space: all that it takes to label pixels.
 
 MEMBERSHIP_CELLS = 1 << 18  # pixels × clusters to weigh at once
 
@@ -111,9 +110,6 @@ class PrototypeLabeler(ImageLabeler):
         return shares if block.valid is None else shares * block.valid[..., None]
 
 
-# Prototypes that many images share, grouped into classes, and their part of a model file.
-
-
 @dataclass(frozen=True)
 class SharedPrototypes(PrototypeLabeler, SharedLabeler):
     kind = "prototypes"
@@ -154,7 +150,7 @@ class SharedPrototypes(PrototypeLabeler, SharedLabeler):
             }
             for number, (color, share, radius, center) in enumerate(rows, 1)
         ]
-        loss = dict(zip(("estimator", "classical", "fuzzifier"), self.prototypes.loss, strict=True))
+        loss = self.prototypes.loss._asdict()
         entries = {"clusters": clusters, "space": space_entry(self.space, self.display), "loss": loss}
         if shapes := self.prototypes.shapes:
             entries["shapes"] = _shapes_entry(shapes)
@@ -168,7 +164,7 @@ class SharedPrototypes(PrototypeLabeler, SharedLabeler):
         prototypes = Prototypes(
             np.array([finite(cluster["prototype"]) for cluster in clusters], np.float32),
             np.array(finite([cluster["radius"] for cluster in clusters])),
-            (int(loss["estimator"]), bool(loss["classical"]), float(loss["fuzzifier"])),
+            Loss(int(loss["estimator"]), bool(loss["classical"]), float(loss["fuzzifier"])),
             shapes=_shapes(document["shapes"], len(clusters), len(space.weights)) if "shapes" in document else None,
         )
         labels = class_labels(document["classes"], names, [cluster["cluster"] for cluster in clusters])

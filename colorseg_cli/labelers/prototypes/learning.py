@@ -6,9 +6,8 @@ from itertools import chain
 import numpy as np
 
 from ...clustering.algorithms import cluster
-from ...clustering.cmeans import kmeans
-from ...clustering.gaussians import Shapes
-from ...clustering.mixture import MAX_AXES
+from ...clustering.baselines import kmeans
+from ...clustering.mixture import MAX_AXES, Shapes
 from ...clustering.nearest import nearest
 from ...clustering.prototypes import HARD, Prototypes
 from ...errors import InputError
@@ -22,12 +21,22 @@ from ...support.arrays import Array, Bools, Bytes, Counts, Doubles, Floats, Labe
 from ..samples import ImageSample, class_samples, class_values_in
 from .labeler import SharedPrototypes
 
-# Give prototypes their classes, and move them to where they tell the classes apart best.
-
 ROUNDS = 120
 FIRST_STEP = 1.0  # in 8-bit levels; it falls to 0 over the rounds
 SHARPNESS = 3.0  # of the smooth step that stands in for counting errors
 MOMENTUM, MEMORY = 0.8, 0.9  # of the gradient's running mean and mean square
+
+PARTS = (1, 2, 4, 8)  # how many shapes each class may get
+LEAST_GAIN = 0.1  # in mean IoU on the training pixels, for preferring more parts
+LEAST_POINTS = 30  # that each part of a class needs
+PART_BINS = 1024
+POOLING = 0.4  # each covariance moves this far toward the mean of all, since a few polygons show only part of a class
+RIDGE, RELATIVE_RIDGE = 0.003, 0.01  # added to each variance: in squared levels, and as a share of the mean one
+FREEDOM = 4.0  # heavy tails keep a broad class from taking every pixel that is a little unusual
+
+BINS = 8192
+SUPERVISED_CLUSTERS = 128  # what `clusters: auto` means when there is truth to merge them by
+DIP = 0.05  # how far below 0 positive data may go, as a share of their highest value
 
 
 def vote(centers: Floats, classes: Sequence[Histogram]) -> tuple[Floats, Counts]:
@@ -93,17 +102,6 @@ def _descent(centers: Floats, is_own: Bools, histogram: Histogram) -> Doubles:
     return descent
 
 
-# Describe each true class by its own shape: regularized discriminant analysis (Friedman 1989).
-
-PARTS = (1, 2, 4, 8)  # how many shapes each class may get
-LEAST_GAIN = 0.1  # in mean IoU on the training pixels, for preferring more parts
-LEAST_POINTS = 30  # that each part of a class needs
-PART_BINS = 1024
-POOLING = 0.4  # each covariance moves this far toward the mean of all, since a few polygons show only part of a class
-RIDGE, RELATIVE_RIDGE = 0.003, 0.01  # added to each variance: in squared levels, and as a share of the mean one
-FREEDOM = 4.0  # heavy tails keep a broad class from taking every pixel that is a little unusual
-
-
 def fit_shapes(classes: Sequence[Histogram], settings: Settings) -> tuple[Prototypes, Labels]:
     """Return the shapes and their labels. With `clusters: auto`, classes are split only if that helps a lot."""
     if settings.clusters != "auto":
@@ -154,13 +152,6 @@ def _score(prototypes: Prototypes, labels: Labels, classes: Sequence[Histogram])
         np.bincount(prototypes.assign(points, labels)[0], weights, len(classes) + 1)[1:] for points, weights in classes
     ]
     return float(mean_iou(np.array(confusion)))
-
-
-# Pool many images' samples, and find one set of prototypes for them.
-
-BINS = 8192
-SUPERVISED_CLUSTERS = 128  # what `clusters: auto` means when there is truth to merge them by
-DIP = 0.05  # how far below 0 positive data may go, as a share of their highest value
 
 
 def learn_prototypes(samples: Sequence[ImageSample], settings: Settings) -> SharedPrototypes:

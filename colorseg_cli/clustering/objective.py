@@ -1,20 +1,20 @@
-"""The compiled core of c-means and its variants: losses, memberships, seeding and descent.
+"""The objective Σ n·uᵐ·ρ(z) that ColorRcP and its baselines minimize: losses, memberships, descent and seeding.
 
 Points are planes of shape (dimensions, bins), so that every inner loop runs along the bins and vectorizes.
-Equation numbers are those of Mújica-Vargas et al. (2013), doi:10.1186/1687-5281-2013-63.
+Equation numbers are those of the paper that `colorrcp.py` cites and maps to this code.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from ..support.arrays import Doubles, Floats
+from ..support.arrays import Doubles, Floats, aligned_floats
 from ..support.jit import helper, kernel
 
 f32 = np.float32
 
 SQUARED, SIMPLE_CUT, HAMPEL, GEMAN_MCCLURE, ASAD, INSHA = range(6)
-Loss = tuple[int, bool, float]  # estimator, whether it acts on d/r rather than on d²/r², fuzzifier
 Estimate = tuple[np.float32, np.float32]  # the loss ρ(z) and the influence ψ(z) = ρ′(z)
-Stop = tuple[float, float, int]  # relative change in the objective, distance to the targets, iterations
 
 ZERO, HALF, ONE, TWO = f32(0), f32(0.5), f32(1), f32(2)
 LEAST_Z = f32(1e-15)  # a bin that sits on a prototype belongs to it fully, without a division by zero
@@ -23,6 +23,36 @@ LONGEST_STEP = 8.0  # in units of the way to the target
 SHORTEST_STEP = 1e-3
 ORIGIN, WAY = range(2)  # the rows of a trail
 RUN = 64  # bins that are summed as one vector
+
+
+class Loss(NamedTuple):
+    """What a bin costs a prototype at the distance d, with the radius r."""
+
+    estimator: int  # the code of ρ
+    classical: bool  # whether ρ acts on z = d/r, and not on z = d²/r²
+    fuzzifier: float  # m
+
+
+class Stop(NamedTuple):
+    """A descent ends at the first of these limits."""
+
+    tolerance: float  # the relative change in the objective
+    least_way: float  # from every prototype to its target, along any axis
+    max_iterations: int
+
+
+class Work(NamedTuple):
+    """Room for what `weigh` finds out about each bin."""
+
+    shares: Floats  # (clusters, bins): the memberships u, before they are divided by their sum
+    pulls: Floats  # (clusters, bins): n·uᵐ·ψ, before they are multiplied by `factor`
+    factor: Floats  # (bins,)
+    least: Floats  # (bins,): the least loss over the clusters
+
+    @staticmethod
+    def empty(clusters: int, bins: int) -> "Work":
+        rows = aligned_floats(2 * clusters + 2, bins)
+        return Work(rows[:clusters], rows[clusters:-2], *rows[-2:])
 
 
 @helper
@@ -97,7 +127,6 @@ def _estimate(estimator: int, values: Floats, influences: Floats) -> None:
 def _measure(points: Floats, center: Floats, radius: float, loss: Loss, rows: tuple[Floats, Floats, Floats]) -> None:
     """Fill two rows with each bin's loss for one prototype, and its pull on it. The third row is spare."""
     losses, pull, spare = rows
-    estimator, classical, _ = loss
     last = len(points) - 1
     scale = f32(1 / (radius * radius))
     second, third = min(1, last), min(2, last)  # the first three axes share one pass
@@ -111,30 +140,26 @@ def _measure(points: Floats, center: Floats, radius: float, loss: Loss, rows: tu
         for q in range(len(losses)):
             offset = plane[q] - coordinate
             losses[q] += offset * offset * scale
-    if classical:
+    if loss.classical:
         for q in range(len(losses)):
             losses[q] = spare[q] = np.sqrt(losses[q])
-    _estimate(estimator, losses, pull)
-    if classical:
+    _estimate(loss.estimator, losses, pull)
+    if loss.classical:
         for q in range(len(losses)):
             pull[q] /= spare[q]
 
 
 @kernel
-def weigh(points: Floats, weights: Floats, centers: Floats, radii: Doubles, loss: Loss, work: Floats) -> float:
-    """Compute memberships (equation 12) and return the objective Σ n·u^m·ρ (equation 16, with the bins' counts).
-
-    `work` has at least 2·clusters + 2 rows. The first `clusters` receive the memberships u, and the next the pulls
-    n·u^m·ψ, each up to a factor that all clusters share. For the pulls, that factor is in the last row.
-    """
+def weigh(points: Floats, weights: Floats, centers: Floats, radii: Doubles, loss: Loss, work: Work) -> float:
+    """Fill `work` with the memberships (equation 17) and pulls, and return the objective (equation 16)."""
     clusters, bins = len(centers), len(weights)
-    least, total = work[-2], work[-1]
-    fuzzifier = f32(loss[2])
+    least, total = work.least, work.factor
+    fuzzifier = f32(loss.fuzzifier)
     for q in range(bins):
         least[q] = np.inf
     for j in range(clusters):
-        losses = work[j]
-        _measure(points, centers[j], radii[j], loss, (losses, work[clusters + j], total))
+        losses = work.shares[j]
+        _measure(points, centers[j], radii[j], loss, (losses, work.pulls[j], total))
         for q in range(bins):
             least[q] = losses[q] if losses[q] < least[q] else least[q]
 
@@ -144,7 +169,7 @@ def weigh(points: Floats, weights: Floats, centers: Floats, radii: Doubles, loss
         total[q] = ZERO
     usual = fuzzifier in (ONE, TWO)
     for j in range(clusters):
-        share, pull = work[j], work[clusters + j]
+        share, pull = work.shares[j], work.pulls[j]
         if usual:
             for q in range(bins):
                 ratio = least[q] / share[q]
@@ -174,7 +199,7 @@ def descend(
     radii: Doubles,
     loss: Loss,
     stop: Stop,
-    work: Floats,
+    work: Work,
     trail: Floats,
 ) -> float:
     """Move `centers` downhill in place until one of the limits in `stop` is reached, and return the objective.
@@ -184,21 +209,19 @@ def descend(
     `trail`, of shape (2, clusters, dimensions), keeps the last accepted centers and their ways to their targets.
     """
     points, weights = histogram
-    tolerance, least_way, max_iterations = stop
-    estimator, classical, _ = loss
-    safe_step = 1.0 if estimator == SQUARED or classical else 1 / 3
+    safe_step = 1.0 if loss.estimator == SQUARED or loss.classical else 1 / 3
     step, accepted = safe_step, np.inf
-    for _ in range(max_iterations + 1):
+    for _ in range(stop.max_iterations + 1):
         objective = weigh(points, weights, centers, radii, loss, work)
         gain = accepted - objective
-        stalled = abs(gain) <= tolerance * objective
+        stalled = abs(gain) <= stop.tolerance * objective
         # A long step can gain little by overshooting, so only a safe step may end the descent.
         converged = stalled and step <= safe_step
         if gain < 0:
             step = min(step / 2, safe_step)
         else:
             longest_way, progress = _accept(points, centers, work, trail)
-            converged |= longest_way <= least_way
+            converged |= longest_way <= stop.least_way
             step = safe_step if stalled or accepted == np.inf else _next_step(step, progress, safe_step)
             accepted = objective
         if converged or step < SHORTEST_STEP:
@@ -209,16 +232,16 @@ def descend(
 
 
 @helper
-def _accept(points: Floats, centers: Floats, work: Floats, trail: Floats) -> tuple[float, float]:
-    """Put the centers and their new ways into `trail`, from the pulls that `weigh` left in `work`.
+def _accept(points: Floats, centers: Floats, work: Work, trail: Floats) -> tuple[float, float]:
+    """Put into `trail` the centers and their ways to the targets of equation 18, from the pulls in `work`.
 
     Returns the longest way along any axis, and the share of the old ways that the last step did away with.
     """
     clusters, dimensions = centers.shape
-    factor = work[-1]
+    factor = work.factor
     longest = old_size = covered = 0.0
     for j in range(clusters):
-        pull = work[clusters + j]
+        pull = work.pulls[j]
         for axis in range(dimensions):
             plane, center, moment, mass = points[axis], centers[j, axis], ZERO, ZERO
             for q in range(len(pull)):
@@ -248,16 +271,16 @@ def _advance(centers: Floats, trail: Floats, step: float) -> None:
 
 @kernel
 def seed(
-    histogram: tuple[Floats, Floats], centers: Floats, radius: float, loss: Loss, dice: Doubles, work: Floats
+    histogram: tuple[Floats, Floats], centers: Floats, radius: float, loss: Loss, dice: Doubles, room: Floats
 ) -> None:
     """Fill `centers` by greedy k-means++, drawing bins by n·ρ, since n·d² would pick the outliers.
 
     `dice` has a row of uniform random numbers for each center. Where outliers abound, all those draws can
-    miss a small class, so the bin with the greatest n·ρ is a candidate too. `work` has at least five rows.
+    miss a small class, so the bin with the greatest n·ρ is a candidate too. `room` has five rows.
     """
     points, weights = histogram
-    least, need, losses = work[0], work[1], work[2]
-    rows = losses, work[3], work[4]
+    least, need, losses = room[0], room[1], room[2]
+    rows = losses, room[3], room[4]
     draws = dice.shape[1]
     for q in range(len(weights)):
         least[q] = FAR * FAR * FAR

@@ -1,0 +1,106 @@
+"""ColorRcP: fuzzy clustering of a color histogram under a loss that gives outliers no pull.
+
+D. Mújica-Vargas, F. J. Gallegos-Funes, A. J. Rosales-Silva and J. de J. Rubio, "Robust c-prototypes algorithms for
+color image segmentation", EURASIP Journal on Image and Video Processing 2013:63, doi:10.1186/1687-5281-2013-63.
+
+For bins x with counts n, prototypes c, a radius r and z = ‖x − c‖²/r²:
+
+    Section 3.2   the axes I, J and K                     `features.space.IJK`
+    Section 3.2   the bins                                `Histogram.binned`
+    Table 2       the loss ρ(z), and ψ = ρ′               `ESTIMATORS`; `objective._hampel` and its neighbors
+    Equation 16   the objective Σ n·uᵐ·ρ                  what `objective.weigh` returns
+    Equation 17   memberships u ∝ ρ^(−1/(m−1))            `Work.shares`, which `objective.weigh` fills
+    Equation 18   targets Σ n·uᵐ·ψ·x / Σ n·uᵐ·ψ           `Work.pulls`, summed in `objective._accept`
+                  17 and 18 in turn                       `objective.descend`
+
+Equations 11 to 13 are the same for gray images, and 8 to 10 are `baselines.rcp`. The paper leaves the radius, the
+start and the number of clusters to its reader: see `radius_of`, `Solver.best_start` and `choose_classes`.
+docs/papers.md lists its misprints.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..features.histogram import PointCloud
+from ..settings import Settings
+from ..support.arrays import Floats
+from . import objective
+from .nearest import nearest
+from .objective import Loss
+from .partition import least_squared_gap
+from .prototypes import Prototypes
+from .small import with_small_classes, without_specks
+from .solver import Solver
+
+
+class Estimator(NamedTuple):
+    code: int
+    radius: float  # in 8-bit levels; tuned on BSDS500's training images
+
+
+ESTIMATORS = {
+    "simple-cut": Estimator(objective.SIMPLE_CUT, 24.0),
+    "hampel": Estimator(objective.HAMPEL, 32.0),
+    "geman-mcclure": Estimator(objective.GEMAN_MCCLURE, 24.0),
+    "asad": Estimator(objective.ASAD, 30.0),
+    "insha": Estimator(objective.INSHA, 28.0),
+}
+
+MAX_COUNT = 16
+COUNTING_STARTS = 3  # more are worth their time only at the chosen count
+MAX_POINTS = 32768  # enough to find small classes by
+PATIENCE = 2  # counts to try beyond the best one so far
+PRICE = 0.185  # a cluster must cut the error by about this share
+NOISE_FLOOR = 16.0  # squared error, in 8-bit levels, that is not worth explaining
+LEAST_GAP = 13.0  # centers closer than this are one color...
+CLEAR_GAP = 5.0  # ...unless they lie this many root mean square errors apart
+
+
+def colorrcp(cloud: PointCloud, settings: Settings) -> Prototypes:
+    """Minimize equation 16 from the best of a few starts, for a number of clusters that is given or chosen."""
+    solver = Solver(cloud.binned, robust_loss(settings), radius_of(settings), settings)
+    if settings.clusters == "auto":
+        return solver.prototypes(choose_classes(solver, cloud))
+    return solver.finish(solver.best_start(settings.clusters).centers)
+
+
+def robust_loss(settings: Settings, *, classical: bool = False) -> Loss:
+    return Loss(ESTIMATORS[settings.estimator].code, classical, settings.fuzzifier)
+
+
+def radius_of(settings: Settings) -> float:
+    return ESTIMATORS[settings.estimator].radius if settings.radius == "auto" else settings.radius
+
+
+def choose_classes(solver: Solver, cloud: PointCloud) -> Floats:
+    """Return the centers of the main colors, and of any small, vivid classes.
+
+    The small ones take no part in the descent, where the tails of the large ones would drag them away.
+    """
+    centers, cloud = _main_colors(solver), cloud.thinned(MAX_POINTS)
+    if solver.settings.starts > COUNTING_STARTS:
+        centers = solver.best_start(len(centers)).centers
+    return with_small_classes(cloud, solver.descend(without_specks(cloud, centers)).centers, solver.radius)
+
+
+def _main_colors(solver: Solver) -> Floats:
+    """Return rough centers for the count k that minimizes ln(error + floor) + price·k.
+
+    The error is the mean squared distance to the nearest center, cut off at the radius so that outliers add no
+    clusters. Unlike Turi's index, this rule can choose one, two or three.
+    """
+    points, weights = solver.histogram
+    shares = weights / weights.sum()
+    best_cost, best = math.inf, points.T[:0]
+    for count in range(1, min(MAX_COUNT, len(weights)) + 1):
+        likely = count == len(best) + 1  # a count past one that did not pay rarely wins, and gets one start
+        centers = solver.best_start(count, min(solver.settings.starts, COUNTING_STARTS, count) if likely else 1).centers
+        error = float(np.minimum(nearest(points, centers)[1], solver.radius**2) @ shares)
+        cost = math.log(error + NOISE_FLOOR) + PRICE * count
+        if cost < best_cost and least_squared_gap(centers) > min(LEAST_GAP**2, CLEAR_GAP**2 * error):
+            best_cost, best = cost, centers
+        elif count >= len(best) + PATIENCE:
+            break
+    return best
