@@ -1,4 +1,10 @@
-"""What every labeler has in common, in memory and in a model file."""
+"""What every labeler has in common, in memory and in a model file.
+
+Labels are numbered in three ways. A labeler's *raw* labels count from 1 in any order, and some may not occur. The
+*final* labels in the outputs are a model's classes in its order, or else the raw labels that occur, from dark to
+light; `numbers[raw]` turns one into the other. Truth has *values*, which are whatever its files hold. In raw and
+final labels alike, 0 means no data.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -18,12 +24,7 @@ from ..spatial.store import LabelStore, new_store
 from ..spatial.sums import ColorSums
 from ..support.arrays import Array, Doubles, Floats, Labels, spans
 
-# What every labeler has in common.
-#
-# Labels are numbered in three ways. A labeler's *raw* labels count from 1 in any order, and some may not occur. The
-# *final* labels in the outputs are a model's classes in its order, or else the raw labels that occur, from dark to
-# light; `numbers[raw]` turns one into the other. Truth has *values*, which are whatever its files hold. In raw and
-# final labels alike, 0 means no data.
+SPECK = 0.002  # of an image: a class that covers much less counts as right, whatever is said of it
 
 
 class Labeling(NamedTuple):
@@ -35,6 +36,7 @@ class Labeling(NamedTuple):
     unexplained: int | None = None  # pixels that are unlike anything the labeler knows
     # Given rows and `numbers`, returns (rows, width, final labels) that sum to 1 where there is data.
     memberships: Callable[[slice, Array], Floats] | None = None
+    doubt: float | None = None  # see `doubt_of`; only from a labeler that has probabilities at hand
 
 
 class Labeler(ABC):
@@ -77,11 +79,10 @@ class SharedLabeler(Labeler):
         """Read it back for the classes `names`. Raises `UsageError` if the parts do not fit together."""
 
 
-# The labeler of an image in which no pixel holds data.
-
-
 @dataclass(frozen=True)
 class BlankLabeler(Labeler):
+    """For an image in which no pixel holds data."""
+
     display: Display
 
     def label(self, raster: Raster, *, summed: bool = False) -> Labeling:
@@ -91,7 +92,21 @@ class BlankLabeler(Labeler):
         return Labeling(store, 0)
 
 
-# Read back the parts of a model file that all labelers have.
+def expected_confusion(probabilities: Floats) -> Doubles:
+    """Return the confusion matrix (true class, label) that the probabilities (classes, count) themselves predict."""
+    chosen = probabilities == probabilities.max(axis=0)
+    return (probabilities @ chosen.T.astype(np.float32)).astype(np.float64)
+
+
+def lenient_iou(confusion: Array) -> float:
+    """Return the mean IoU on one image, with a `SPECK` added to each intersection and union."""
+    hits, speck = confusion.diagonal(), SPECK * confusion.sum()
+    return float(np.mean((hits + speck) / (confusion.sum(axis=0) + confusion.sum(axis=1) - hits + speck)))
+
+
+def doubt_of(expected: Doubles) -> float | None:
+    """One less the mean IoU that a labeler expects of its own labels. None if no pixel holds data."""
+    return 1 - lenient_iou(expected) if expected.any() else None
 
 
 def space_entry(space: Space, display: Display) -> dict[str, Any]:

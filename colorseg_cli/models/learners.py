@@ -9,7 +9,7 @@ import numpy as np
 
 from ..features.sample import Sample
 from ..labelers.network.encoding import Encoder
-from ..labelers.network.labeler import MAX_FACTOR, NetworkLabeler
+from ..labelers.network.labeler import NetworkLabeler
 from ..labelers.network.training import (
     CALIBRATED,
     CAMERA,
@@ -26,6 +26,7 @@ from ..labelers.network.training import (
 )
 from ..labelers.prototypes.learning import learn_prototypes
 from ..labelers.samples import class_values_in, quota, sample_image
+from ..labelers.tiled import MAX_FACTOR
 from ..reading.raster import Raster
 from ..reading.truth.labelmap import LabelMap
 from .corpus import true_labels

@@ -11,7 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from textures import weave
 
 import colorseg_cli as colorseg
-from colorseg_cli.labelers.network import labeler, training
+from colorseg_cli.labelers import tiled
+from colorseg_cli.labelers.network import training
 from colorseg_cli.labelers.network.training import favoring_rare, rebalanced
 from colorseg_cli.reading import raster
 from colorseg_cli.support.arrays import spans
@@ -44,7 +45,7 @@ def test_tiles_blocks_and_threads_change_nothing(monkeypatch, factor):
     assert_allclose(memberships.sum(axis=2), valid, atol=1e-5)
     assert_array_equal(whole.labels, valid * (memberships.argmax(axis=2) + 1))
 
-    monkeypatch.setattr(labeler, "TILE", 128)
+    monkeypatch.setattr(tiled, "TILE", 128)
     monkeypatch.setattr(raster, "BLOCK_PIXELS", 5000)
     parts = colorseg.segment(streamed(image, valid), model=model, threads=3)
     assert_array_equal(parts.labels, whole.labels)
