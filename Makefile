@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 BENCH_VENV ?= .venv-bench
 
-.PHONY: help demo test lint check-wheel test-oldest bench paper train-regions clean
+.PHONY: help demo weights test lint check-wheel test-oldest bench paper train-regions clean
 
 help:  ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 15
@@ -22,6 +22,9 @@ demo: $(VENV)/.installed  ## Segment and score the sample images into out/demo
 	$(BIN)/colorseg segment sample_images/photos -o out/demo/regions -c regions --set preview=boundaries
 	$(BIN)/colorseg segment sample_images/scenes -o out/demo/scenes
 	$(BIN)/colorseg evaluate out/demo/scenes --truth sample_images/truth -o out/demo/scores
+
+weights: $(VENV)/.developer  ## Download DINOv2's weights (88 MB), without which some tests skip
+	$(BIN)/python -c 'from colorseg_cli.labelers.pretrained.weights import find_weights; print(find_weights(download=True))'
 
 test: $(VENV)/.developer  ## Run the tests
 	$(BIN)/pytest --numprocesses auto --quiet

@@ -1,12 +1,18 @@
+import hashlib
 import os
+import zlib
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 from helpers import save, scene
 from hypothesis import HealthCheck, settings
+from safetensors.numpy import save_file
+from transformer import random_tensors
 
 from colorseg_cli.commands.main import cli
+from colorseg_cli.errors import UsageError
+from colorseg_cli.labelers.pretrained import weights
 
 settings.register_profile(
     "quick", max_examples=30, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -45,3 +51,28 @@ def data():
     if not (SHARED / "data").is_dir():
         pytest.skip("needs the data sets; see docs/architecture.md")
     return SHARED / "data"
+
+
+@pytest.fixture(scope="session")
+def tiny_weights(tmp_path_factory):
+    path = tmp_path_factory.mktemp("weights") / weights.FILE
+    save_file(random_tensors(), path)
+    return path
+
+
+@pytest.fixture
+def tiny_backbone(tiny_weights, monkeypatch):
+    """Let small random weights pass for DINOv2's, in this process and its forks."""
+    content = tiny_weights.read_bytes()
+    monkeypatch.setenv(weights.FOLDER_VARIABLE, str(tiny_weights.parent))
+    monkeypatch.setattr(weights, "SHA256", hashlib.sha256(content).hexdigest())
+    monkeypatch.setattr(weights, "CRC32", zlib.crc32(content))
+
+
+@pytest.fixture
+def real_backbone():
+    """The file with DINOv2's weights, which tests never download."""
+    try:
+        return weights.find_weights()
+    except UsageError:
+        pytest.skip("needs DINOv2's weights; run make weights")
