@@ -10,7 +10,8 @@ from scipy import io, sparse, spatial
 from skimage.morphology import thin
 
 from colorseg_cli.reading.truth.labelmap import LabelMap
-from colorseg_cli.scoring.boundary_f import BoundaryCounts, Targets, TrueBoundaries, thin_boundary
+from colorseg_cli.scoring.boundary_f import BoundaryCounts, TrueBoundaries, thin_boundary
+from colorseg_cli.scoring.pixel_matching import Targets
 
 SEEDS, SHAPES = st.integers(0, 1000), st.tuples(st.integers(1, 40), st.integers(1, 40))
 
@@ -30,7 +31,7 @@ def test_the_thin_boundary_is_scikit_images(seed, shape, cell):
     assert_array_equal(thin_boundary(ids), np.flatnonzero(thin(on)))
 
 
-@given(SEEDS, SHAPES, st.floats(0, 12), st.floats(0, 0.6))
+@given(SEEDS, SHAPES | st.just((5, 300)), st.floats(0, 12) | st.floats(30, 70), st.floats(0, 0.6))
 def test_the_matching_is_valid_and_as_large_as_scipys(seed, shape, reach, density):
     random = np.random.default_rng(seed)
     slope = np.linspace(0, density, shape[1])  # the two sets crowd at opposite sides, so that chains are long
