@@ -6,7 +6,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..reading.truth.labelmap import LabelMap
-from ..support.arrays import Bools, Counts, Indices, spans
+from ..support.arrays import Array, Bools, Counts, spans
 from ..support.jit import kernel
 
 DENSE_CELLS = 1 << 20  # a larger table is never made
@@ -49,7 +49,7 @@ def overlap(result: LabelMap, truth: LabelMap) -> Overlap:
     return Overlap.of(truth.values[true - 1], result.values[labels - 1], pixels[first:], labels > 0)
 
 
-def _count_densely(rows: Indices, columns: Indices, shape: tuple[int, int]) -> tuple[Counts, Counts]:
+def _count_densely(rows: Array, columns: Array, shape: tuple[int, int]) -> tuple[Counts, Counts]:
     """Return the flat index of each cell that has pixels, ascending, and how many it has."""
     table = np.zeros(shape, np.int64)
     _count(rows, columns, table)
@@ -57,7 +57,7 @@ def _count_densely(rows: Indices, columns: Indices, shape: tuple[int, int]) -> t
     return keys, table.take(keys)
 
 
-def _count_sparsely(rows: Indices, columns: Indices, shape: tuple[int, int]) -> tuple[Counts, Counts]:
+def _count_sparsely(rows: Array, columns: Array, shape: tuple[int, int]) -> tuple[Counts, Counts]:
     """Do the same by sorting runs of equal pixels."""
     parts = []
     for span in spans(len(rows), SORTED_PIXELS):
@@ -74,7 +74,7 @@ def _summed(keys: Counts, pixels: Counts) -> tuple[Counts, Counts]:
 
 
 @kernel
-def _count(rows: Indices, columns: Indices, table: Counts) -> None:
+def _count(rows: Array, columns: Array, table: Counts) -> None:
     """Walk four parts of the image at once, since neighbors would each wait for the same counter."""
     part = len(rows) // 4
     for i in range(part):

@@ -74,9 +74,9 @@ class Scorer:
         counts = overlap(result, classes)
         confusion = Confusion.of(counts, match(counts, self._rule))
         pixels, unlabeled = int(counts.cells.sum()), int(counts.unlabeled.sum())
-        true_boundary = boundary_of(classes.only(result.ids > 0)) if unlabeled else truth.boundary
+        true_boundary = boundary_of(classes, result) if unlabeled else truth.boundary
         bde = true_boundary and displacement(
-            boundary() if classes.complete else boundary_of(result.only(classes.ids > 0)), true_boundary
+            boundary() if classes.complete else boundary_of(result, classes), true_boundary
         )
         row: dict[str, Any] = {**overlap_scores(counts), **confusion.scores(), "bde": bde, "pixels": pixels}
         row["scored"] = pixels / truth.pixels

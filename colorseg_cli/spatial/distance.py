@@ -15,11 +15,15 @@ BLOCK = 64  # pixels
 AT_ONCE = 4  # columns that a block tries in one pass, to store less often
 
 
-def distance_to(targets: Bools) -> Floats:
-    """Return each pixel's distance to the nearest true pixel of (height, width), or at least 2²⁴ if there is none."""
+def distance_to(targets: Bools, beyond: Floats | None = None) -> Floats:
+    """Return each pixel's distance to the nearest true pixel of (height, width), or at least 2²⁴ if there is none.
+
+    For a strip of a larger image, `beyond` (2, width) says how far above and below it each column's next target is.
+    """
     width = targets.shape[1]
     distances = np.empty(targets.shape, np.float32)
-    _along_columns(np.ascontiguousarray(targets), distances)
+    beyond = np.full((2, width), NOWHERE, np.float32) if beyond is None else beyond
+    _along_columns(np.ascontiguousarray(targets), beyond, distances)
     squares = np.full(width + AT_ONCE - 1, np.inf, np.float32)
     _along_rows(distances, squares, np.empty(-(-width // BLOCK) + 1, np.int64), np.empty(BLOCK, np.float32))
     return distances
@@ -32,17 +36,19 @@ def _less(a: np.float32, b: np.float32) -> np.float32:
 
 
 @kernel
-def _along_columns(targets: Bools, distances: Floats) -> None:
+def _along_columns(targets: Bools, beyond: Floats, distances: Floats) -> None:
     """Find the nearest target above each pixel, and then see if one below is nearer."""
     height, width = targets.shape
     zero, one = np.float32(0), np.float32(1)
     for x in range(width):
-        distances[0, x] = 0 if targets[0, x] else NOWHERE
+        distances[0, x] = 0 if targets[0, x] else beyond[0, x]
     for y in range(1, height):
         row, above, is_target = distances[y], distances[y - 1], targets[y]
         for x in range(width):
             farther = above[x] + one
             row[x] = zero if is_target[x] else farther
+    for x in range(width):
+        distances[height - 1, x] = _less(distances[height - 1, x], beyond[1, x])
     for y in range(height - 2, -1, -1):
         row, below = distances[y], distances[y + 1]
         for x in range(width):

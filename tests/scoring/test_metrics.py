@@ -46,8 +46,14 @@ def test_partition_scores_against_their_definitions(random, height, width, grain
 
 
 @pytest.mark.parametrize("probe_cost", [0, np.inf])
-@given(seeds, st.sampled_from([(1, 300), (200, 3), (90, 140)]), st.sampled_from([1, 3, 200]))
-def test_boundary_distances_near_and_far(monkeypatch, probe_cost, random, shape, specks):
+@given(
+    seeds,
+    st.sampled_from([(1, 300), (200, 3), (90, 140)]),
+    st.sampled_from([0, 1, 3, 200]),
+    st.sampled_from([1, 500, 10**6]),
+)
+def test_boundary_distances_near_and_far(monkeypatch, probe_cost, random, shape, specks, strip):
+    monkeypatch.setattr(boundaries, "STRIP_PIXELS", strip)
     monkeypatch.setattr(boundaries, "PROBE_COST", probe_cost)
     monkeypatch.setattr(boundaries, "SPARSE", 0)
     result, truth = np.zeros((2, *shape), int)
