@@ -1,10 +1,10 @@
-"""Pair inputs with their ground truth, masks or zones."""
+"""Pair inputs with their ground truth, masks or zones: files that are named like them, or one file for all."""
 
 import functools
 import os
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -22,223 +22,28 @@ from ..reading.annotations.layer import Layer
 from ..reading.truth.paired import Paired
 from .discovery import IMAGE_EXTENSIONS, LABEL_EXTENSIONS, Input, find_inputs, stem_of
 
-# Find the files that are named like an input: by relative path, or else by a stem that is unique on both sides.
-
-
-class Candidates(NamedTuple):
-    files: list[Input]
-    problem: str = ""  # why they cannot be taken for this input's
-    several: bool = False  # whether they lie in a folder that is named like the input
-
-
-class Namesakes:
-    """Keys are names without the suffix and the extension."""
-
-    def __init__(self, inputs: Sequence[Input], files: Sequence[Input], suffix: str) -> None:
-        self._by_path, self._by_stem, self._by_folder = (defaultdict[str, list[Input]](list) for _ in range(3))
-        for file in files:
-            key = _normal(stem_of(file.name).removesuffix(suffix))
-            self._by_path[key].append(file)
-            self._by_stem[os.path.basename(key)].append(file)
-            self._by_folder[os.path.dirname(key)].append(file)
-        self._by_ending = defaultdict[str, list[Input]](list)  # partners may have longer paths than the inputs
-        for key, group in self._by_path.items():
-            for ending in _endings(key)[1:-1]:
-                self._by_ending[ending] += group
-        self._inputs, self._keys = inputs, [self._key(file) for file in inputs] if files else []
-        self._uses, self._stem_uses = Counter(self._keys), Counter(map(os.path.basename, self._keys))
-        self._cousins = functools.cache(_cousins)
-
-    def of_each(self, role: str) -> list[Candidates]:
-        if not self._keys:
-            return [Candidates([])] * len(self._inputs)
-        return [self._of(file, key, role) for file, key in zip(self._inputs, self._keys, strict=True)]
-
-    def _of(self, file: Input, key: str, role: str) -> Candidates:
-        stem = os.path.basename(key)
-        choices = (
-            (self._by_path.get(key + os.path.splitext(file.name)[1]), 1, False),
-            (self._by_path.get(key), self._uses[key], False),
-            (self._by_ending.get(key), self._uses[key], False),
-            (self._by_stem.get(stem), self._stem_uses[stem], False),
-            (self._by_folder.get(key), self._uses[key], True),
-        )
-        found, uses, several = next((choice for choice in choices if choice[0]), (None, 0, False))
-        if not found:
-            return Candidates([])
-        if uses > 1:
-            names = ", ".join(each.name for each in found)
-            return Candidates(found, f"ambiguous pairing: the {role} {names} fits {uses} files with this stem")
-        if not several and (owner := self._other_owner(file, found[0])):
-            return Candidates(found, f"no {role} of its own: {found[0].name} is that of {owner}")
-        return Candidates(found, several=several)
-
-    def _key(self, file: Input) -> str:
-        """Lengthen the input's name by the folders above it, as far as a partner's path has them too.
-
-        A file that was given as `photos/day2/a.png` is called `a.png`, but its mask is `day2/a.png`.
-        """
-        name, extension = os.path.splitext(_normal(file.name))
-        if len(self._by_folder) == 1 and "" in self._by_folder:
-            return name
-        path = _normal(stem_of(file.path))
-        longer = [ending for ending in _endings(path) if len(ending) > len(name)] if path.endswith(name) else []
-        return next((key for key in longer if key in self._by_path or key + extension in self._by_path), name)
-
-    def _other_owner(self, file: Input, partner: Input) -> str | None:
-        """Look for a file that is no input, but lies where the partner's path points."""
-        folder, name = os.path.split(file.path)
-        for cousin, names in self._cousins(folder, os.path.dirname(partner.name), os.path.dirname(partner.path)):
-            if name in names and os.path.realpath(other := os.path.join(cousin, name)) != os.path.realpath(file.path):
-                return other
-        return None
-
-
-def _cousins(folder: str, relative: str, partners: str) -> list[tuple[str, set[str]]]:
-    """List the folders near `folder` that a partner's `relative` folder mirrors, with what they hold."""
-    if relative and folder.endswith(f"/{relative}"):
-        return []
-    cousins, common = [], os.path.commonpath([folder, partners])
-    for _ in range(2 + relative.count("/") if relative else 1):
-        if len(folder := os.path.dirname(folder)) <= len(common):
-            break
-        cousin = os.path.normpath(os.path.join(folder, relative))
-        if os.path.isdir(cousin) and os.access(cousin, os.R_OK):
-            cousins.append((cousin, set(os.listdir(cousin))))
-    return cousins
-
-
-def _endings(path: str) -> list[str]:
-    """`a/b/c`, `b/c`, `c`."""
-    parts = path.strip("/").split("/")
-    return ["/".join(parts[start:]) for start in range(len(parts))]
-
-
-def _normal(name: str) -> str:
-    """macOS and other systems store accented letters differently."""
-    return unicodedata.normalize("NFC", name)
-
-
-# Choose among the files that are named like an input, which may be label maps, annotations, photos or notes.
-
 JPEG_EXTENSIONS = (".jpg", ".jpeg")
 NOTES = (".txt", ".csv", ".zip")  # these are taken for annotations only if there are no others
-
-
-class Pairing(NamedTuple):
-    partners: list[Paired]  # for each input
-    unpaired: list[Input]  # truth that belongs to no input
-
-
-def pair_by_name(inputs: Sequence[Input], files: Sequence[Input], suffix: str, role: str) -> Pairing:
-    """Photos and notes may have the stem too, so label maps, annotations and other files are looked for apart."""
-    files = [file for file in files if stem_of(file.name).endswith(suffix)]
-    annotations = [file for file in files if is_annotation(file.name)]
-    unread = [file for file in files if unread_format(file.name)]
-    rasters = sorted({*files} - {*annotations, *unread})
-    as_raster, as_annotation, as_unread = (
-        Namesakes(inputs, kind, suffix).of_each(role) for kind in (rasters, annotations, unread)
-    )
-    claimed = {file for found in (*as_raster, *as_annotation) for file in found.files}
-    as_raster = [_without_photos(*both) for both in zip(as_raster, as_annotation, strict=True)]
-    if has_maps := any(_are_maps(found) for found in as_raster):
-        as_annotation = [
-            drawn if not _are_maps(raster) and _may_be_drawn(drawn) else Candidates([])
-            for raster, drawn in zip(as_raster, as_annotation, strict=True)
-        ]
-    if has_maps or any(found.files for found in as_annotation):
-        as_unread = [Candidates([file for file in found.files if not file.name.endswith(NOTES)]) for found in as_unread]
-
-    partners = [
-        partners_of(_preferred(*kinds), role) for kinds in zip(as_raster, as_annotation, as_unread, strict=True)
-    ]
-    if has_maps or not any(found.files for found in as_annotation):
-        return Pairing(partners, [file for file in rasters if file not in claimed and not is_jpeg(file.name)])
-    return Pairing(partners, [file for file in annotations if file not in claimed and _layers_in(file.path)])
-
-
-def without_annotated(inputs: Sequence[Input], files: list[Input], suffix: str, annotations: list[str]) -> list[Input]:
-    """Leave out the pictures that annotations were drawn on. One speaks for all of its format in its folder."""
-    stems = {os.path.basename(stem_of(file.name)) + suffix for file in inputs}
-    groups = defaultdict(list)
-    for file in files:
-        stem, extension = os.path.splitext(os.path.basename(file.name))
-        if stem in stems and extension.lower() in IMAGE_EXTENSIONS and not is_jpeg(file.name):
-            groups[os.path.dirname(file.path), extension].append(file)
-    layers = [(path, layer) for path in annotations if groups for layer in _layers_in(path)]
-    if not layers:
-        return files
-    from ..reading.truth.photos import is_photo
-
-    listed = {os.path.join(os.path.dirname(path), layer.image) for path, layer in layers if layer.listed}
-    photos = {
-        (folder, kind) for (folder, kind), (one, *_) in groups.items() if one.path in listed or is_photo(one.path)
-    }
-    return [file for file in files if (os.path.dirname(file.path), os.path.splitext(file.path)[1]) not in photos]
-
-
-def partners_of(found: Candidates, role: str) -> Paired:
-    files, problem, several = found
-    if files and (unread := unread_format(files[0].name)):
-        return Paired(problem=f"{role} {files[0].path}: {unread}")
-    if len(files) > 1 and not several and not all(file.name.endswith(".seg") for file in files):
-        return Paired(problem=ambiguity(files, role))
-    return Paired(problem=problem) if problem else Paired(tuple(file.path for file in files))
-
-
-def ambiguity(files: list[Input], role: str) -> str:
-    return f"ambiguous pairing: its {role} could be any of {', '.join(file.name for file in files)}"
-
-
-def same_name(first: str, second: str) -> bool:
-    return os.path.basename(first) == os.path.basename(second)
-
-
-def is_jpeg(name: str) -> bool:
-    return name.lower().endswith(JPEG_EXTENSIONS)
-
-
-def _preferred(rasters: Candidates, drawn: Candidates, unread: Candidates) -> Candidates:
-    """A JPEG comes last, since it is most likely the photo."""
-    if _are_maps(rasters):
-        return rasters
-    return next((kind for kind in (drawn, unread) if kind.files), rasters)
-
-
-def _without_photos(rasters: Candidates, drawn: Candidates) -> Candidates:
-    """Leave out the picture that an annotation was drawn on, and JPEGs if there is anything else."""
-    files = [file for file in rasters.files if not is_jpeg(file.name)]
-    if not files:
-        return rasters
-    photos = [layer.image for file in drawn.files for layer in _layers_in(file.path)]
-    return rasters._replace(files=[file for file in files if not any(same_name(file.name, each) for each in photos)])
-
-
-def _are_maps(found: Candidates) -> bool:
-    return any(not is_jpeg(file.name) for file in found.files)
-
-
-def _may_be_drawn(found: Candidates) -> bool:
-    """Beside label maps, JSON of another layout is taken for metadata."""
-    try:
-        for file in found.files:
-            read_layers(file.path)
-    except InputError as error:
-        return not isinstance(error, UnreadFormat)
-    return True
-
-
-def _layers_in(path: str) -> list[Layer]:
-    try:
-        return read_layers(path)
-    except InputError:
-        return []
-
-
-# Pair inputs with their ground truth, masks or zones: files that are named like them, or one file for all.
-
-PARTNER_EXTENSIONS = LABEL_EXTENSIONS | {*ANNOTATION_EXTENSIONS, *UNREAD_FORMATS}
+EXTENSIONS = LABEL_EXTENSIONS | {*ANNOTATION_EXTENSIONS, *UNREAD_FORMATS}
 MAX_COLLECTIONS = 8  # a folder with more annotation files has one for each image
+
+
+class Rule(NamedTuple):
+    """A file fits an input if they have a key in common. Names are relative paths without suffix and extension."""
+
+    of_input: Callable[[str, str], str]  # from its name and its extension
+    of_file: Callable[[str], list[str]]
+    several: bool = False  # whether an input may have several such files
+
+
+# The first rule that finds anything decides. The examples are for the input `day1/a.jpg`.
+RULES = (
+    Rule(lambda name, extension: name + extension, lambda name: [name]),  # day1/a.jpg.png
+    Rule(lambda name, _: name, lambda name: [name]),  # day1/a.png
+    Rule(lambda name, _: name, lambda name: _endings(name)[1:-1]),  # export/day1/a.png
+    Rule(lambda name, _: name.rpartition("/")[2], lambda name: [name.rpartition("/")[2]]),  # anywhere/a.png
+    Rule(lambda name, _: name, lambda name: [name.rpartition("/")[0]], several=True),  # day1/a/ann.png, day1/a/bo.png
+)
 
 
 class Location(NamedTuple):
@@ -256,6 +61,19 @@ class Location(NamedTuple):
         return bool(self.suffix and stem_of(file.name).endswith(self.suffix))
 
 
+class Pairing(NamedTuple):
+    paired: list[Paired]  # for each input
+    unpaired: list[Input]  # files that belong to no input
+
+
+class Match(NamedTuple):
+    """The files that are named like one input."""
+
+    files: list[Input]
+    problem: str = ""  # why they cannot be taken for this input's
+    several: bool = False  # see `Rule`
+
+
 class TruthPairing(NamedTuple):
     files: list[tuple[Paired, ...]]  # for each input, what it has in each location that has anything for it
     unpaired: list[Input]  # truth that belongs to no input
@@ -266,7 +84,7 @@ def pair_truth(inputs: Sequence[Input], locations: Sequence[Location], *, requir
     pairings = [pair(inputs, each, "truth", required=required and len(locations) == 1) for each in locations]
     files = []
     for index, file in enumerate(inputs):
-        found = tuple(each.partners[index] for each in pairings if each.partners[index].found)
+        found = tuple(each.paired[index] for each in pairings if each.paired[index].found)
         files.append((_missing(file, locations, "truth"),) if required and locations and not found else found)
     return TruthPairing(files, [file for each in pairings for file in each.unpaired])
 
@@ -274,14 +92,14 @@ def pair_truth(inputs: Sequence[Input], locations: Sequence[Location], *, requir
 def pair(inputs: Sequence[Input], location: Location, role: str, *, required: bool = True) -> Pairing:
     """Find each input's files. It has several if they are `.seg` files, or lie in a folder that is named like it."""
     if os.path.isfile(location.path):
-        partners, unpaired = _with_file(inputs, os.path.abspath(location.path), location.suffix, role)
+        paired, unpaired = _with_file(inputs, os.path.abspath(location.path), location.suffix, role)
     else:
-        partners, unpaired = _with_folder(inputs, location.path, location.suffix, role)
+        paired, unpaired = _with_folder(inputs, location.path, location.suffix, role)
     if required:
-        partners = _required(inputs, partners, location, role)
+        paired = _required(inputs, paired, location, role)
     elif len(inputs) > 1:
-        partners = [found._replace(optional=found.shared) for found in partners]
-    return Pairing(partners, unpaired)
+        paired = [found._replace(optional=found.shared) for found in paired]
+    return Pairing(paired, unpaired)
 
 
 def pair_images(label_maps: Sequence[Input], folder: str | None) -> list[Paired]:
@@ -289,14 +107,14 @@ def pair_images(label_maps: Sequence[Input], folder: str | None) -> list[Paired]
     if folder is None:
         return [Paired()] * len(label_maps)
     if os.path.isfile(folder):
-        return pair(label_maps, Location(folder), "image").partners
-    namesakes = Namesakes(label_maps, _others_in(folder, label_maps, IMAGE_EXTENSIONS), "")
-    partners = [partners_of(found, "image") for found in namesakes.of_each("image")]
-    return _required(label_maps, partners, Location(folder), "image")
+        return pair(label_maps, Location(folder), "image").paired
+    matches = _matches(label_maps, _others_in(folder, label_maps, IMAGE_EXTENSIONS), "", "image")
+    paired = [_paired(match, "image") for match in matches]
+    return _required(label_maps, paired, Location(folder), "image")
 
 
-def _required(inputs: Sequence[Input], partners: list[Paired], location: Location, role: str) -> list[Paired]:
-    pairs = zip(inputs, partners, strict=True)
+def _required(inputs: Sequence[Input], paired: list[Paired], location: Location, role: str) -> list[Paired]:
+    pairs = zip(inputs, paired, strict=True)
     return [each if each.found else _missing(file, [location], role) for file, each in pairs]
 
 
@@ -321,19 +139,19 @@ def _with_file(inputs: Sequence[Input], path: str, suffix: str, role: str) -> Pa
         return _with_listed(inputs, {path: layers}, role)
     if len(inputs) == 1 or (layers and not layers[0].exhaustive):
         return Pairing([Paired((path,), shared=True)] * len(inputs), [])
-    named = pair_by_name(inputs, [Input(os.path.basename(path), path)], suffix, role)
-    if layers or any(partners != Paired() for partners in named.partners):
+    named = _by_name(inputs, [Input(os.path.basename(path), path)], suffix, role)
+    if layers or any(paired != Paired() for paired in named.paired):
         return named
     return Pairing([Paired((path,), shared=True, by_place=True)] * len(inputs), [])
 
 
 def _with_folder(inputs: Sequence[Input], folder: str, suffix: str, role: str) -> Pairing:
-    files = _others_in(folder, inputs, PARTNER_EXTENSIONS)
+    files = _others_in(folder, inputs, EXTENSIONS)
     annotations = [file.path for file in files if is_annotation(file.name)]
     if annotations:
-        files = without_annotated(inputs, files, suffix, annotations[:MAX_COLLECTIONS])
-    named = pair_by_name(inputs, files, suffix, role)
-    if len(annotations) > MAX_COLLECTIONS or any(not is_jpeg(path) for each in named.partners for path in each.paths):
+        files = _without_annotated(inputs, files, suffix, annotations[:MAX_COLLECTIONS])
+    named = _by_name(inputs, files, suffix, role)
+    if len(annotations) > MAX_COLLECTIONS or any(not _is_jpeg(path) for each in named.paired for path in each.paths):
         return named
 
     # Nothing is named like an input, so the folder may hold one file for all.
@@ -345,7 +163,7 @@ def _with_folder(inputs: Sequence[Input], folder: str, suffix: str, role: str) -
         return _with_listed(inputs, listing, role)
     if len(collections) == 1 and not next(iter(collections.values()))[0].in_pixels:
         return Pairing([Paired(tuple(collections), shared=True, by_place=True)] * len(inputs), [])
-    others = [file.path for file in files if not is_jpeg(file.name) and not file.name.endswith(NOTES)]
+    others = [file.path for file in files if not _is_jpeg(file.name) and not file.name.endswith(NOTES)]
     if not collections and len(others) == 1 and (annotations or unread_format(others[0])):
         return _with_file(inputs, others[0], suffix, role)  # says what is wrong with it
     return named
@@ -359,14 +177,161 @@ def _with_listed(inputs: Sequence[Input], collections: dict[str, list[Layer]], r
         for index, layer in enumerate(layers)
     ]
     entries = dict(listed)
-    namesakes, partners, claimed = Namesakes(inputs, [entry for entry, _ in listed], ""), [], set[Input]()
-    for file, (found, problem, several) in zip(inputs, namesakes.of_each(role), strict=True):
-        found = [] if several else [each for each in found if same_name(each.name, file.name)] or found
+    matches, paired, claimed = _matches(inputs, [entry for entry, _ in listed], "", role), [], set[Input]()
+    for file, (found, problem, several) in zip(inputs, matches, strict=True):
+        found = [] if several else [each for each in found if _same_name(each.name, file.name)] or found
         claimed.update(found)
         if len(found) > 1:
-            problem = ambiguity(found, role)
-        partners.append(Paired(problem=problem) if problem or not found else entries[found[0]])
-    return Pairing(partners, [entry for entry in entries if entry not in claimed])
+            problem = _ambiguity(found, role)
+        paired.append(Paired(problem=problem) if problem or not found else entries[found[0]])
+    return Pairing(paired, [entry for entry in entries if entry not in claimed])
+
+
+def _by_name(inputs: Sequence[Input], files: Sequence[Input], suffix: str, role: str) -> Pairing:
+    """Photos and notes may have an input's stem too, so each kind of file is matched apart.
+
+    An input takes the first kind that it has: label maps, annotations, formats that are not read, and last JPEGs.
+    """
+    files = [file for file in files if stem_of(file.name).endswith(suffix)]
+    annotations = [file for file in files if is_annotation(file.name)]
+    unread = [file for file in files if unread_format(file.name)]
+    rasters = sorted({*files} - {*annotations, *unread})
+    pictures, drawn, others = (_matches(inputs, kind, suffix, role) for kind in (rasters, annotations, unread))
+    claimed = {file for match in (*pictures, *drawn) for file in match.files}
+
+    maps = [_maps_among(*both) for both in zip(pictures, drawn, strict=True)]
+    has_maps, has_drawn = (any(match.files for match in kind) for kind in (maps, drawn))
+    jpegs = [match if all(_is_jpeg(file.name) for file in match.files) else Match([]) for match in pictures]
+    if has_maps:
+        drawn = [
+            Match([]) if own.files or _is_metadata(match) else match for own, match in zip(maps, drawn, strict=True)
+        ]
+    if has_maps or has_drawn:
+        others = [Match([file for file in match.files if not file.name.endswith(NOTES)]) for match in others]
+    ranked = zip(maps, drawn, others, jpegs, strict=True)
+    paired = [_paired(next((match for match in kinds if match.files), Match([])), role) for kinds in ranked]
+
+    if has_maps or not has_drawn:
+        return Pairing(paired, [file for file in rasters if file not in claimed and not _is_jpeg(file.name)])
+    return Pairing(paired, [file for file in annotations if file not in claimed and _layers_in(file.path)])
+
+
+def _matches(inputs: Sequence[Input], files: Sequence[Input], suffix: str, role: str) -> list[Match]:
+    """Apply the `RULES` to each input."""
+    if not files:
+        return [Match([])] * len(inputs)
+    names = [_normal(stem_of(file.name).removesuffix(suffix)) for file in files]
+    nested = set(names) if any("/" in name for name in names) else set()
+    own_names = [_full_name(file, nested) for file in inputs]
+    matches, nearby = dict[int, Match](), functools.cache(_mirrored_folders)
+    for rule in RULES:
+        if len(matches) == len(inputs):
+            break
+        by_key = defaultdict(list)
+        for file, name in zip(files, names, strict=True):
+            for key in rule.of_file(name):
+                by_key[key].append(file)
+        keys = [rule.of_input(*name) for name in own_names]
+        uses = Counter(keys)
+        for index, key in enumerate(keys):
+            if index in matches or not (found := by_key.get(key)):
+                continue
+            problem = ""
+            if uses[key] > 1:
+                listed = ", ".join(each.name for each in found)
+                problem = f"ambiguous pairing: the {role} {listed} fits {uses[key]} files with this stem"
+            elif not rule.several and (owner := _other_owner(inputs[index], found[0], nearby)):
+                problem = f"no {role} of its own: {found[0].name} is that of {owner}"
+            matches[index] = Match(found, problem, rule.several and not problem)
+    return [matches.get(index, Match([])) for index in range(len(inputs))]
+
+
+def _full_name(file: Input, names: Collection[str]) -> tuple[str, str]:
+    """Return an input's name and extension. The name takes in the folders above it, as far as one of `names` does.
+
+    A file that was given as `photos/day2/a.png` is called `a.png`, but its mask is `day2/a.png`.
+    """
+    name, extension = os.path.splitext(_normal(file.name))
+    if names and (path := _normal(stem_of(file.path))).endswith(name):
+        longer = (ending for ending in _endings(path) if len(ending) > len(name))
+        name = next((ending for ending in longer if ending in names or ending + extension in names), name)
+    return name, extension
+
+
+def _other_owner(file: Input, found: Input, nearby: Callable[[str, str, str], dict[str, set[str]]]) -> str | None:
+    """Look for an image that is no input, but lies where the path of the file that was `found` points."""
+    folder, name = os.path.split(file.path)
+    for mirrored, names in nearby(folder, os.path.dirname(found.name), os.path.dirname(found.path)).items():
+        if name in names and os.path.realpath(other := os.path.join(mirrored, name)) != os.path.realpath(file.path):
+            return other
+    return None
+
+
+def _mirrored_folders(folder: str, relative: str, found_in: str) -> dict[str, set[str]]:
+    """List the folders near `folder` that a file's `relative` folder mirrors, with what they hold."""
+    if relative and folder.endswith(f"/{relative}"):
+        return {}
+    folders, common = {}, os.path.commonpath([folder, found_in])
+    for _ in range(2 + relative.count("/") if relative else 1):
+        if len(folder := os.path.dirname(folder)) <= len(common):
+            break
+        mirrored = os.path.normpath(os.path.join(folder, relative))
+        if os.path.isdir(mirrored) and os.access(mirrored, os.R_OK):
+            folders[mirrored] = set(os.listdir(mirrored))
+    return folders
+
+
+def _paired(match: Match, role: str) -> Paired:
+    files, problem, several = match
+    if files and (unread := unread_format(files[0].name)):
+        return Paired(problem=f"{role} {files[0].path}: {unread}")
+    if len(files) > 1 and not several and not all(file.name.endswith(".seg") for file in files):
+        return Paired(problem=_ambiguity(files, role))
+    return Paired(problem=problem) if problem else Paired(tuple(file.path for file in files))
+
+
+def _maps_among(pictures: Match, drawn: Match) -> Match:
+    """Leave out JPEGs, and the picture that an annotation was drawn on."""
+    files = [file for file in pictures.files if not _is_jpeg(file.name)]
+    photos = [layer.image for file in drawn.files if files for layer in _layers_in(file.path)]
+    return pictures._replace(files=[file for file in files if not any(_same_name(file.name, each) for each in photos)])
+
+
+def _without_annotated(inputs: Sequence[Input], files: list[Input], suffix: str, annotations: list[str]) -> list[Input]:
+    """Leave out the pictures that annotations were drawn on. One speaks for all of its format in its folder."""
+    stems = {os.path.basename(stem_of(file.name)) + suffix for file in inputs}
+    groups = defaultdict(list)
+    for file in files:
+        stem, extension = os.path.splitext(os.path.basename(file.name))
+        if stem in stems and extension.lower() in IMAGE_EXTENSIONS and not _is_jpeg(file.name):
+            groups[os.path.dirname(file.path), extension].append(file)
+    layers = [(path, layer) for path in annotations if groups for layer in _layers_in(path)]
+    if not layers:
+        return files
+    from ..reading.truth.photos import is_photo
+
+    listed = {os.path.join(os.path.dirname(path), layer.image) for path, layer in layers if layer.listed}
+    photos = {
+        (folder, kind) for (folder, kind), (one, *_) in groups.items() if one.path in listed or is_photo(one.path)
+    }
+    return [file for file in files if (os.path.dirname(file.path), os.path.splitext(file.path)[1]) not in photos]
+
+
+def _is_metadata(match: Match) -> bool:
+    """Whether the files are JSON of another layout than annotations have."""
+    try:
+        for file in match.files:
+            read_layers(file.path)
+    except InputError as error:
+        return isinstance(error, UnreadFormat)
+    return False
+
+
+def _layers_in(path: str) -> list[Layer]:
+    try:
+        return read_layers(path)
+    except InputError:
+        return []
 
 
 def _shared_layers(path: str) -> list[Layer]:
@@ -376,3 +341,26 @@ def _shared_layers(path: str) -> list[Layer]:
 
 def _lists_images(layers: list[Layer]) -> bool:
     return len(layers) != 1 or layers[0].listed
+
+
+def _ambiguity(files: list[Input], role: str) -> str:
+    return f"ambiguous pairing: its {role} could be any of {', '.join(file.name for file in files)}"
+
+
+def _same_name(first: str, second: str) -> bool:
+    return os.path.basename(first) == os.path.basename(second)
+
+
+def _is_jpeg(name: str) -> bool:
+    return name.lower().endswith(JPEG_EXTENSIONS)
+
+
+def _endings(path: str) -> list[str]:
+    """`a/b/c`, `b/c`, `c`."""
+    parts = path.strip("/").split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+def _normal(name: str) -> str:
+    """macOS and other systems store accented letters differently."""
+    return unicodedata.normalize("NFC", name)

@@ -87,7 +87,7 @@ def sources_of(
     zones: Sequence[Paired] = (),
 ) -> list[Source]:
     """Find each input's masks and sidecars, and join it with them and with its truth and zones, if there are any."""
-    listing, paired_masks = functools.cache(possible_sidecars), [pair(inputs, at, "mask").partners for at in masks]
+    listing, paired_masks = functools.cache(possible_sidecars), [pair(inputs, at, "mask").paired for at in masks]
     sources = []
     for index, file in enumerate(inputs):
         source = Source(

@@ -15,7 +15,7 @@ def paired(given, *files, folder="t"):
     for path in map(Path, files):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
-    partners = pair(find_inputs(given.split()), Location(folder), "truth").partners
+    partners = pair(find_inputs(given.split()), Location(folder), "truth").paired
     return [
         each.problem or " ".join(str(Path(path).relative_to(Path.cwd())) for path in each.paths) for each in partners
     ]

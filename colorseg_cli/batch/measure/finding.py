@@ -95,7 +95,7 @@ def _of_any_tool(request: Request) -> list[Item]:
 def _with_zones(request: Request, items: Sequence[Item], files: Sequence[Input]) -> list[Source]:
     if not request.zones:
         return sources_of([Input(item.name, item.path) for item in items])
-    path, partners = request.zones.path, pair(files, request.zones, "zones").partners
+    path, partners = request.zones.path, pair(files, request.zones, "zones").paired
     if os.path.isfile(path) and not is_annotation(path):  # such as the pots of a tray that stays in place
         partners = [Paired((os.path.abspath(path),), shared=True)] * len(files)
     zones = [each._replace(optional=each.shared and len(files) > 1) for each in partners]

@@ -3,10 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-if TYPE_CHECKING:
-    from .outlines import Outlines
+from typing import Any, NamedTuple
 
 AREA, LINE, POINTS = "area", "line", "points"
 
@@ -55,12 +52,6 @@ class Layer:
         return list(dict.fromkeys(name for feature in self.features for name in feature.properties))
 
     @cached_property
-    def columns(self) -> dict[str | None, list[str | None]]:
-        """Keeps the features' classes by the field that was asked for, since many images may share the layer."""
+    def derived(self) -> dict[object, Any]:
+        """Keeps what was worked out from the features, since many images may share the layer."""
         return {}
-
-    @cached_property
-    def outlines(self) -> "Outlines":
-        from .outlines import Outlines
-
-        return Outlines.of(self.features)

@@ -117,13 +117,20 @@ def _traced(edges: Doubles, figures: Counts, shape: tuple[int, int]) -> Counts:
 MARGIN = 0.05  # of the image's extent, for the bend of its sides in another CRS
 
 
+def outlines_of(layer: Layer) -> Outlines:
+    """Return all of a layer's outlines, in its own coordinates."""
+    if Outlines not in layer.derived:
+        layer.derived[Outlines] = Outlines.of(layer.features)
+    return layer.derived[Outlines]
+
+
 def in_pixels(layer: Layer, grid: Grid) -> Outlines:
     """Return the outlines that may touch the image.
 
     Coordinates without a CRS are pixels on an image that has no georeference. On one that has, they are longitude and
     latitude if they can be, as GeoJSON prescribes, and otherwise in the image's own CRS.
     """
-    outlines, place = layer.outlines, grid.georeference
+    outlines, place = outlines_of(layer), grid.georeference
     if layer.in_pixels or not len(outlines.points):
         return outlines
     in_degrees = (np.abs(outlines.boxes) <= (360, 90, 360, 90)).all()

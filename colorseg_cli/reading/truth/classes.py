@@ -28,13 +28,13 @@ NAME_FIELDS = ("name", "zone", "id", "fid")
 
 def classes_in(layer: Layer, field: str | None) -> list[str | None]:
     """Return each feature's class as text, or None if it has none."""
-    if field not in layer.columns:
+    if ("classes", field) not in layer.derived:
         chosen = field or layer.class_field or _guess_class_field(layer)
         texts: list[str | None] = _column(layer, chosen) if chosen else [UNCLASSIFIED] * len(layer.features)
         if layer.exhaustive and None in texts:  # left out, it would pass for background
             raise InputError(f"shape {texts.index(None) + 1} has no {chosen}")
-        layer.columns[field] = [text and SYNONYMS.get(text.lower(), text) for text in texts]
-    return layer.columns[field]
+        layer.derived["classes", field] = [text and SYNONYMS.get(text.lower(), text) for text in texts]
+    return layer.derived["classes", field]
 
 
 def names_in(layer: Layer, field: str | None) -> list[str]:

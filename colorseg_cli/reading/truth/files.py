@@ -25,17 +25,17 @@ ARRAY_EXTENSIONS = (".mat", ".seg", ".npy")
 
 def read_truths(places: Sequence[Paired], grid: Grid, options: ReadOptions) -> list[LabelMap]:
     """Read an image's ground truths onto its grid, given its files in each place that truth comes from."""
-    return [truth for partners in places for truth in _read_place(partners, grid, options)]
+    return [truth for paired in places for truth in _read_place(paired, grid, options)]
 
 
-def _read_place(partners: Paired, grid: Grid, options: ReadOptions) -> list[LabelMap]:
+def _read_place(paired: Paired, grid: Grid, options: ReadOptions) -> list[LabelMap]:
     truths: list[LabelMap] = []
-    for path in partners.get():
+    for path in paired.get():
         with naming(f"truth {path}"):
             try:
-                truths += _truths_in(path, partners, grid, options)
+                truths += _truths_in(path, paired, grid, options)
             except Elsewhere:
-                if not partners.optional:
+                if not paired.optional:
                     raise
     for truth in truths:
         truth.check_shape(grid.shape, "image")
@@ -55,10 +55,10 @@ def open_labels(path: str, max_megapixels: float) -> Raster:
     return replace(raster, read=read)
 
 
-def open_values(path: str, partners: Paired, grid: Grid, options: ReadOptions, *, raw: bool = True) -> Raster:
+def open_values(path: str, paired: Paired, grid: Grid, options: ReadOptions, *, raw: bool = True) -> Raster:
     """Open a file of classes on an image's grid: with the values that are stored or, unless `raw`, as it is shown."""
     raster = _open(path, options.max_megapixels, grid, raw=raw)
-    if partners.by_place and not (raster.georeference and grid.georeference):
+    if paired.by_place and not (raster.georeference and grid.georeference):
         raise InputError("it is not named like the image, and only a georeferenced raster can serve many images")
     if raster.shape != grid.shape:
         raise InputError(f"it is {raster.width}x{raster.height} but the image is {grid.shape[1]}x{grid.shape[0]}")
@@ -71,16 +71,16 @@ def whole_map(raster: Raster, max_megapixels: float) -> LabelMap:
     return LabelMap.stacked(parts)._replace(palette=raster.palette)
 
 
-def _truths_in(path: str, partners: Paired, grid: Grid, options: ReadOptions) -> list[LabelMap]:
+def _truths_in(path: str, paired: Paired, grid: Grid, options: ReadOptions) -> list[LabelMap]:
     if is_annotation(path):
         from .polygons import drawn_truth, layer_for
 
-        return [drawn_truth(layer_for(path, partners, grid), grid, options)]
-    if path.lower().endswith((".mat", ".seg")) and not partners.by_place:
+        return [drawn_truth(layer_for(path, paired, grid), grid, options)]
+    if path.lower().endswith((".mat", ".seg")) and not paired.by_place:
         return [LabelMap.from_array(array).without(options.ignore) for array in _arrays(path, options.max_megapixels)]
     from .soft import hardened, lit
 
-    raster = open_values(path, partners, grid, options)
+    raster = open_values(path, paired, grid, options)
     truth = hardened(whole_map(raster, options.max_megapixels))
     if raster.alpha and not truth.complete:
         truth = truth.only(lit(raster.alpha.whole().pixels))

@@ -17,21 +17,21 @@ from .soft import lit
 from .values import values_or_names
 
 
-def read_mask(partners: Paired, grid: Grid, values: str, options: ReadOptions) -> Raster:
+def read_mask(paired: Paired, grid: Grid, values: str, options: ReadOptions) -> Raster:
     """Read an image's mask onto its grid. Work is done where the result holds data and is not 0."""
-    path, chosen = partners.only("mask"), values_or_names([values])
+    path, chosen = paired.only("mask"), values_or_names([values])
     with naming(f"mask {path}"):
         if is_annotation(path):
             from .polygons import drawn_mask, layer_for
 
-            return drawn_mask(layer_for(path, partners, grid), grid, chosen, options)
-        mask = open_values(path, partners, grid, options, raw=bool(chosen)).buffered()
+            return drawn_mask(layer_for(path, paired, grid), grid, chosen, options)
+        mask = open_values(path, paired, grid, options, raw=bool(chosen)).buffered()
         if chosen:
             return _having(mask, chosen)
         if mask.streamed or mask.georeference:
             return mask
         pixels, valid = mask.whole()
-        if valid is not None and (alpha := open_values(path, partners, grid, options).alpha):
+        if valid is not None and (alpha := open_values(path, paired, grid, options).alpha):
             valid = lit(alpha.whole().pixels)
             if valid.any() and not pixels[valid].any():
                 raise InputError("it is black on a transparent layer, which could mean either part; paint it white")

@@ -18,12 +18,12 @@ from .values import class_values
 LEFT_OUT = -1  # see `Drawing`
 
 
-def layer_for(path: str, partners: Paired, grid: Grid) -> Layer:
-    layers = read_layers(path, shared=partners.shared)
-    if not partners.shared and len(layers) != 1:
+def layer_for(path: str, paired: Paired, grid: Grid) -> Layer:
+    layers = read_layers(path, shared=paired.shared)
+    if not paired.shared and len(layers) != 1:
         raise InputError(f"it is named like one image, but lists {len(layers)}; give the file itself")
-    layer = layers[partners.entry]
-    if partners.by_place and (layer.in_pixels or grid.georeference is None):
+    layer = layers[paired.entry]
+    if paired.by_place and (layer.in_pixels or grid.georeference is None):
         raise InputError("it is not named like the image; to use it for all images, give the file and not its folder")
     return layer
 
