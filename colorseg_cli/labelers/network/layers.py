@@ -88,6 +88,7 @@ GROUP = 4
 CHUNK = 1024  # pixels whose sums stay in the first-level cache
 LONG_CHUNK = 2048  # pixels that are worth adding up the lanes of sixteen vectors
 
+Three = tuple[np.float32, np.float32, np.float32]
 Four = tuple[np.float32, np.float32, np.float32, np.float32]
 
 
@@ -171,20 +172,22 @@ def _convolve(
 
 @kernel
 def _correlate(source: Floats, taps: Counts, gradient: Floats, margin: int, total: Floats) -> None:
-    end, zero = gradient.shape[1] - margin, np.float32(0)
+    """Takes three taps at a time, since twelve sums, three values and a gradient just fill AVX2's sixteen registers."""
+    end, last, zero = gradient.shape[1] - margin, len(taps) - 1, np.float32(0)
     for start in range(margin, end, LONG_CHUNK):
         count = min(LONG_CHUNK, end - start) & -RUN
         for out in range(0, len(total), GROUP):
             p, q = gradient[out][start:], gradient[out + 1][start:]
             r, s = gradient[out + 2][start:], gradient[out + 3][start:]
-            for tap in range(0, len(taps), GROUP):
-                a, b, c, d = _runs(source, taps, tap, start)
-                first = second = third = fourth = zero, zero, zero, zero
+            for tap in range(0, len(taps), 3):
+                a = source[start + taps[tap] :]
+                b, c = source[start + taps[min(tap + 1, last)] :], source[start + taps[min(tap + 2, last)] :]
+                first = second = third = fourth = zero, zero, zero
                 for i in range(count):
-                    values = a[i], b[i], c[i], d[i]
+                    values = a[i], b[i], c[i]
                     first, second = _plus_scaled(first, p[i], values), _plus_scaled(second, q[i], values)
                     third, fourth = _plus_scaled(third, r[i], values), _plus_scaled(fourth, s[i], values)
-                for member in range(GROUP):
+                for member in range(min(3, len(taps) - tap)):
                     total[out, tap + member] += first[member]
                     total[out + 1, tap + member] += second[member]
                     total[out + 2, tap + member] += third[member]
@@ -209,8 +212,8 @@ def _plus_dot(total: np.float32, a: Four, b: Four) -> np.float32:
 
 
 @helper
-def _plus_scaled(a: Four, scale: np.float32, b: Four) -> Four:
-    return a[0] + scale * b[0], a[1] + scale * b[1], a[2] + scale * b[2], a[3] + scale * b[3]
+def _plus_scaled(a: Three, scale: np.float32, b: Three) -> Three:
+    return a[0] + scale * b[0], a[1] + scale * b[1], a[2] + scale * b[2]
 
 
 # Batch normalization (Ioffe and Szegedy 2015) followed by a ReLU, and its gradient.
