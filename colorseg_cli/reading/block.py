@@ -8,11 +8,9 @@ import numpy as np
 from ..errors import InputError
 from ..support.arrays import Array, Bools
 
-# Values that mark missing data in files that do not say so.
-#
-# Programs fill gaps with a few well-known numbers. One of them counts as a fill only if it lies far from the image's
-# other values, since -999 may be a depth and 65535 a bright pixel.
-
+ORIENTATION = 274  # the tag, in EXIF and TIFF alike
+ON_ITS_SIDE = (5, 6, 7, 8)  # the orientations that swap width and height
+KERNEL_READY: Final = ("C", "W", "A")  # contiguous, writable and aligned
 ABSURD = 1e20  # no measurement is this large; fills such as 1e20, 9.97e36 and the lowest float32 are
 BRIGHTEST = 65535  # a picture may reach this by overexposure
 USUAL = np.sort(
@@ -28,7 +26,11 @@ GAP_BELOW, GAP_ABOVE = 0.25, 2.0
 
 
 class Fills(NamedTuple):
-    """Finds the fills of one image. The answer does not depend on how the image is cut into blocks."""
+    """Finds the fills of one image: values that mark missing data, though the file does not say so.
+
+    Programs fill gaps with a few well-known numbers. One of them counts as a fill only if it lies far from the image's
+    other values, since -999 may be a depth and 65535 a bright pixel. How the image is cut into blocks does not matter.
+    """
 
     dtype: np.dtype[Any]
     is_scene: bool
@@ -61,13 +63,9 @@ class Fills(NamedTuple):
         return usual[fitting & ((self.dtype.kind == "f") | (usual % 1 == 0))].astype(self.dtype)
 
 
-# Pixels as a decoder returns them, with their transparency set apart.
-
-ORIENTATION = 274  # the tag, in EXIF and TIFF alike
-ON_ITS_SIDE = (5, 6, 7, 8)  # the orientations that swap width and height
-
-
 class Decoded(NamedTuple):
+    """Pixels as a decoder returns them, with their transparency set apart."""
+
     pixels: Array  # (height, width, bands)
     valid: Bools | None = None
     alpha: Array | None = None  # (height, width)
@@ -78,11 +76,10 @@ class Decoded(NamedTuple):
             pixels = pixels.take(bands, axis=2)
         return Decoded(pixels, *(None if plane is None else plane[rows] for plane in (self.valid, self.alpha)))
 
-    def without_alpha(self, band: int = -1) -> "Decoded":
-        """Set an alpha band apart. Fully transparent pixels hold no data; all others keep their color."""
-        others = np.delete(np.arange(self.pixels.shape[2]), band)
-        alpha = self.pixels[..., band].copy()
-        return Decoded(np.dstack([self.pixels[..., other] for other in others]), self.valid, alpha).only(alpha != 0)
+    def without_alpha(self) -> "Decoded":
+        """Set the last band apart as alpha. Fully transparent pixels hold no data; all others keep their color."""
+        *colors, alpha = np.moveaxis(self.pixels, 2, 0)
+        return Decoded(np.dstack(colors), self.valid, alpha.copy()).only(alpha != 0)
 
     def only(self, keep: Bools | None) -> "Decoded":
         return self if keep is None else self._replace(valid=keep if self.valid is None else self.valid & keep)
@@ -98,11 +95,6 @@ class Decoded(NamedTuple):
             return self
         planes = [turn(plane) for plane in np.moveaxis(self.pixels, 2, 0)]  # far faster than moving whole pixels
         return Decoded(np.dstack(planes), *(None if plane is None else turn(plane) for plane in self[1:]))
-
-
-# Rows of pixels, in the types that kernels are compiled for.
-
-KERNEL_READY: Final = ("C", "W", "A")  # contiguous, writable and aligned
 
 
 class Block(NamedTuple):

@@ -13,9 +13,6 @@ if TYPE_CHECKING:
     from ..support.arrays import Array
 
 
-# Where an image lies on the earth.
-
-
 class Georeference(NamedTuple):
     crs: "CRS | None"
     transform: "Affine"  # from (column, row), counted from the image's corner, to map coordinates
@@ -37,9 +34,6 @@ class Georeference(NamedTuple):
 def _applied(transform: "Affine", x: "Array", y: "Array") -> "tuple[Array, Array]":
     a, b, c, d, e, f = transform[:6]
     return a * x + b * y + c, d * x + e * y + f
-
-
-# Where an image's pixels lie.
 
 
 class Elsewhere(InputError):

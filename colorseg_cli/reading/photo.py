@@ -1,4 +1,4 @@
-"""Read photos in every format but TIFF."""
+"""Photos in every format but TIFF. Pillow reads the header, and the fastest exact decoder the pixels."""
 
 import io
 import struct
@@ -15,53 +15,10 @@ from ..errors import InputError
 from ..support.arrays import Bytes
 from .block import ORIENTATION, Decoded
 from .codestreams import jpeg2000_is_lossy, webp_is_lossy
-from .color import profile_notes, to_srgb
+from .color import in_srgb
 from .raster import FIRST_FRAME, check_size
 from .scale import SIZE_KEY, carried_size
 from .stored import Stored
-
-# A photo saved as PNG decodes faster if ISA-L inflates it, and libpng only undoes the filters.
-
-SIGNATURE_BYTES = 8
-SIZES = range(1 << 15, 1 << 25)  # of the files for which this pays
-MOST_RATIO = 8  # data that shrank more, as masks and drawings do, inflates quickly anyway
-STORED_BLOCK = 0xFFFF
-
-
-def inflated(data: bytes) -> bytes:
-    """Return the same PNG file without its compression, or as it is if that would not help or it is damaged."""
-    if len(data) not in SIZES:
-        return data
-    view, at, pieces, first, end = memoryview(data), SIGNATURE_BYTES, [], 0, 0
-    while at + 8 <= len(data):
-        length, kind = struct.unpack_from(">I4s", data, at)
-        if kind == b"IDAT":
-            pieces.append(view[at + 8 : at + 8 + length])
-            first, end = first or at, at + 12 + length
-        at += 12 + length
-    stream, inflater = b"".join(pieces), isal_zlib.decompressobj()
-    width, height = struct.unpack_from(">II", data, SIGNATURE_BYTES + 8)
-    if width * height > MOST_RATIO * len(stream) // 3:
-        return data
-    try:
-        rows = memoryview(inflater.decompress(stream, 3 * MOST_RATIO * len(stream)))
-    except isal_zlib.error:  # type: ignore[misc]
-        return data
-    if not inflater.eof or inflater.unused_data:
-        return data
-    body: list[bytes | memoryview] = [b"IDAT", stream[:2]]
-    for start in range(0, len(rows), STORED_BLOCK):
-        block = rows[start : start + STORED_BLOCK]
-        body += struct.pack("<BHH", start + STORED_BLOCK >= len(rows), len(block), len(block) ^ 0xFFFF), block
-    body.append(stream[-4:])  # the checksum of the rows
-    checksum = 0
-    for part in body:
-        checksum = isal_zlib.crc32(part, checksum)
-    size = struct.pack(">I", sum(map(len, body)) - 4)
-    return b"".join([view[:first], size, *body, struct.pack(">I", checksum), view[end:]])
-
-
-# Every format but TIFF. Pillow reads the header; the pixels come from the decoder that is fastest and exact.
 
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "JPEG2000", "AVIF", "TIFF")
 LOSSY_FORMATS = ("JPEG", "MPO", "AVIF", "HEIF")
@@ -69,13 +26,17 @@ LOSSY_TESTS = {"WEBP": webp_is_lossy, "JPEG2000": jpeg2000_is_lossy}
 HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 JPEG_DAMAGE = ("premature end", "bad huffman", "bad arithmetic", "instead of rst")  # in libjpeg's warnings
 PNG_BITS = 24  # where the header has a sample's bits
+SIGNATURE_BYTES = 8
+SIZES = range(1 << 15, 1 << 25)  # of the PNG files for which `inflated` pays
+MOST_RATIO = 8  # data that shrank more, as masks and drawings do, inflates quickly anyway
+STORED_BLOCK = 0xFFFF
 
 
 def read_photo(data: bytes, max_megapixels: float, *, raw: bool) -> Stored:
     """Decode a file's first frame. With `raw`, keep stored values and palette indices, and ignore color profiles."""
     image = _open(data)
     check_size(*image.size, max_megapixels)
-    kind, notes = str(image.format), tuple[str, ...]()
+    kind = str(image.format)
     indexed = raw and image.mode in ("P", "PA")
     if indexed:
         decoded = _palette_indices(image)
@@ -83,19 +44,18 @@ def read_photo(data: bytes, max_megapixels: float, *, raw: bool) -> Stored:
         decoded = STORED_VALUES[kind](image, data)
     else:
         decoded = DECODERS.get(kind, _by_pillow)(image, data)
-        profile = None if raw else _profile(image)
-        notes = profile_notes(decoded.pixels, profile, cmyk=image.mode == "CMYK")
-        decoded = decoded._replace(pixels=to_srgb(decoded.pixels, profile, cmyk=image.mode == "CMYK"))
     # Pillow would decode a PNG again to look for its EXIF chunk.
     if kind != "PNG" or b"eXIf" in data:
         decoded = decoded.upright(image.getexif().get(ORIENTATION))
-    return Stored.of(
+    stored = Stored.of(
         decoded,
         palette=_palette(image) if indexed else None,
-        notes=(FIRST_FRAME, *notes) if getattr(image, "is_animated", False) else notes,
+        notes=(FIRST_FRAME,) if getattr(image, "is_animated", False) else (),
         lossy=kind in LOSSY_FORMATS or (kind in LOSSY_TESTS and LOSSY_TESTS[kind](data)),
         pixel_size=carried_size(image.info[SIZE_KEY]) if SIZE_KEY in image.info else None,
     )
+    shown = in_srgb(stored, None if raw else _profile(image), cmyk=image.mode == "CMYK")
+    return shown if shown.read is stored.read else shown.loaded()
 
 
 def _open(data: bytes) -> ImageFile.ImageFile:
@@ -150,6 +110,42 @@ def _jpeg(image: Image.Image, data: bytes) -> Decoded:
             if any(sign in str(error).lower() for sign in JPEG_DAMAGE):
                 raise
     return _by_pillow(image, data)
+
+
+def inflated(data: bytes) -> bytes:
+    """Return the same PNG file without its compression, or as it is if that would not help or it is damaged.
+
+    A photo decodes faster if ISA-L inflates it, and libpng only undoes the filters.
+    """
+    if len(data) not in SIZES:
+        return data
+    view, at, pieces, first, end = memoryview(data), SIGNATURE_BYTES, [], 0, 0
+    while at + 8 <= len(data):
+        length, kind = struct.unpack_from(">I4s", data, at)
+        if kind == b"IDAT":
+            pieces.append(view[at + 8 : at + 8 + length])
+            first, end = first or at, at + 12 + length
+        at += 12 + length
+    stream, inflater = b"".join(pieces), isal_zlib.decompressobj()
+    width, height = struct.unpack_from(">II", data, SIGNATURE_BYTES + 8)
+    if width * height > MOST_RATIO * len(stream) // 3:
+        return data
+    try:
+        rows = memoryview(inflater.decompress(stream, 3 * MOST_RATIO * len(stream)))
+    except isal_zlib.error:  # type: ignore[misc]
+        return data
+    if not inflater.eof or inflater.unused_data:
+        return data
+    body: list[bytes | memoryview] = [b"IDAT", stream[:2]]
+    for start in range(0, len(rows), STORED_BLOCK):
+        block = rows[start : start + STORED_BLOCK]
+        body += struct.pack("<BHH", start + STORED_BLOCK >= len(rows), len(block), len(block) ^ 0xFFFF), block
+    body.append(stream[-4:])  # the checksum of the rows
+    checksum = 0
+    for part in body:
+        checksum = isal_zlib.crc32(part, checksum)
+    size = struct.pack(">I", sum(map(len, body)) - 4)
+    return b"".join([view[:first], size, *body, struct.pack(">I", checksum), view[end:]])
 
 
 def _png(_: Image.Image, data: bytes) -> Decoded:

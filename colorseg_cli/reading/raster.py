@@ -1,25 +1,18 @@
-"""An image as blocks of rows, at its own size or reduced."""
+"""An image as the pipeline sees it: blocks of rows, whether they come from memory or from disk."""
 
 import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal, Self, TypeVar
+from typing import Literal, Self, TypeVar
 
 import numpy as np
 
 from ..errors import InputError
-from ..support.arrays import Array, Bools, Bytes, inner, shifted, spans, widened
+from ..support.arrays import Array, Bools, inner, shifted, spans, widened
 from ..support.parallel import once, thread_map, workspace
 from .block import Block, Decoded, any_band, as_block, depth_of
 from .grid import Grid
-from .stored import Band, BandChoice, Stored
-
-if TYPE_CHECKING:
-    from .grid import Georeference
-    from .scale import PixelSize
-
-
-# An image as the pipeline sees it: blocks of rows, whether they come from memory or from disk.
+from .stored import Band, BandChoice, Metadata, Stored
 
 Result = TypeVar("Result")
 
@@ -33,7 +26,7 @@ FIRST_FRAME = "has several frames; used the first"
 
 
 @dataclass(frozen=True)
-class Raster:
+class Raster(Metadata):
     """An image that is read in blocks of rows."""
 
     height: int
@@ -42,14 +35,7 @@ class Raster:
     depth: str  # the stored sample type, such as "uint8"; "float" once a scale is applied
     read: Callable[[slice], Block]
     stored_rows: int = 0  # if the image is streamed, how many rows are decoded together
-    georeference: "Georeference | None" = None
-    notes: tuple[str, ...] = ()  # what the user should hear about how the file was read
-    lossy: bool = False  # whether it was stored as JPEG or the like
-    compressed: bool = False  # whether reading rows again means decoding them again
     scaled: bool = False  # whether the file declares a scale or an offset, which have been applied
-    pixel_size: "PixelSize | None" = None
-    palette: Bytes | None = None  # (entries, 3), if the pixels are indices into it, as a raw read leaves them
-    class_names: tuple[tuple[int, str], ...] = ()  # by value, as our label GeoTIFFs carry them
     alpha: "Raster | None" = None  # the alpha band, in a raw read of a file that has one
     choose: Callable[[BandChoice], Callable[[slice], Block]] | None = None  # makes the `read` of other bands
 
@@ -94,16 +80,10 @@ class Raster:
             depth,
             choose(BandChoice(tuple(range(len(stored.bands))))),
             stored_rows=stored.stored_rows,
-            georeference=stored.georeference,
-            notes=stored.notes,
-            lossy=stored.lossy,
-            compressed=stored.compressed,
             scaled=scaled,
-            pixel_size=stored.pixel_size,
-            palette=stored.palette,
-            class_names=stored.class_names,
             alpha=cls(*stored.shape, 1, depth, read_alpha, stored.stored_rows) if raw and stored.has_alpha else None,
             choose=choose,
+            **stored.metadata(),
         )
 
     @property
@@ -240,15 +220,13 @@ def check_stored(stored: Stored, max_megapixels: float) -> None:
         check_size(width, height, max_megapixels)
 
 
-# Reduce an image by keeping every `step`th pixel along both axes.
-
-
 def step_to_fit(shape: tuple[int, ...], side: int) -> int:
     """Return the least step that leaves an image at most `side` pixels high and wide."""
     return -(-max(shape[:2]) // side)
 
 
 def subsampled(raster: Raster, step: int) -> Block:
+    """Keep every `step`th pixel along both axes."""
     if not raster.streamed:
         return subsampled_block(raster.whole(), step)
     return Block.stacked(list(raster.map(lambda rows, block: subsampled_block(block, step, rows.start))))

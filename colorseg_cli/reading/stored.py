@@ -1,22 +1,18 @@
 """An image as a reader finds it, and the rules that say which of its pixels hold data."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..support.arrays import Array, Bools, Bytes
-from ..support.parallel import once
+from ..support.arrays import Array, Bools, Bytes, spans
+from ..support.parallel import once, thread_map, workspace
 from .block import Decoded, Fills
-from .grid import Grid
-
-if TYPE_CHECKING:
-    from .grid import Georeference
-    from .scale import PixelSize
+from .grid import Georeference, Grid
+from .scale import PixelSize
 
 PROBED_ROWS = 9
-FEW_OPAQUE = 0.25  # a band is no mask if a smaller share of its visible pixels is fully opaque
 
 
 class ReadMode(NamedTuple):
@@ -49,8 +45,27 @@ class BandChoice(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Stored:
-    """Bands that can be read by rows. The fields after `has_alpha` pass on to `Raster`, which explains them."""
+class Metadata:
+    """What a file says about its image, beside the pixels."""
+
+    georeference: Georeference | None = None
+    pixel_size: PixelSize | None = None
+    palette: Bytes | None = None  # (entries, 3), if the pixels are indices into it, as a raw read leaves them
+    class_names: tuple[tuple[int, str], ...] = ()  # by value, in a raw read
+    notes: tuple[str, ...] = ()  # what the user should hear about how the file was read
+    lossy: bool = False  # whether it was stored as JPEG or the like
+    compressed: bool = False  # whether reading rows again means decoding them again
+
+    def metadata(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _METADATA}
+
+
+_METADATA = [field.name for field in fields(Metadata)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stored(Metadata):
+    """Bands that can be read by rows."""
 
     shape: tuple[int, int]
     dtype: np.dtype[Any]
@@ -59,17 +74,10 @@ class Stored:
     is_color: bool  # whether the first three bands are red, green and blue
     is_partial: bool = False  # whether other files hold more of its channels
     has_alpha: bool = False
-    stored_rows: int = 0
-    georeference: "Georeference | None" = None
-    notes: tuple[str, ...] = ()
-    lossy: bool = False
-    compressed: bool = False
-    palette: Bytes | None = None
-    pixel_size: "PixelSize | None" = None
-    class_names: tuple[tuple[int, str], ...] = ()
+    stored_rows: int = 0  # if the image is streamed, how many rows are decoded together
 
     @classmethod
-    def of(cls, decoded: Decoded, **facts: Any) -> Self:
+    def of(cls, decoded: Decoded, **metadata: Any) -> Self:
         """Wrap pixels that are in memory."""
         height, width, bands = decoded.pixels.shape
         return cls(
@@ -79,8 +87,16 @@ class Stored:
             read=decoded.part,
             is_color=bands == 3,
             has_alpha=decoded.alpha is not None,
-            **facts,
+            **metadata,
         )
+
+    def loaded(self, step: int = 0) -> Self:
+        """Read all of it into memory. The workspace's threads each take `step` rows at a time."""
+        height, bands, threads = self.shape[0], range(len(self.bands)), workspace().threads
+        blocks = spans(height, step if step and threads > 1 else height)
+        parts = list(thread_map(lambda rows: self.read(rows, bands), blocks, threads))
+        joined = (None if planes[0] is None else np.concatenate(planes) for planes in zip(*parts, strict=True))
+        return replace(self, read=(parts[0] if len(parts) == 1 else Decoded._make(joined)).part, stored_rows=0)
 
     def reader(self, choice: BandChoice, *, raw: bool) -> Callable[[slice], Decoded]:
         """Read the chosen bands. Unless `raw`, look for undeclared fills too, and apply scale and offset.
@@ -105,7 +121,7 @@ class Stored:
 
         if raw:
             return with_data
-        fills = Fills(self.dtype, self.georeference is not None, once(lambda: _probe(with_data, self.shape[0])))
+        fills = Fills(self.dtype, self.georeference is not None, once(lambda: probe(with_data, self.shape[0])))
 
         def read(rows: slice) -> Decoded:
             decoded = with_data(rows)
@@ -117,16 +133,7 @@ class Stored:
         return read
 
 
-def looks_like_a_mask(read: Callable[[slice], Array], height: int) -> bool:
-    """Whether a band that is called alpha could be that. GDAL and tifffile call the last of four bands so, unasked."""
-    values = _probe(lambda rows: Decoded(np.atleast_3d(read(rows))), height)
-    visible = values[values != 0]
-    if visible.size == 0 or (visible == visible[0]).all():
-        return True
-    return bool(np.isin(visible, (1, 255) if values.dtype.kind == "f" else (255, 65535)).mean() >= FEW_OPAQUE)
-
-
-def _probe(read: Callable[[slice], Decoded], height: int) -> Array:
+def probe(read: Callable[[slice], Decoded], height: int) -> Array:
     """List the pixels with data (count, bands) in a few rows that are spread over an image."""
     rows = sorted({height * (2 * index + 1) // (2 * PROBED_ROWS) for index in range(PROBED_ROWS)})
     parts = [read(slice(row, row + 1)) for row in rows]

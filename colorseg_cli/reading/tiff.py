@@ -1,7 +1,7 @@
 """TIFF pictures: apply their tags, and stream them if they are large. Georeferenced ones go to `gdal`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import BinaryIO
 
 import numpy as np
@@ -12,10 +12,10 @@ from ..support.arrays import Array, Bytes
 from ..support.parallel import workspace
 from .block import ORIENTATION, Decoded
 from .codestreams import jpeg2000_keeps_planes
-from .color import from_ycbcr, profile_notes, to_srgb
+from .color import converted, from_ycbcr, in_colors, in_srgb, with_alpha
 from .raster import FIRST_FRAME, MAX_BANDS, check_size, check_stored
 from .scale import pixel_size_of
-from .stored import ReadMode, Stored, looks_like_a_mask
+from .stored import Band, ReadMode, Stored
 from .tiff_pages import JPEG_COMPRESSIONS, LERC, Frame, PageRows, Plane, first_frame
 
 UNCOMPRESSED, APERIO_YCBCR = 1, 33003
@@ -26,61 +26,6 @@ UNDERSTOOD = (
     PHOTOMETRIC.PALETTE,
     PHOTOMETRIC.SEPARATED,
 )
-
-
-@dataclass(frozen=True)
-class _Meaning:
-    """What a page's tags say about its samples. The defaults leave them as they are."""
-
-    alpha: int | None  # which band
-    cmyk: bool
-    ycbcr: bool
-    premultiplied: bool = False
-    bits: int = 8
-    inverted: bool = False
-    palette: Bytes | None = None
-    profile: bytes | None = None
-
-    @staticmethod
-    def of(frame: Frame, *, raw: bool) -> "_Meaning":
-        page = frame.channels[0].page
-        extras = dict(enumerate(page.extrasamples, page.samplesperpixel - len(page.extrasamples)))
-        alpha = next((band for band, kind in extras.items() if kind != EXTRASAMPLE.UNSPECIFIED), None)
-        inks = page.samplesperpixel - (alpha is not None) if page.photometric == PHOTOMETRIC.SEPARATED else 0
-        stored = _Meaning(alpha, cmyk=inks == 4, ycbcr=_comes_as_ycbcr(frame.channels[0]))
-        if raw:
-            return stored
-        return replace(
-            stored,
-            premultiplied=alpha is not None and extras[alpha] == EXTRASAMPLE.ASSOCALPHA,
-            bits=page.bitspersample if isinstance(page.bitspersample, int) else 8,
-            inverted=page.photometric == PHOTOMETRIC.MINISWHITE,
-            palette=_palette(frame),
-            profile=page.iccprofile,
-        )
-
-    def colors(self, samples: Array, mask: Array | None) -> Decoded:
-        """Apply everything but the color profile."""
-        samples = samples.astype(samples.dtype.newbyteorder("="), copy=False)
-        decoded = Decoded(samples, None if mask is None else mask[..., 0] != 0)
-        if self.alpha is not None:
-            decoded = decoded.without_alpha(self.alpha)
-        pixels = decoded.pixels
-        white = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "ui" else 1
-        if self.alpha is not None and self.premultiplied:
-            opacity = samples[..., [self.alpha]] / np.float32(white)
-            pixels = np.minimum(pixels / np.where(opacity > 0, opacity, 1), white).astype(pixels.dtype)
-        if self.palette is not None:
-            pixels = self.palette.take(pixels[..., 0], axis=0)
-        elif 1 < self.bits < 8:
-            pixels = pixels * np.uint8(255 // (2**self.bits - 1))
-        if self.inverted:
-            pixels = white - pixels if pixels.dtype.kind == "f" else ~pixels
-        return decoded._replace(pixels=from_ycbcr(pixels) if self.ycbcr else pixels)
-
-    def apply(self, samples: Array, mask: Array | None) -> Decoded:
-        decoded = self.colors(samples, mask)
-        return decoded._replace(pixels=to_srgb(decoded.pixels, self.profile, cmyk=self.cmyk))
 
 
 def read_tiff(file: BinaryIO, page_count: int, how: ReadMode) -> Stored:
@@ -100,13 +45,11 @@ def read_tiff(file: BinaryIO, page_count: int, how: ReadMode) -> Stored:
         for plane in filter(None, (*frame.channels, frame.mask)):
             plane.check_whole()
 
-        meaning = _Meaning.of(frame, raw=how.raw)
-        stored = _picture(file.name, frame, meaning, how)
-        if meaning.alpha == 3 and not (how.raw or meaning.premultiplied or _alpha_is_a_mask(stored)):
-            stored = _picture(file.name, frame, replace(meaning, alpha=None), how)
+        stored = _interpreted(_samples(file.name, frame, how), frame, raw=how.raw)
+        stored = stored if stored.stored_rows else stored.loaded()
         return replace(
             stored,
-            is_color=stored.is_color or page.photometric == PHOTOMETRIC.RGB,
+            is_color=len(stored.bands) == 3 or page.photometric == PHOTOMETRIC.RGB,
             is_partial=frame.is_partial,
             notes=(FIRST_FRAME, *stored.notes) if frame.has_others else stored.notes,
             compressed=page.compression != UNCOMPRESSED,
@@ -116,25 +59,63 @@ def read_tiff(file: BinaryIO, page_count: int, how: ReadMode) -> Stored:
         )
 
 
-def _picture(path: str, frame: Frame, meaning: _Meaning, how: ReadMode) -> Stored:
-    """Decode a frame or, if it is large, prepare to stream it. One black pixel shows what its bands will be."""
-    page = frame.channels[0].page
-    orientation = page.tags.valueof(ORIENTATION, 1)
-    black = np.zeros((1, 1, len(frame.channels) * page.samplesperpixel), page.dtype)
-    notes = profile_notes(meaning.colors(black, None).pixels, meaning.profile, cmyk=meaning.cmyk)
-    stored = replace(Stored.of(meaning.apply(black, None)), shape=(page.imagelength, page.imagewidth), notes=notes)
-    if page.nbytes * len(frame.channels) > how.stream_above and orientation == 1 and page.imagedepth == 1:
-        stored = _streamed(stored, path, frame, meaning)
+def _samples(path: str, frame: Frame, how: ReadMode) -> Stored:
+    """Decode a frame or, if it is large, prepare to stream it."""
+    page, planes = frame.channels[0].page, [*frame.channels, *filter(None, [frame.mask])]
+    orientation, dtype = page.tags.valueof(ORIENTATION, 1), np.dtype(page.dtype).newbyteorder("=")
+    large = page.nbytes * len(frame.channels) > how.stream_above and orientation == 1 and page.imagedepth == 1
+    readers = [PageRows(path, plane) for plane in planes] if large else []
+
+    def joined(arrays: list[Array]) -> Decoded:
+        valid = arrays.pop()[..., 0] != 0 if frame.mask else None
+        return Decoded(_side_by_side(arrays).astype(dtype, copy=False), valid)
+
+    stored = Stored(
+        shape=(page.imagelength, page.imagewidth),
+        dtype=dtype,
+        bands=(Band(),) * len(frame.channels) * page.samplesperpixel,
+        read=lambda rows, bands: joined([reader.read(rows) for reader in readers]).part(slice(None), bands),
+        is_color=False,
+        stored_rows=readers[0].stored_rows if large else 0,
+    )
     check_stored(stored, how.max_megapixels)
-    if stored.stored_rows:
-        return stored
-    samples = _side_by_side([_load(path, channel) for channel in frame.channels])
-    mask = _load(path, frame.mask) if frame.mask else None
-    return Stored.of(meaning.apply(samples, mask).upright(orientation), notes=notes)
+    return stored if large else Stored.of(joined([_load(path, plane) for plane in planes]).upright(orientation))
 
 
-def _alpha_is_a_mask(stored: Stored) -> bool:
-    return looks_like_a_mask(lambda rows: np.asarray(stored.read(rows, [0]).alpha), stored.shape[0])
+def _interpreted(stored: Stored, frame: Frame, *, raw: bool) -> Stored:
+    """Apply what the tags say about the samples. A `raw` read only sets alpha apart, and undoes YCbCr and CMYK."""
+    page = frame.channels[0].page
+    extras = dict(enumerate(page.extrasamples, page.samplesperpixel - len(page.extrasamples)))
+    alpha = next((band for band, kind in extras.items() if kind != EXTRASAMPLE.UNSPECIFIED), None)
+    premultiplied = alpha is not None and extras[alpha] == EXTRASAMPLE.ASSOCALPHA
+    if alpha is not None:
+        stored = with_alpha(stored, alpha, doubtful=alpha == 3 and not (raw or premultiplied))
+    if _comes_as_ycbcr(frame.channels[0]):
+        stored = converted(stored, lambda decoded: decoded._replace(pixels=from_ycbcr(decoded.pixels)))
+    cmyk = page.photometric == PHOTOMETRIC.SEPARATED and page.samplesperpixel - stored.has_alpha == 4
+    if raw:
+        return in_srgb(stored, None, cmyk=cmyk)
+    if premultiplied:
+        stored = converted(stored, _unmultiplied)
+    if (palette := _palette(frame)) is not None:
+        stored = in_colors(stored, palette)
+    elif page.bitspersample in range(2, 8):
+        stretch = np.uint8(255 // (2**page.bitspersample - 1))
+        stored = converted(stored, lambda decoded: decoded._replace(pixels=decoded.pixels * stretch))
+    if page.photometric == PHOTOMETRIC.MINISWHITE:
+        stored = converted(stored, _inverted)
+    return in_srgb(stored, page.iccprofile, cmyk=cmyk)
+
+
+def _unmultiplied(decoded: Decoded) -> Decoded:
+    pixels = decoded.pixels
+    white = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "ui" else 1
+    opacity = np.atleast_3d(np.asarray(decoded.alpha)) / np.float32(white)
+    return decoded._replace(pixels=np.minimum(pixels / np.where(opacity > 0, opacity, 1), white).astype(pixels.dtype))
+
+
+def _inverted(decoded: Decoded) -> Decoded:
+    return decoded._replace(pixels=1 - decoded.pixels if decoded.pixels.dtype.kind == "f" else ~decoded.pixels)
 
 
 def _is_bands_last_array(tiff: tifffile.TiffFile) -> bool:
@@ -170,13 +151,3 @@ def _load(path: str, plane: Plane) -> Array:
 
 def _side_by_side(arrays: Sequence[Array]) -> Array:
     return arrays[0] if len(arrays) == 1 else np.dstack(arrays)
-
-
-def _streamed(stored: Stored, path: str, frame: Frame, meaning: _Meaning) -> Stored:
-    channels, mask = [PageRows(path, plane) for plane in frame.channels], frame.mask and PageRows(path, frame.mask)
-
-    def read(rows: slice, bands: Sequence[int]) -> Decoded:
-        samples = _side_by_side([channel.read(rows) for channel in channels])
-        return meaning.apply(samples, mask.read(rows) if mask else None).part(slice(None), bands)
-
-    return replace(stored, read=read, stored_rows=channels[0].stored_rows)

@@ -13,8 +13,6 @@ from ..support.arrays import Array
 from .codestreams import jpeg2000_is_lossy, jpeg_xl_is_lossy, lerc_is_lossy, webp_is_lossy
 from .tiff_header import CUT_SHORT
 
-# Find the picture among a TIFF file's pages: the channels of its first frame, at full size.
-
 JPEG_COMPRESSIONS = (6, 7, 33007, 34892)  # tifffile returns these as RGB
 LERC = 34887
 LOSSY_TESTS = {
@@ -59,6 +57,7 @@ class Frame(NamedTuple):
 
 
 def first_frame(tiff: TiffFile, page_count: int) -> Frame:
+    """Find the picture among the pages: the channels of its first frame, at full size."""
     first = tiff.pages.first
     if tiff.is_ome or (page_count > 1 and first.flags & SLIDES) or (tiff.is_imagej and _declared_pages(tiff) > 1):
         if frame := _by_metadata(tiff):
@@ -107,9 +106,6 @@ def _planes(tiff: TiffFile, series: TiffPageSeries) -> list[Plane | None]:
         moved = ([offset + start - starts[0] for offset in page.dataoffsets] for start in starts)
         return [Plane(page, offsets, page.databytecounts) for offsets in moved]
     return [None if page is None or page.parent is not tiff else Plane.of(cast(TiffPage, page)) for page in series]
-
-
-# Read a band of rows from a TIFF page without reading the rest.
 
 
 class PageRows:

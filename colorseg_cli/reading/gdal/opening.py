@@ -1,4 +1,8 @@
-"""The one place that opens files with GDAL."""
+"""The one place that opens files with GDAL, so that reading stays on local files.
+
+Left alone, GDAL opens masks, overviews and a VRT's sources with whichever driver accepts them, and follows names in
+metadata. So each file that it could reach is looked at first.
+"""
 
 import os
 import tempfile
@@ -26,58 +30,6 @@ from ..tiff_pages import PageRows, Plane, first_frame
 from ..vrt import defused
 from .formats import HEAD_BYTES, SEQUENTIAL, SIGNATURES, driver_of
 
-# Copy a GeoTIFF whose codec GDAL lacks, such as JPEG XL or JPEG 2000, into one that it reads.
-
-TILE = 256
-WRITTEN_APART = {270, 320, 34675}  # the description, the palette and the color profile
-MAX_PIXELS_PER_BYTE = 10_000  # a file that unpacks to more is held to the limit for images that are not streamed
-
-
-def recode(path: str, copy: str, max_megapixels: float) -> bool:
-    """Write the picture, its mask and its georeference to `copy`. Returns whether the original is lossy."""
-    with tifffile.TiffFile(path) as tiff, tifffile.TiffWriter(copy, bigtiff=True) as writer:
-        frame = first_frame(tiff, len(tiff.pages))
-        first = frame.channels[0]
-        if first.page.imagewidth * first.page.imagelength > tiff.filehandle.size * MAX_PIXELS_PER_BYTE:
-            check_size(first.page.imagewidth, first.page.imagelength, max_megapixels)
-        for plane in filter(None, (first, frame.mask)):
-            plane.check_whole()
-            rows = PageRows(path, plane)
-            check_size(plane.page.imagewidth, max(rows.stored_rows, TILE), max_megapixels)
-            writer.write(_tiles(rows, plane), tile=(TILE, TILE), metadata=None, **_description(plane))
-        return first.is_lossy()
-
-
-def _description(plane: Plane) -> dict[str, Any]:
-    page = plane.page
-    bands, tags = page.samplesperpixel, [tag for tag in page.tags if tag.code in VITAL_TAGS - WRITTEN_APART]
-    return {
-        "shape": (page.imagelength, page.imagewidth, bands)[: 3 if bands > 1 else 2],
-        "dtype": page.dtype,
-        "photometric": page.photometric,
-        "planarconfig": "contig" if bands > 1 else None,
-        "extrasamples": page.extrasamples or None,
-        "subfiletype": page.subfiletype,
-        "colormap": page.colormap,
-        "iccprofile": page.iccprofile,
-        "extratags": [(tag.code, tag.dtype, tag.count, tag.value, True) for tag in tags],
-    }
-
-
-def _tiles(rows: PageRows, plane: Plane) -> Iterator[Array]:
-    step = TILE * -(-rows.stored_rows // TILE)
-    for span in spans(plane.page.imagelength, step):
-        block = rows.read(span)
-        for top in range(0, len(block), TILE):
-            for left in range(0, plane.page.imagewidth, TILE):
-                yield block[top : top + TILE, left : left + TILE]
-
-
-# Open files with GDAL so that reading stays on local files.
-#
-# Left alone, GDAL opens masks, overviews and a VRT's sources with whichever driver accepts them, and follows names in
-# metadata. So each file that it could reach is looked at first.
-
 OPTIONS = {
     "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",  # it then tries only the sidecars that `files_beside` knows
     "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",
@@ -91,6 +43,9 @@ OPTIONS = {
 MAX_NESTING = 8
 MAX_XML = 256 << 20  # characters of a VRT, with the nested ones written out
 LOSSLESS_COMPRESSIONS = (None, "LZW", "DEFLATE", "ZSTD", "PACKBITS", "LZMA")
+TILE = 256  # of a recoded copy
+WRITTEN_APART = {270, 320, 34675}  # the description, the palette and the color profile
+MAX_PIXELS_PER_BYTE = 10_000  # a file that unpacks to more is held to the limit for images that are not streamed
 _warnings_lock = threading.Lock()  # `catch_warnings` is not safe across threads
 
 
@@ -141,7 +96,7 @@ class Vetting:
             self._look_at(name, path, driver)
         except MissingCodec:
             name = self._stand_in(os.path.abspath(path))
-            self.lossy |= recode(path, name, self.max_megapixels)
+            self.lossy |= _recode(path, name, self.max_megapixels)
             self._look_at(name, name, driver)
         return name
 
@@ -235,3 +190,43 @@ def _is_lossy(dataset: DatasetReader, path: str) -> bool:
         with open(path, "rb") as file:
             return test(file.read(1 << 20))
     return bool(dataset.driver == "JPEG")
+
+
+def _recode(path: str, copy: str, max_megapixels: float) -> bool:
+    """Copy a GeoTIFF whose codec GDAL lacks, such as JPEG XL, into one that it reads. Returns whether it is lossy."""
+    with tifffile.TiffFile(path) as tiff, tifffile.TiffWriter(copy, bigtiff=True) as writer:
+        frame = first_frame(tiff, len(tiff.pages))
+        first = frame.channels[0]
+        if first.page.imagewidth * first.page.imagelength > tiff.filehandle.size * MAX_PIXELS_PER_BYTE:
+            check_size(first.page.imagewidth, first.page.imagelength, max_megapixels)
+        for plane in filter(None, (first, frame.mask)):
+            plane.check_whole()
+            rows = PageRows(path, plane)
+            check_size(plane.page.imagewidth, max(rows.stored_rows, TILE), max_megapixels)
+            writer.write(_tiles(rows, plane), tile=(TILE, TILE), metadata=None, **_description(plane))
+        return first.is_lossy()
+
+
+def _description(plane: Plane) -> dict[str, Any]:
+    page = plane.page
+    bands, tags = page.samplesperpixel, [tag for tag in page.tags if tag.code in VITAL_TAGS - WRITTEN_APART]
+    return {
+        "shape": (page.imagelength, page.imagewidth, bands)[: 3 if bands > 1 else 2],
+        "dtype": page.dtype,
+        "photometric": page.photometric,
+        "planarconfig": "contig" if bands > 1 else None,
+        "extrasamples": page.extrasamples or None,
+        "subfiletype": page.subfiletype,
+        "colormap": page.colormap,
+        "iccprofile": page.iccprofile,
+        "extratags": [(tag.code, tag.dtype, tag.count, tag.value, True) for tag in tags],
+    }
+
+
+def _tiles(rows: PageRows, plane: Plane) -> Iterator[Array]:
+    step = TILE * -(-rows.stored_rows // TILE)
+    for span in spans(plane.page.imagelength, step):
+        block = rows.read(span)
+        for top in range(0, len(block), TILE):
+            for left in range(0, plane.page.imagewidth, TILE):
+                yield block[top : top + TILE, left : left + TILE]

@@ -14,23 +14,24 @@ from rasterio.transform import from_gcps
 from rasterio.vrt import WarpedVRT
 
 from ...errors import InputError
-from ...support.arrays import Bytes, Doubles, spans
-from ...support.parallel import thread_map, workspace
+from ...support.arrays import Bytes, Doubles
 from ..block import Decoded, depth_of
-from ..color import profile_notes, to_srgb
+from ..color import in_colors, in_srgb, with_alpha
 from ..grid import Elsewhere, Georeference, Grid
 from ..ground import transformed
 from ..raster import FIRST_FRAME, check_stored
 from ..sidecars import MASK
-from ..stored import Band, ReadMode, Stored, looks_like_a_mask
+from ..stored import Band, ReadMode, Stored
 from .formats import CLASS_TAG, SCENE_DRIVERS, SEQUENTIAL
 from .opening import Vetting, opened
-
-# Bring a file onto another image's grid: cropped, resampled by the nearest pixel, and reprojected as needed.
 
 SAME_PLACE = 0.01  # pixels; programs round coordinates differently
 NODES = 33
 UNKNOWN = 'LOCAL_CS["unknown",UNIT["metre",1]]'
+READ_BYTES = 8 << 20  # about so much is read at a time, which makes opening the file for each read cheap
+MOST_STRETCH = 6  # a coarser file's tiles cover more rows of the grid that it is put on; up to this many times
+WITHOUT_ROLES = ("ENVI", "EHdr", "HFA")  # these need not say which bands are colors
+RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 
 
 def needs_warp(own: Grid, target: Grid) -> bool:
@@ -50,7 +51,7 @@ def needs_warp(own: Grid, target: Grid) -> bool:
 
 
 def warped(dataset: DatasetReader, own: Georeference, target: Grid) -> WarpedVRT:
-    """View a dataset on another grid. Values stay as they are, and an alpha band says where the file has pixels."""
+    """View a dataset on another grid, by the nearest pixel. An alpha band says where the file has pixels."""
     assert target.georeference
     crs = target.georeference.crs or own.crs or CRS.from_wkt(UNKNOWN)
     return WarpedVRT(
@@ -81,14 +82,6 @@ def _corner(place: Georeference) -> str:
     return f"{place.transform.c:.10g}, {place.transform.f:.10g} ({system})"
 
 
-# Read what GDAL makes of a file: its place, nodata, masks, scale and offset, and its pixels.
-
-READ_BYTES = 8 << 20  # about so much is read at a time, which makes opening the file for each read cheap
-MOST_STRETCH = 6  # a coarser file's tiles cover more rows of the grid that it is put on; up to this many times
-WITHOUT_ROLES = ("ENVI", "EHdr", "HFA")  # these need not say which bands are colors
-RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
-
-
 @dataclass(frozen=True)
 class _File:
     """Reads rows through a dataset of its own each time, so threads and forks can share it."""
@@ -97,14 +90,12 @@ class _File:
     driver: str
     vetting: Vetting
     dtype: np.dtype[Any]
-    numbers: tuple[int, ...]  # of the bands that hold data, as GDAL counts
-    masked: tuple[int, ...]  # those with a mask that says more than their nodata value
+    masked: tuple[int, ...]  # the bands, as GDAL counts them, with a mask that says more than their nodata value
     shared_mask: bool
-    alpha: int | None = None
     warp: tuple[Georeference, Grid] | None = None  # from where, and onto what
 
     def read(self, rows: slice, bands: Sequence[int]) -> Decoded:
-        numbers = [self.numbers[band] for band in bands]
+        numbers = [band + 1 for band in bands]
         with opened(self.name, self.driver) as dataset:
             if self.warp is None:
                 masked = [number for number in numbers if number in self.masked]
@@ -116,14 +107,13 @@ class _File:
                 return self._samples(view, rows, numbers).only(view.read(view.count, window=_window(view, rows)) != 0)
 
     def _samples(self, dataset: DatasetReader, rows: slice, numbers: list[int]) -> Decoded:
-        numbers = [*numbers, self.alpha] if self.alpha else numbers
         pixels = np.empty((rows.stop - rows.start, dataset.width, len(numbers)), self.dtype)
         planes, window = np.moveaxis(pixels, 2, 0), _window(dataset, rows)
         if len(set(dataset.dtypes)) == 1:
             dataset.read(numbers, window=window, out=planes)
         else:
             planes[:] = [dataset.read(number, window=window) for number in numbers]
-        return Decoded(pixels).without_alpha() if self.alpha else Decoded(pixels)
+        return Decoded(pixels)
 
 
 def _window(dataset: DatasetReader, rows: slice) -> tuple[tuple[int, int], ...]:
@@ -170,23 +160,15 @@ def read_scene(path: str, driver: str, how: ReadMode) -> Stored | None:
         stored = replace(stored, stored_rows=min(step, height))
     check_stored(stored, how.max_megapixels)
     if ColorInterp.alpha in roles[1:]:
-        stored = _with_alpha(stored, file, roles.index(ColorInterp.alpha, 1))
+        doubtful = len(roles) == 4 and driver not in SEQUENTIAL
+        stored = with_alpha(stored, roles.index(ColorInterp.alpha, 1), doubtful=doubtful)
     if how.raw:
         stored = replace(stored, palette=None if palette is None or inverted else palette[:, :3])
     elif palette is not None and len(stored.bands) == 1:
-        stored = _in_colors(stored, palette)
+        stored = in_colors(stored, palette)
     elif profile:
-        stored = _in_srgb(stored, base64.b64decode(profile))
-    return stored if stored.stored_rows else _loaded(stored, step)
-
-
-def _loaded(stored: Stored, step: int) -> Stored:
-    """Read all of it into memory, on the workspace's threads."""
-    height, bands, threads = stored.shape[0], range(len(stored.bands)), workspace().threads
-    blocks = spans(height, step if threads > 1 else height)
-    parts = list(thread_map(lambda rows: stored.read(rows, bands), blocks, threads))
-    joined = (None if planes[0] is None else np.concatenate(planes) for planes in zip(*parts, strict=True))
-    return replace(stored, read=(parts[0] if len(parts) == 1 else Decoded._make(joined)).part)
+        stored = in_srgb(stored, base64.b64decode(profile))
+    return stored if stored.stored_rows else stored.loaded(step)
 
 
 def _file_of(dataset: DatasetReader, name: str, vetting: Vetting) -> _File:
@@ -196,7 +178,7 @@ def _file_of(dataset: DatasetReader, name: str, vetting: Vetting) -> _File:
     implied = ({MaskFlags.all_valid}, {MaskFlags.nodata}, {MaskFlags.per_dataset, MaskFlags.alpha})
     masked = tuple(number for number in flags if flags[number] not in implied)
     shared = all(MaskFlags.per_dataset in flags[number] for number in masked)
-    return _File(name, dataset.driver, vetting, np.result_type(*dataset.dtypes), dataset.indexes, masked, shared)
+    return _File(name, dataset.driver, vetting, np.result_type(*dataset.dtypes), masked, shared)
 
 
 def _band(dtype: str, nodata: float | None, scale: float, offset: float) -> Band:
@@ -227,41 +209,3 @@ def _palette(dataset: DatasetReader) -> Bytes | None:
         return np.array(list(dataset.colormap(1).values()), np.uint8)
     except ValueError:  # a VRT may say so and have no table
         return None
-
-
-def _with_alpha(stored: Stored, file: _File, band: int) -> Stored:
-    """Set the alpha band apart, unless it plainly is data."""
-    doubtful = len(stored.bands) == 4 and file.driver not in SEQUENTIAL
-    if doubtful and not looks_like_a_mask(lambda rows: file.read(rows, [band]).pixels, stored.shape[0]):
-        return stored
-    others = [index for index in range(len(stored.bands)) if index != band]
-    file = replace(file, numbers=tuple(file.numbers[index] for index in others), alpha=file.numbers[band])
-    return replace(stored, bands=tuple(stored.bands[index] for index in others), read=file.read, has_alpha=True)
-
-
-def _in_colors(stored: Stored, palette: Bytes) -> Stored:
-    colors, visible = np.ascontiguousarray(palette[:, :3]), palette[:, 3] != 0
-    if (nodata := stored.bands[0].nodata) is not None:
-        visible &= np.arange(len(palette)) != nodata
-
-    def read(rows: slice, bands: Sequence[int]) -> Decoded:
-        decoded = stored.read(rows, [0])
-        indices = decoded.pixels[..., 0]
-        decoded = decoded._replace(pixels=colors.take(indices, axis=0, mode="clip"))
-        return decoded.only(visible.take(indices, mode="clip")).part(slice(None), bands)
-
-    return replace(stored, dtype=colors.dtype, bands=(Band(),) * 3, read=read, is_color=True)
-
-
-def _in_srgb(stored: Stored, profile: bytes) -> Stored:
-    """Convert by the color profile. Pixels that are nodata in all bands keep that value."""
-
-    def read(rows: slice, bands: Sequence[int]) -> Decoded:
-        decoded = stored.read(rows, range(len(stored.bands)))
-        pixels = to_srgb(decoded.pixels, profile)
-        if (nodata := stored.bands[0].nodata) is not None:
-            pixels = np.where((decoded.pixels == nodata).all(axis=2, keepdims=True), decoded.pixels, pixels)
-        return decoded._replace(pixels=pixels).part(slice(None), bands)
-
-    notes = profile_notes(np.zeros((1, 1, len(stored.bands)), stored.dtype), profile)
-    return replace(stored, notes=stored.notes + notes) if notes else replace(stored, read=read)
