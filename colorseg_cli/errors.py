@@ -1,14 +1,19 @@
 """Errors and messages that users can act on. Imports nothing heavy."""
 
 import errno
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-# Errors that users can act on. Each carries the exit code that it leads to.
+# What decoders say of broken data. Any other complaint may as well be about a sound file of a rare kind.
+SIGNS_OF_DAMAGE = (
+    r"(?i)truncat|corrupt|premature|broken|incomplete|not enough|too (short|small)|bad.(huffman|arithmetic|data)"
+    r"|instead of rst|crc|checksum|eof|end of|read error|i/o error|decoding error|(invalid|incorrect) \w+ (code|check)"
+)
 
 
 class ColorsegError(Exception):
-    """Something wrong with what the user supplied, as opposed to a bug."""
+    """Something wrong with what the user supplied, as opposed to a bug. It carries the exit code that it leads to."""
 
     exit_code = 1
 
@@ -27,9 +32,6 @@ class BusyError(ColorsegError):
     """Another run holds the output folder."""
 
     exit_code = 3
-
-
-# Errors that say which file is at fault.
 
 
 @contextmanager
@@ -51,10 +53,14 @@ def blaming_the_file() -> Iterator[None]:
     except Exception as error:
         if isinstance(error, OSError) and error.errno in errno.errorcode:
             raise InputError(f"cannot read the file: {error.strerror}") from error
-        raise InputError(f"the file is damaged or incomplete: {error or type(error).__name__}") from error
+        raise InputError(decoding_failure(repr(error))) from error
 
 
-# Pieces of messages.
+def decoding_failure(complaint: str) -> str:
+    """Put a decoder's complaint in words for users."""
+    if re.search(SIGNS_OF_DAMAGE, complaint):
+        return "the file is damaged or incomplete"
+    return "cannot decode the file: it is incomplete, or of a kind that colorseg does not read; try exporting it again"
 
 
 def some_of(names: Sequence[str], most: int = 5) -> str:

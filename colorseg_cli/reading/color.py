@@ -13,7 +13,7 @@ from .stored import Band, Stored, probe
 
 FEW_OPAQUE = 0.25  # a band is no mask if a smaller share of its visible pixels is fully opaque
 ICC_SPACES = {1: (b"GRAY", "gray"), 3: (b"RGB ", "rgb"), 4: (b"CMYK", "cmyk")}
-IGNORED_PROFILE = "its color profile is damaged or does not fit its pixels; ignored it"
+IGNORED_PROFILE = "its color profile cannot be read or does not fit its pixels; ignored it"
 
 
 def with_alpha(stored: Stored, band: int, *, doubtful: bool) -> Stored:

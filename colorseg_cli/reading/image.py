@@ -7,12 +7,13 @@ from dataclasses import replace
 from typing import BinaryIO
 
 from ..errors import InputError, blaming_the_file
-from .gdal.formats import HEAD_BYTES, SCENE_DRIVERS, driver_of, is_placed_jp2
+from .class_tables import class_names
+from .gdal.formats import gdal_driver
 from .grid import Grid
 from .raster import Raster
 from .sidecars import HEADER, files_beside
 from .stored import ReadMode, Stored
-from .tiff_header import read_header
+from .tiff_header import SIGNATURES, read_header
 
 STREAM_ABOVE = 96 << 20  # bytes of pixels
 
@@ -43,28 +44,28 @@ def read_stored(path: str, how: ReadMode, sidecars: Collection[str] | None = Non
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise InputError("not a regular file, or a folder that cannot be listed")
         with open(os.path.abspath(path), "rb") as file:
-            stored = _read(file, files_beside(file.name) if sidecars is None or sidecars else (), how)
+            beside = files_beside(file.name) if sidecars is None or sidecars else ()
+            stored = _read(file, beside, how)
+    if how.raw:
+        stored = replace(stored, class_names=tuple(class_names(file.name, beside).items()))
     return replace(stored, read=blaming_the_file()(stored.read)) if stored.stored_rows else stored
 
 
 def _read(file: BinaryIO, sidecars: tuple[str, ...], how: ReadMode) -> Stored:
-    head = os.pread(file.fileno(), HEAD_BYTES, 0)
+    head = os.pread(file.fileno(), len(SIGNATURES[0]), 0)
     if not head:
         raise InputError("the file is empty")
     if file.name.lower().endswith(HEADER):
         raise InputError("this is a header; name the file of samples beside it")
-    driver = driver_of(head, sidecars)
-    tiff = read_header(file) if driver == "GTiff" else None
-    placed = tiff.is_for_gdal if tiff else driver == "JP2OpenJPEG" and is_placed_jp2(file)
-    if driver and (placed or sidecars or driver in SCENE_DRIVERS):
+    if driver := gdal_driver(file, sidecars):
         from .gdal.scene import read_scene
 
         if scene := read_scene(file.name, driver, how):
             return scene
-    if tiff:
+    if head in SIGNATURES:
         from .tiff import read_tiff
 
-        return read_tiff(file, tiff.pages, how)
+        return read_tiff(file, read_header(file).pages, how)
     from .photo import read_photo
 
     return read_photo(file.read(), how.max_megapixels, raw=how.raw)

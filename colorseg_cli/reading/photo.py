@@ -61,15 +61,19 @@ def read_photo(data: bytes, max_megapixels: float, *, raw: bool) -> Stored:
 def _open(data: bytes) -> ImageFile.ImageFile:
     """Call the format's own opener. `Image.open` would add Pillow's size limit, which only a global can lift."""
     Image.preinit()
+    claimed = ""
     for name in FORMATS:
         if name not in Image.OPEN:
             Image.init()
         opener, accepts = Image.OPEN[name]
         if accepts and accepts(data[:16]) is True:
+            claimed = name
             with suppress(SyntaxError, IndexError, TypeError, struct.error):  # how openers say "not mine after all"
                 return opener(io.BytesIO(data), "")
     if data[4:8] != b"ftyp" or data[8:12] not in HEIC_BRANDS:
-        raise InputError("not an image in a supported format, or its header is damaged")
+        if claimed:
+            raise InputError(f"it is incomplete, or a kind of {claimed} that colorseg does not read; export it as PNG")
+        raise InputError("not an image in a supported format; export it as PNG or TIFF")
     try:
         from pillow_heif import HeifImageFile
     except ImportError:

@@ -5,9 +5,11 @@ A plain resolution tag is no scale: cameras and editors write 72 or 300 dpi ther
 
 import math
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
     from tifffile import TiffFile, TiffPage
 
 SIZE_KEY = "Pixel size"  # under which colorseg's label maps carry it
@@ -19,6 +21,13 @@ UNITS = {
     "m": ("meter", "metre"),
     "km": ("kilometer", "kilometre"),
     "in": ("inch", "inche"),
+}
+# Micrometers in each of these, and in the other units that OME defines or ImageJ's users type.
+MICROMETERS = {
+    **{"nm": 1e-3, "um": 1, "mm": 1e3, "cm": 1e4, "m": 1e6, "km": 1e9, "in": 25_400},
+    **{"pm": 1e-6, "dm": 1e5, "dam": 1e7, "hm": 1e8, "thou": 25.4, "mil": 25.4, "li": 25_400 / 12, "yd": 914_400},
+    **dict.fromkeys(("å", "\\u00c5", "\\u212b", "angstrom"), 1e-4),
+    **dict.fromkeys(("ft", "foot", "feet"), 304_800),
 }
 CAMERA_DPI = (72, 96, 180, 240, 300, 350)  # ImageJ takes these over from a photo, as a scale in inches
 CENTIMETER = 3  # a value of the resolution unit tag
@@ -39,16 +48,18 @@ def carried_size(text: object) -> PixelSize | None:
     return _size(*found.groups()) if found else None
 
 
-def pixel_size_of(tiff: "TiffFile", page: "TiffPage") -> PixelSize | None:
+def pixel_size_of(tiff: "TiffFile", page: "TiffPage", name: str = "") -> PixelSize | None:
+    """Find the size for the picture on `page`, which the file calls `name`."""
     description = tiff.pages.first.description
     if description.startswith(SIZE_KEY):
         return carried_size(description.removeprefix(f"{SIZE_KEY}: "))
     if tiff.is_ome:
-        return _from_ome(description)
+        return _from_ome(_parsed(description), page, name)
     if tiff.is_imagej:
-        size = _from_resolution(page, 1, (tiff.imagej_metadata or {}).get("unit", ""))
-        return None if size and size.unit == "in" and round(1 / size.x) in CAMERA_DPI else size
-    if microns := re.search(r"\|\s*MPP\s*=\s*([\d.,]+)", description):  # Aperio's
+        return _from_imagej(tiff.imagej_metadata or {}, page)
+    if tiff.is_philips:
+        return _from_philips(_parsed(description))
+    if microns := re.search(r"\|\s*MPP\s*=\s*([-+\d.,eE]+)", description):  # Aperio's
         side = microns[1].replace(",", ".")
         return _size(side, side, "um")
     if (tiff.is_ndpi or tiff.is_qpi or tiff.is_scn or tiff.is_bif) and page.resolutionunit == CENTIMETER:
@@ -56,30 +67,75 @@ def pixel_size_of(tiff: "TiffFile", page: "TiffPage") -> PixelSize | None:
     return None
 
 
-def _from_ome(xml: str) -> PixelSize | None:
+def _parsed(xml: str) -> "Element":
     from xml.etree import ElementTree
 
     try:
-        pixels = ElementTree.fromstring(xml).find("{*}Image/{*}Pixels")
+        return ElementTree.fromstring(xml)
     except ElementTree.ParseError:
-        return None
-    if pixels is None or (x := pixels.get("PhysicalSizeX")) is None:
-        return None
-    unit = pixels.get("PhysicalSizeXUnit", "µm")
-    return _size(x, pixels.get("PhysicalSizeY", x), unit) if pixels.get("PhysicalSizeYUnit", unit) == unit else None
+        return ElementTree.Element("none")
 
 
-def _from_resolution(page: "TiffPage", length: float, unit: str) -> PixelSize | None:
+def _from_ome(root: "Element", page: "TiffPage", name: str) -> PixelSize | None:
+    """Each of a file's images has a size of its own. Each axis has a unit of its own, by default the micrometer."""
+    images = sorted(root.iterfind("{*}Image"), key=lambda image: image.get("Name") != name)
+    for pixels in (pixels for image in images for pixels in image.iterfind("{*}Pixels")):
+        if (pixels.get("SizeX"), pixels.get("SizeY")) == (str(page.imagewidth), str(page.imagelength)):
+            x, y = (f"PhysicalSize{axis}" for axis in ("XY" if "PhysicalSizeY" in pixels.attrib else "XX"))
+            return _size(pixels.get(x, ""), pixels.get(y, ""), *(pixels.get(f"{key}Unit", "um") for key in (x, y)))
+    return None
+
+
+def _from_imagej(metadata: dict[str, Any], page: "TiffPage") -> PixelSize | None:
+    """The resolution counts the pixels in a unit, except that ImageJ reads `um` beside centimeters as centimeters."""
+    unit = metadata.get("unit", "")
+    length = 10_000 if unit == "um" and page.resolutionunit == CENTIMETER else 1
+    size = _from_resolution(page, length, unit, metadata.get("yunit", ""))
+    return None if size and size.unit == "in" and round(1 / size.x) in CAMERA_DPI else size
+
+
+def _from_philips(root: "Element") -> PixelSize | None:
+    """DICOM's spacing is in millimeters: between rows, and then between columns.
+
+    The slide's own is exact, and those of its levels are rounded. But an export may lack the finest levels.
+    """
+    slide = './/DataObject[@ObjectType="DPScannedImage"]/Attribute[@Name="PIM_DP_IMAGE_TYPE"][.="WSI"]/..'
+    own, levels = (
+        [
+            size
+            for spacing in root.iterfind(f'{slide}{below}/Attribute[@Name="DICOM_PIXEL_SPACING"]')
+            if len(sides := (spacing.text or "").replace('"', " ").split()) == 2
+            and (size := _size(sides[1], sides[0], "mm"))
+        ]
+        for below in ("", "//DataObject")
+    )
+    size = min(levels, default=None)
+    if own and (size is None or math.isclose(own[0].x, size.x, rel_tol=0.2)):
+        size = own[0]
+    return size and PixelSize(_converted(size.x, "mm", "um"), _converted(size.y, "mm", "um"), "um")
+
+
+def _from_resolution(page: "TiffPage", length: float, unit: str, y_unit: str = "") -> PixelSize | None:
     """The resolution tags count the pixels in this length."""
     across, down = page.get_resolution()
-    return _size(length / across, length / down, unit) if across and down else None
+    return _size(length / across, length / down, unit, y_unit) if across and down else None
 
 
-def _size(x: str | float, y: str | float, unit: str) -> PixelSize | None:
-    spelled = str(unit).strip().lower().removesuffix("s")
-    known = next((name for name, others in UNITS.items() if spelled == name or spelled in others), None)
+def _size(x: str | float, y: str | float, unit: str, y_unit: str = "") -> PixelSize | None:
+    """Give both sides in the width's unit or, if that is a rare one, in micrometers."""
+    unit, y_unit = _short_name(unit), _short_name(y_unit or unit)
+    common = unit if unit in UNITS else "um"
     try:
-        sides = float(x), float(y)
-    except ValueError:
+        sides = _converted(float(x), unit, common), _converted(float(y), y_unit, common)
+    except (ValueError, KeyError):
         return None
-    return PixelSize(*sides, known) if known and all(0 < side < math.inf for side in sides) else None
+    return PixelSize(*sides, common) if all(0 < side < math.inf for side in sides) else None
+
+
+def _short_name(unit: object) -> str:
+    spelled = str(unit).strip().lower().removesuffix("s")
+    return next((name for name, others in UNITS.items() if spelled in others), spelled)
+
+
+def _converted(length: float, unit: str, into: str) -> float:
+    return length if unit == into else float(f"{length * MICROMETERS[unit] / MICROMETERS[into]:.12g}")

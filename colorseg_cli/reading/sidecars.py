@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterable
 
 MASK, METADATA, HEADER, VRT = ".msk", ".aux.xml", ".hdr", ".vrt"
+VALUE_TABLE, VALUE_TABLE_ENCODING = ".vat.dbf", ".vat.cpg"
 RAW_EXTENSIONS = frozenset(["", ".dat", ".img", ".bsq", ".bil", ".bip", ".raw", ".bin", ".flt", ".envi"])
 VECTOR_PARTS = {".shp": (".shx", ".dbf", ".prj", ".cpg"), ".gpkg": (".gpkg-wal",)}
 RAW_PARTS = (HEADER, ".prj", ".clr", ".ige")
@@ -25,15 +26,16 @@ def sidecars_of(path: str, siblings: Collection[str] | None = None) -> tuple[str
 
 
 def files_beside(path: str, siblings: Collection[str] | None = None) -> tuple[str, ...]:
-    """List the sidecars that GDAL looks for: masks, metadata, world files and headers."""
+    """List the sidecars that GDAL looks for: masks, metadata, tables of classes, world files and headers."""
     if siblings is not None and not siblings:
         return ()
     stem, extension = os.path.splitext(path)
     kind = extension.lower()
     after_stem = VECTOR_PARTS.get(kind) or (*PLACING_PARTS, *(RAW_PARTS if kind in RAW_EXTENSIONS else ()))
     world_files = (f".{kind[1]}{kind[-1]}w", f"{kind}w") if len(kind) > 2 else ()
+    after_name = MASK, METADATA, ".aux", HEADER, VALUE_TABLE, VALUE_TABLE_ENCODING
     names = (
-        *(path + ending for ending in _in_both_cases([MASK, METADATA, ".aux", HEADER])),
+        *(path + ending for ending in _in_both_cases(after_name)),
         *(stem + ending for ending in _in_both_cases([*after_stem, *world_files])),
     )
     if siblings is None:
@@ -51,7 +53,7 @@ def possible_sidecars(folder: str) -> frozenset[str]:
 
 def views_of(path: str) -> list[str]:
     """Name what a GIS keeps beside a raster, and shows in its place: overviews, statistics and a table of classes."""
-    return [path + ending for ending in (".ovr", ".ovr" + METADATA, METADATA, ".vat.dbf", ".vat.cpg")]
+    return [path + ending for ending in (".ovr", ".ovr" + METADATA, METADATA, VALUE_TABLE, VALUE_TABLE_ENCODING)]
 
 
 def is_raw_scene(name: str, siblings: Collection[str]) -> bool:

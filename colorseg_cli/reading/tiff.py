@@ -55,7 +55,7 @@ def read_tiff(file: BinaryIO, page_count: int, how: ReadMode) -> Stored:
             compressed=page.compression != UNCOMPRESSED,
             lossy=first.is_lossy(),
             palette=_palette(frame) if how.raw else None,
-            pixel_size=pixel_size_of(tiff, page),
+            pixel_size=pixel_size_of(tiff, page, frame.name),
         )
 
 

@@ -1,12 +1,14 @@
 """The pages of a TIFF file: which of them are the picture, and their rows."""
 
 import math
+import re
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple, cast
 
 import imagecodecs
 import numpy as np
-from tifffile import TiffFile, TiffPage, TiffPageSeries
+from tifffile import TIFF, TiffFile, TiffPage, TiffPageSeries
 
 from ..errors import InputError
 from ..support.arrays import Array
@@ -22,6 +24,10 @@ LOSSY_TESTS = {
     LERC: lerc_is_lossy,
 }
 SLIDES = frozenset(["svs", "ndpi", "scn", "bif", "philips", "qpi"])  # their other pages show the same slide
+# What scanners and converters call the pictures that come with a slide, such as "macro image" or "a.vsi - label".
+SIDE_PICTURE = re.compile(
+    r"(?im)(^|[\W_])(label|macro|overview|thumbnail|preview)([ _]?image)?\W*$|^(label|macro) (\d+x\d|-offset)"
+)
 PAGE_AXES = "YXS"
 
 
@@ -37,6 +43,9 @@ class Plane(NamedTuple):
         return Plane(page.keyframe, page.dataoffsets, page.databytecounts)
 
     def check_whole(self) -> None:
+        if (compression := self.page.compression) not in TIFF.DECOMPRESSORS:
+            name = getattr(compression, "name", compression)
+            raise InputError(f"colorseg does not read its compression, {name}; save it with Deflate or LZW")
         ends = [offset + size for offset, size in zip(self.offsets, self.sizes, strict=True)]
         if len(ends) < math.prod(self.page.chunked) or max(ends) > self.page.parent.filehandle.size:
             raise InputError(CUT_SHORT)
@@ -54,6 +63,7 @@ class Frame(NamedTuple):
     mask: Plane | None = None
     has_others: bool = False  # whether the file holds more frames
     is_partial: bool = False  # whether other files hold more channels
+    name: str = ""  # which the file gives the picture
 
 
 def first_frame(tiff: TiffFile, page_count: int) -> Frame:
@@ -67,9 +77,16 @@ def first_frame(tiff: TiffFile, page_count: int) -> Frame:
     elif tiff.is_shaped and page_count > 1 and "C" in tiff.series[0].axes and (frame := _by_metadata(tiff)):
         return frame
     pages = [page.aspage() for page in tiff.pages] if page_count > 1 else [first]
-    page, *others = [page for page in pages if not page.is_reduced and not page.is_mask] or pages
+    full = [page for page in pages if not page.is_reduced and not page.is_mask] or pages
+    page, *others = compress(full, _are_main([(page.description, page) for page in full]))
     masks = (Plane.of(mask) for mask in pages if mask.is_mask and mask.shape == (page.imagelength, page.imagewidth))
     return Frame([Plane.of(page)], next(masks, None), bool(others) or page.imagedepth > 1)
+
+
+def _are_main(pictures: Sequence[tuple[str, TiffPage]]) -> list[bool]:
+    """Tell a slide from its label and macro pictures, by their names. One of its own size is a frame, not a label."""
+    sizes = {page.shaped[2:4] for name, page in pictures if not SIDE_PICTURE.search(name)}
+    return [not sizes or page.shaped[2:4] in sizes for _, page in pictures]
 
 
 def _declared_pages(tiff: TiffFile) -> int:
@@ -84,7 +101,9 @@ def _by_metadata(tiff: TiffFile) -> Frame | None:
     if not described:
         return None
     is_slide = described[0].kind in SLIDES
-    for series in [max(described, key=lambda each: each.size)] if is_slide else described:
+    described = list(compress(described, _are_main([(each.name, each.keyframe) for each in described])))
+    described.sort(key=lambda each: -each.size if is_slide else not each.is_pyramidal)
+    for series in described[:1] if is_slide else described:
         planes = _planes(tiff, series)
         axes = [axis for axis in series.axes if axis not in PAGE_AXES]
         numbers: Array = np.arange(len(planes))
@@ -94,7 +113,7 @@ def _by_metadata(tiff: TiffFile) -> Frame | None:
         if here := [frame for frame in frames if any(frame)]:  # a set of OME files shares one map
             channels = [plane for plane in here[0] if plane]
             has_others = len(here) > 1 or (len(described) > 1 and not is_slide)
-            return Frame(channels, None, has_others, len(channels) < len(here[0]))
+            return Frame(channels, None, has_others, len(channels) < len(here[0]), series.name)
     return None
 
 

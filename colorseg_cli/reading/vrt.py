@@ -59,8 +59,10 @@ def _parse(path: str) -> Element:
         raise InputError(f"a VRT is a regular file of at most {MAX_BYTES >> 20} MB")
     try:
         return ElementTree.parse(path).getroot()
-    except (ElementTree.ParseError, LookupError, ValueError) as error:
-        raise InputError(f"the VRT is damaged or incomplete: {error}") from None
+    except ElementTree.ParseError as error:
+        raise InputError(f"the VRT is incomplete, or is not valid XML at line {error.position[0]}") from None
+    except (LookupError, ValueError):
+        raise InputError("the VRT has an encoding that colorseg does not read; save it as UTF-8") from None
 
 
 def _source_elements(root: Element) -> Iterator[Element]:

@@ -117,7 +117,84 @@ def test_a_slide_is_read_at_full_size_in_its_colors(run, compression):
     assert (raster.notes, raster.pixel_size) == ((), (0.25, 0.25, "um"))
 
 
+@pytest.mark.parametrize("name", ["label", "macro image", "a.vsi - Overview", "Label_Image", "a.svs [label image]"])
+@pytest.mark.parametrize("is_ome", [True, False])
+def test_a_label_or_macro_picture_is_not_the_slide(run, name, is_ome):
+    with tifffile.TiffWriter("a.tif", ome=is_ome) as tiff:
+        for pixels, called, size in ((np.tile(RGB, (2, 2, 1)), name, 30), (RGB, "unlabeled tissue", 0.5)):
+            facts = {"Name": called, "PhysicalSizeX": size, "PhysicalSizeY": size}
+            tiff.write(pixels, **({"metadata": facts} if is_ome else {"metadata": None, "description": called}))
+    raster = colorseg.read("a.tif")
+    assert (raster.shape, raster.notes, raster.pixel_size) == (PARTS.shape, (), (0.5, 0.5, "um") if is_ome else None)
+
+
+def test_among_unnamed_pictures_the_pyramid_is_the_slide(run):
+    with tifffile.TiffWriter("a.tif", ome=True) as tiff:
+        tiff.write(RGB[:20, :20])
+        tiff.write(RGB, subifds=1, tile=(16, 16))
+        tiff.write(RGB[::2, ::2], subfiletype=1, tile=(16, 16))
+    assert colorseg.read("a.tif").shape == PARTS.shape
+
+
+def with_tag(path, name, value):
+    with tifffile.TiffFile(save_tiff(path, RGB), mode="r+") as tiff:
+        tiff.pages.first.tags[name].overwrite(value)
+    return path
+
+
+SOUND = {
+    "its compression, NEXT": lambda: with_tag("a.tif", "Compression", 32766),
+    "a kind of JPEG": lambda: write("a.jpg", imagecodecs.jpeg8_encode(RGB * np.uint16(16), bitspersample=12)),
+    "supported format": lambda: write("a.png", imagecodecs.jpegxl_encode(RGB)),
+    "complex": lambda: save_tiff("a.tif", PARTS * 1j, "minisblack"),
+    "a kind of TIFF": lambda: save_tiff("a.tif", RGB * np.uint16(257), "icclab"),
+}
+
+
+@pytest.mark.parametrize("cause", SOUND)
+def test_a_sound_file_that_cannot_be_read_is_not_called_damaged(run, cause):
+    with pytest.raises(InputError, match=cause) as caught:
+        colorseg.read(SOUND[cause]())
+    assert "damaged" not in str(caught.value)
+
+
+def philips(own, *levels):
+    """Describe a slide by its own spacing and that of its levels, after a macro picture with another."""
+
+    def spacing(sides):
+        return f'<Attribute Name="DICOM_PIXEL_SPACING">"{sides[0]}" "{sides[1]}"</Attribute>' if sides else ""
+
+    def image(kind, inside):
+        kind = f'<Attribute Name="PIM_DP_IMAGE_TYPE">{kind}</Attribute>'
+        return f'<DataObject ObjectType="DPScannedImage">{kind}{inside}</DataObject>'
+
+    listed = "".join(f'<DataObject ObjectType="PixelDataRepresentation">{spacing(x)}</DataObject>' for x in levels)
+    images = image("MACROIMAGE", spacing((1, 1))) + image("WSI", f"{spacing(own)}<Array>{listed}</Array>")
+    return {"software": "Philips DP v1.0", "description": f"<DataObject><Array>{images}</Array></DataObject>"}
+
+
+def in_ome(**sizes):
+    return {"ome": True, "metadata": {f"PhysicalSize{key}": value for key, value in sizes.items()}}
+
+
 SCALES = {
+    "ome, two units": (in_ome(X=0.002, XUnit="mm", Y=500, YUnit="nm"), (0.002, 0.0005, "mm")),
+    "ome, one default unit": (in_ome(X=250, XUnit="nm", Y=0.5), (250, 500, "nm")),
+    "ome, only a width": (in_ome(X=250, XUnit="nm"), (250, 250, "nm")),
+    "ome, angstroms": (in_ome(X=5, XUnit="Å", Y=5, YUnit="Å"), (0.0005, 0.0005, "um")),
+    "ome, pixels": (in_ome(X=1, XUnit="pixel", Y=1, YUnit="pixel"), None),
+    "imagej, two units": (
+        {"imagej": True, "resolution": (2, 1 / 250), "metadata": {"unit": "\\u00B5m", "yunit": "nm"}},
+        (0.5, 0.25, "um"),
+    ),
+    "imagej, centimeters": (
+        {"imagej": True, "resolution": (20000, 20000), "resolutionunit": 3, "metadata": {"unit": "um"}},
+        (0.5, 0.5, "um"),
+    ),
+    "aperio": ({"description": "Aperio Image Library\r\n96x64|AppMag = 40|MPP = 2,5e-1|Left = 3"}, (0.25, 0.25, "um")),
+    "philips": (philips((0.000226, 0.000224), (0.00023, 0.00023), (0.00046, 0.00046)), (0.224, 0.226, "um")),
+    "philips without its finest level": (philips((0.00025, 0.00025), (0.0005, 0.0005)), (0.5, 0.5, "um")),
+    "philips with only levels": (philips(None, (0.0005, 0.0005), (0.001, 0.001)), (0.5, 0.5, "um")),
     "imagej": ({"imagej": True, "resolution": (2, 4), "metadata": {"unit": "micron"}}, (0.5, 0.25, "um")),
     "imagej scanner": (
         {"imagej": True, "resolution": (800, 800), "metadata": {"unit": "inch"}},

@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 from ..sidecars import HEADER
 from ..tiff_header import SIGNATURES as TIFF_SIGNATURES
+from ..tiff_header import read_header
 from ..vrt import is_vrt
 
 HEAD_BYTES = 1024
@@ -36,7 +37,14 @@ def driver_of(head: bytes, sidecars: Sequence[str]) -> str | None:
     return signed or ("VRT" if is_vrt(head) else None)
 
 
-def is_placed_jp2(file: BinaryIO) -> bool:
+def gdal_driver(file: BinaryIO, sidecars: Sequence[str]) -> str | None:
+    """Name the driver for a file of which GDAL may know more than the readers of pictures do."""
+    driver = driver_of(os.pread(file.fileno(), HEAD_BYTES, 0), sidecars)
+    placed = read_header(file).is_for_gdal if driver == "GTiff" else driver == "JP2OpenJPEG" and _is_placed_jp2(file)
+    return driver if placed or sidecars or driver in SCENE_DRIVERS else None
+
+
+def _is_placed_jp2(file: BinaryIO) -> bool:
     """Whether a JPEG 2000 file has a GeoJP2 or GML box."""
     at = 0
     while len(box := os.pread(file.fileno(), 32, at)) == 32:

@@ -12,14 +12,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import rasterio
+import rasterio.shutil
 import tifffile
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
-from rasterio.io import DatasetReader
+from rasterio.io import DatasetReader, MemoryFile
 
-from ...errors import InputError
+from ...errors import InputError, decoding_failure
 from ...settings import Settings
 from ...support.arrays import Array, spans
 from ..codestreams import jpeg2000_is_lossy, webp_is_lossy
@@ -69,7 +71,15 @@ def opened(name: str, driver: str) -> Iterator[DatasetReader]:
         complaint = str(cause)[-300:].strip()
         if "missing codec" in complaint:
             raise MissingCodec(f"GDAL cannot decode it: {complaint}") from error
-        raise InputError(f"the file is damaged or incomplete: {complaint}") from error
+        raise InputError(f"{decoding_failure(complaint)} (GDAL says: {complaint})") from error
+
+
+def first_band(path: str, driver: str) -> ElementTree.Element | None:
+    """Describe a file's first band as a VRT does. Rasterio has no other way to its categories and attribute table."""
+    vetting = Vetting()
+    with opened(vetting.name_of(path, driver), driver) as dataset, MemoryFile(ext=".vrt") as memory:
+        rasterio.shutil.copy(dataset, memory.name, driver="VRT")
+        return ElementTree.fromstring(memory.read().decode(errors="replace")).find("VRTRasterBand")
 
 
 @dataclass
@@ -139,7 +149,7 @@ class Vetting:
                     raise InputError(f"{sidecar} is not a TIFF file")
                 Vetting(self.max_megapixels).name_of(sidecar, "GTiff", depth + 1)
             elif head.upper().startswith(b"EHFA_HEADER_TAG") and not head.startswith(SIGNATURES["HFA"]):
-                raise InputError(f"{sidecar} is damaged")
+                raise InputError(f"{sidecar} does not start as an ERDAS file should")
 
     def _plainly_named(self, path: str) -> str:
         """Go through links if GDAL would take part of the name for syntax, or rasterio could not encode it."""

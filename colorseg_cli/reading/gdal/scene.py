@@ -22,7 +22,7 @@ from ..ground import transformed
 from ..raster import FIRST_FRAME, check_stored
 from ..sidecars import MASK
 from ..stored import Band, ReadMode, Stored
-from .formats import CLASS_TAG, SCENE_DRIVERS, SEQUENTIAL
+from .formats import SCENE_DRIVERS, SEQUENTIAL
 from .opening import Vetting, opened
 
 SAME_PLACE = 0.01  # pixels; programs round coordinates differently
@@ -136,7 +136,6 @@ def read_scene(path: str, driver: str, how: ReadMode) -> Stored | None:
             notes=(FIRST_FRAME,) if dataset.subdatasets else (),
             lossy=vetting.lossy,
             compressed=vetting.compressed,
-            class_names=_class_names(dataset),
         )
         if driver != "VRT" and not file.masked and os.path.exists(path + MASK):
             raise InputError(f"GDAL does not take {os.path.basename(path)}{MASK} for its mask; pass it with --masks")
@@ -194,11 +193,6 @@ def _georeference(dataset: DatasetReader) -> Georeference | None:
         return Georeference(gcp_crs or None, from_gcps(gcps), tuple(gcps), dataset.rpcs)
     place = Georeference(dataset.crs or None, dataset.transform, (), dataset.rpcs)
     return place if place.mapped or place.rpcs else None
-
-
-def _class_names(dataset: DatasetReader) -> tuple[tuple[int, str], ...]:
-    named = ((key.removeprefix(CLASS_TAG), name) for key, name in dataset.tags(1).items() if key.startswith(CLASS_TAG))
-    return tuple(sorted((int(label), name) for label, name in named if label.isdecimal()))
 
 
 def _palette(dataset: DatasetReader) -> Bytes | None:
