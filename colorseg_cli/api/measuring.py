@@ -13,14 +13,11 @@ from ..measuring.question import Names, Question, parse_pixel_size, parse_ratios
 from ..measuring.zones import Zones
 from ..reading.block import Block
 from ..reading.raster import Raster
-from ..reading.truth.labelmap import LabelMap, one_band
-from ..reading.truth.values import class_name
+from ..reading.truth.labelmap import one_band
 from ..segmentation import Segmentation
 from ..settings import Settings
 from ..support.arrays import Array, Bools
-from .arguments import array_of, map_of, raster_of, unmasked
-
-# Arrays and results in memory, in the forms that measuring takes.
+from .arguments import array_of, raster_of, unmasked
 
 
 def labels_of_array(array: Array, valid: Bools | None, names: Names) -> LabelSource:
@@ -33,15 +30,11 @@ def labels_of_result(result: Segmentation, names: Names) -> LabelSource:
     return LabelSource(raster, {**own, **names}, zero_is_class=False)
 
 
-def zones_of_map(zones: LabelMap, shape: tuple[int, int]) -> Zones:
-    """Each value but 0 is a zone."""
-    if zones.ids.shape != shape:
-        raise InputError(f"the zones have the shape {zones.ids.shape} but the labels have {shape}")
-    ids = zones.without((0,)).ids
-    return Zones.of_map(ids.__getitem__, [class_name(value) for value in zones.values.tolist()], shape)
-
-
-# Measure a result or a label map.
+def zones_of_array(array: Array, shape: tuple[int, int]) -> Zones:
+    zones = labels_of_array(array_of(array), unmasked(array), {})
+    if zones.raster.shape != shape:
+        raise InputError(f"the zones have the shape {zones.raster.shape} but the labels have {shape}")
+    return Zones.of_map(zones)
 
 
 def measure(
@@ -92,7 +85,7 @@ def measure(
     else:
         source = labels_of_array(array_of(labels), unmasked(labels), names or {})
     picture = None if image is None else Picture(raster_of(image), Settings())
-    drawn = None if zones is None or isinstance(zones, str) else zones_of_map(map_of(zones), source.raster.shape)
+    drawn = None if zones is None or isinstance(zones, str) else zones_of_array(zones, source.raster.shape)
     return measure_labels(
         source.placed_as(picture.raster) if picture else source, question, zones=drawn, picture=picture
     )

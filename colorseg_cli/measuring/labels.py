@@ -49,14 +49,26 @@ class LabelSource(NamedTuple):
         )
         return self._replace(raster=raster)
 
+    def rows(self, rows: slice) -> Runs:
+        """The runs' values are labels, and they cover the pixels with data."""
+        return self._runs(rows, self.raster.read(rows))
+
     def map(self, function: Callable[[Runs], Result]) -> Iterator[Result]:
-        """Yield `function(runs)` for each block. The runs' values are labels, and cover the pixels with data."""
+        """Yield `function(runs)` for each block."""
+        return self.map_rows(lambda _, runs: function(runs))
 
-        def visit(rows: slice, block: Block) -> Result:
-            runs = _encoded(block, rows.start)
-            return function(runs if self.zero_is_class else runs.without(0))
+    def map_rows(self, function: Callable[[slice, Runs], Result]) -> Iterator[Result]:
+        step = label_rows(self.raster.width)
+        return self.raster.map(lambda rows, block: function(rows, self._runs(rows, block)), step=step)
 
-        return self.raster.map(visit, step=BLOCKS_AT_ONCE * block_rows(self.raster.width))
+    def _runs(self, rows: slice, block: Block) -> Runs:
+        runs = _encoded(block, rows.start)
+        return runs if self.zero_is_class else runs.without(0)
+
+
+def label_rows(width: int) -> int:
+    """How many rows of this width are measured together."""
+    return BLOCKS_AT_ONCE * block_rows(width)
 
 
 def _encoded(block: Block, top: int) -> Runs:

@@ -7,19 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, some_of
 from ..reading.grid import Grid
 from ..reading.raster import Raster
 from ..settings import Settings
 from .labels import LabelSource
 from .objects import Moments, Objects
-from .question import Cells, Group, Lookup, Names, Question, class_list
-from .runs import PairSums, Runs, is_among
+from .question import COUNT_COLUMNS, OBJECT_COLUMNS, Cells, Group, Lookup, Names, Question, class_list
+from .runs import Runs, is_among
 from .scale import Scale
-from .tables import Table, Tables
-from .zones import Zones
+from .tables import Measured, Table, Tables, arranged
+from .zones import Zones, ZoneTotals
 
 SPECK = 1000  # a zone this many times smaller than the largest is pointed out
+WHOLE = 0.9999  # a zone of which less is observed is pointed out
 
 
 class Picture(NamedTuple):
@@ -65,7 +66,7 @@ def measure_labels(
         zones = Zones.of_cells(question.zones, shape)
     elif lookup.zones:
         zones, notes = _object_zones(labels, question, lookup, lookup.zones)
-    zones = zones or Zones.whole()
+    zones = zones or Zones.whole(shape)
     if not len(zones.names):
         notes.append("it has no zone, and so no areas or ratios")
 
@@ -75,22 +76,22 @@ def measure_labels(
     if picture and found:
         from .objects import mean_colors
 
-        for table, colors in zip(measured, mean_colors(*picture, found), strict=True):
-            table["color"] = np.array(colors, object)
-    notes += _strangers(totals, labels.names)
-    tables = Tables(labels.names, lookup, zones, scale.size.unit)
+        for group, colors in zip(measured, mean_colors(*picture, found), strict=True):
+            group.columns["color"] = np.array(colors, object)
+    notes += [*labels.raster.notes, *_strangers(totals, labels.names), *_shortfalls(zones, totals, labels.raster.grid)]
+    tables, columns = Tables(labels.names, lookup, zones.names, totals, scale.size.unit), question.tables()
     return Measurement(
-        areas=tables.areas(totals),
-        ratios=tables.ratios(totals),
-        counts=tables.counts(measured),
-        objects=tables.objects(found, measured),
+        areas=arranged(tables.areas(), columns["areas"]),
+        ratios=arranged(tables.ratios(), columns["ratios"]),
+        counts=arranged(tables.counts(measured), columns.get("counts", COUNT_COLUMNS)),
+        objects=arranged(tables.objects(measured), columns.get("objects", OBJECT_COLUMNS)),
         notes=tuple(notes),
         _found=found,
         _grid=labels.raster.grid,
     )
 
 
-def _measure_objects(objects: Objects, zones: Zones, scale: Scale, shape: tuple[int, int]) -> Table:
+def _measure_objects(objects: Objects, zones: Zones, scale: Scale, shape: tuple[int, int]) -> Measured:
     moments = Moments.of(objects)
     (x, y), (left, top, right, bottom) = moments.centroids, moments.boxes
     metric = scale.metric(x, y)
@@ -98,8 +99,7 @@ def _measure_objects(objects: Objects, zones: Zones, scale: Scale, shape: tuple[
     area = np.zeros(objects.size)
     for runs in objects.runs.chunks():
         np.add.at(area, runs.values, scale.areas(runs))
-    return {
-        "zone": zones.holding(objects, moments.pixels),
+    columns = {
         "pixels": moments.pixels,
         "area": area,
         "perimeter": perimeter,
@@ -115,23 +115,31 @@ def _measure_objects(objects: Objects, zones: Zones, scale: Scale, shape: tuple[
         "touches_edge": (left == 0) | (top == 0) | (right == shape[1] - 1) | (bottom == shape[0] - 1),
         "color": np.full(objects.size, None),
     }
+    return Measured(objects, zones.holding(objects, moments.pixels), columns)
 
 
-def _scan(labels: LabelSource, zones: Zones, scale: Scale, lookup: Lookup) -> tuple[PairSums, list[Runs]]:
+def _scan(labels: LabelSource, zones: Zones, scale: Scale, lookup: Lookup) -> tuple[ZoneTotals, list[Runs]]:
     """Sum the pixels and the area of each zone and label, and keep the runs of each group."""
-
-    def visit(runs: Runs) -> tuple[PairSums, list[Runs]]:
-        pieces, indices = zones.cut(runs)
-        totals = PairSums.of(indices, pieces.values, [pieces.lengths, scale.areas(pieces)])
-        return totals, [_members(runs, group) for group in lookup.groups]
-
-    totals, members = zip(*labels.map(visit), strict=True)
-    return PairSums.pooled(totals), [Runs.joined(parts) for parts in zip(*members, strict=True)]
+    blocks: list[list[Runs]] = []
+    totals = zones.totals(labels, scale, lambda runs: blocks.append([_members(runs, each) for each in lookup.groups]))
+    return totals, [Runs.joined(parts) for parts in zip(*blocks, strict=True)]
 
 
-def _strangers(totals: PairSums, names: Names) -> list[str]:
+def _shortfalls(zones: Zones, totals: ZoneTotals, grid: Grid) -> list[str]:
+    """Point out the parcels whose hectares do not add up to their size, since a scene does not show all of them."""
+    if zones.overhangs is None or not grid.georeference:
+        return []
+    short = {
+        "have no data, and so no areas": totals.observed == 0,
+        "are seen only in part, as the column `observed` says": (totals.observed > 0) & (totals.observed < WHOLE),
+    }
+    lists = {what: zones.names[which].tolist() for what, which in short.items()}
+    return [f"{len(names)} zone(s) {what}: {some_of(names)}" for what, names in lists.items() if names]
+
+
+def _strangers(totals: ZoneTotals, names: Names) -> list[str]:
     """Point out values that a correction brought in, as a soft brush or a wrong color does."""
-    strange = set(totals.second.tolist()) - names.keys() if names else ()
+    strange = set(np.unique(totals.labels).tolist()) - names.keys() if names else ()
     return [f"some pixels have values that are no class: {class_list(strange)}"] if strange else []
 
 
@@ -156,4 +164,4 @@ def _object_zones(labels: LabelSource, question: Question, lookup: Lookup, group
     sizes = np.bincount(objects.runs.values, objects.runs.lengths)
     specks = 0 if question.min_zone_size else np.count_nonzero(sizes * SPECK < sizes.max(initial=0))
     notes = [f"{specks} of its {objects.size} zones are specks; --min-zone-size leaves them out"] if specks else []
-    return Zones.of_objects(objects, enclosed), notes
+    return Zones.of_objects(objects, enclosed, labels.raster.shape), notes

@@ -92,18 +92,26 @@ def _plain(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip())
 
 
-# The columns of the tables. In a file, each table has `image` before these and `status` after them.
+# The columns of the files. New ones go at the end.
 
-AREA_COLUMNS = ("zone", "label", "class", "pixels", "fraction", "area", "unit", "hectares")
-COUNT_COLUMNS = ("zone", "class", "objects", "pixels", "area", "mean_area", "unit")
+BATCH_COLUMNS = ("image", "status", "suspect", "corrected")  # which a `Measurement` knows nothing of
+ZONE_COLUMNS = ("corrected", "observed", "touches_edge")
+AREA_COLUMNS = (
+    *("image", "zone", "label", "class", "pixels", "fraction", "area", "unit", "hectares", "status"),
+    *("suspect", *ZONE_COLUMNS),
+)
+COUNT_COLUMNS = (
+    *("image", "zone", "class", "objects", "pixels", "area", "mean_area", "unit", "status"),
+    *("suspect", *ZONE_COLUMNS),
+)
 OBJECT_COLUMNS = (
-    *("object", "class", "zone", "pixels", "area", "perimeter", "length", "width", "circularity"),
-    *("x", "y", "left", "top", "right", "bottom", "touches_edge", "color", "unit"),
+    *("image", "object", "class", "zone", "pixels", "area", "perimeter", "length", "width", "circularity"),
+    *("x", "y", "left", "top", "right", "bottom", "touches_edge", "color", "unit", "status"),
 )
 
 
 def ratio_columns(ratios: Iterable[str]) -> tuple[str, ...]:
-    return "zone", "suspect", *ratios, "zone_pixels", "zone_area", "unit"
+    return "image", "zone", "suspect", *ratios, "zone_pixels", "zone_area", "unit", "status", *ZONE_COLUMNS
 
 
 # What the user wants measured, checked as far as that can be done without a label map.
@@ -155,7 +163,7 @@ class Question:
 
     def __post_init__(self) -> None:
         for ratio in self.ratios:
-            if ratio.name in ("image", *ratio_columns(()), "status"):
+            if ratio.name in ratio_columns(()):
                 raise UsageError(f"{ratio.name} is a column of ratios.csv already; give the ratio another name")
         if self.min_zone_size is not None and not isinstance(self.zones, str):
             raise UsageError("a least size of zones applies only to zones of the form objects:CLASSES")
@@ -165,6 +173,16 @@ class Question:
         """Options that only objects can use ask for those of each class, unless some are named."""
         shaped = (self.split or self.min_size > 1) and not isinstance(self.zones, str)
         return self.objects or ((EACH,) if self.outlines or shaped else ())
+
+    @property
+    def needs_image(self) -> bool:
+        """Whether the question has no answer without the image."""
+        return False
+
+    def tables(self, bands: int = 0) -> dict[str, tuple[str, ...]]:
+        """The columns of each file that the question leads to, for images of this many bands."""
+        tables = {"areas": AREA_COLUMNS, "ratios": ratio_columns(ratio.name for ratio in self.ratios)}
+        return tables | ({"counts": COUNT_COLUMNS, "objects": OBJECT_COLUMNS} if self.wanted_objects else {})
 
     def look_up(self, names: Names) -> Lookup:
         """Raises `UsageError` for a class that is not among `names`."""

@@ -1,4 +1,7 @@
-"""Sets of pixels as runs, and sums over them."""
+"""Sets of pixels as runs along the rows, so that work and memory follow the boundaries and not the area.
+
+All of it is plain NumPy: for the areas in a folder of masks, loading Numba would take longer than the measuring.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -7,11 +10,8 @@ import numpy as np
 
 from ..support.arrays import Array, Bools, Counts, Doubles, ranges, spans
 
-# Sets of pixels as runs along the rows, so that work and memory follow the boundaries and not the area.
-#
-# All of it is plain NumPy: for a folder of masks, loading Numba would take longer than the measuring.
-
 CHUNK = 1 << 16  # runs that are worked on together, which bounds the temporary arrays
+DENSE_CELLS = 1 << 16  # up to this many possible pairs of keys are counted in a table, without sorting
 
 
 class Runs(NamedTuple):
@@ -69,6 +69,11 @@ class Runs(NamedTuple):
 
     def in_order(self) -> "Runs":
         return self.take(np.argsort(self.starts, kind="stable"))
+
+    def at_edge(self, height: int) -> Bools:
+        """Which runs reach the edge of an image of this height."""
+        y, x = np.divmod(self.starts, self.stride)
+        return (y == 0) | (y == height - 1) | (x == 0) | (x + self.lengths == self.stride - 1)
 
     def chunks(self) -> "Iterator[Runs]":
         return map(self.take, spans(self.size, CHUNK))
@@ -153,22 +158,34 @@ def _shorten(roots: Counts, nodes: Counts | slice) -> Counts:
     return parents
 
 
-# Sums over the runs that share two keys, such as a zone and a label.
+class Cover(NamedTuple):
+    """What zones cover of some rows. The runs' values are the zones, in whose order they are, and they may overlap."""
 
-DENSE_CELLS = 1 << 16  # up to this many possible pairs are counted in a table, without sorting
+    runs: Runs
+    shares: Doubles  # how much of each of a run's pixels is covered
+    centers: Doubles  # 1 if their centers are, and otherwise 0
+
+    @staticmethod
+    def of(runs: Runs) -> "Cover":
+        """Cover whole pixels."""
+        return Cover(runs.take(np.argsort(runs.values, kind="stable")), np.ones(runs.size), np.ones(runs.size))
 
 
 class PairSums(NamedTuple):
-    """One entry for each pair of keys that occurs, in ascending order."""
+    """Sums over what shares two keys, such as a zone and a label. `of` and `pooled` put the pairs in order."""
 
     first: Counts
     second: Counts
     sums: Doubles  # (terms, entries); whole numbers stay exact
 
     @staticmethod
-    def of(first: Counts, second: Counts, terms: Sequence[Counts | Doubles]) -> "PairSums":
+    def empty(terms: int) -> "PairSums":
+        return PairSums(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros((terms, 0)))
+
+    @staticmethod
+    def of(first: Counts, second: Counts, terms: Sequence[Array]) -> "PairSums":
         if not len(first):
-            return PairSums(first, second, np.zeros((len(terms), 0)))
+            return PairSums.empty(len(terms))
         low, across = int(second.min()), int(second.max()) - int(second.min()) + 1
         if first.min() >= 0 and (int(first.max()) + 1) * across <= max(DENSE_CELLS, len(first)):
             cells = first * across + (second - low)
@@ -183,3 +200,10 @@ class PairSums(NamedTuple):
     def pooled(parts: "Sequence[PairSums]") -> "PairSums":
         first, second, sums = (np.concatenate(column, axis=-1) for column in zip(*parts, strict=True))
         return PairSums.of(first, second, list(sums))
+
+    @staticmethod
+    def gathered(parts: "list[PairSums]", more: "Iterable[PairSums]") -> "list[PairSums]":
+        """Add parts to a list, and pool it when they outgrow its first, so that memory follows the distinct pairs."""
+        parts = [*parts, *more]
+        pooled, *added = (len(part.first) for part in parts)
+        return [PairSums.pooled(parts)] if sum(added) + len(added) ** 2 > max(pooled, CHUNK) else parts

@@ -7,8 +7,11 @@ import numpy as np
 from ..reading.ground import GroundArea, ground_area
 from ..reading.raster import Raster
 from ..reading.scale import PixelSize
-from ..support.arrays import Doubles
-from .runs import Runs
+from ..support.arrays import Doubles, ranges
+from .runs import Cover, Runs
+
+SAME_AREA = 1e-7  # relative
+STRETCHES = 256  # of a row, within each of which pixels count as equally large
 
 
 class Scale(NamedTuple):
@@ -20,17 +23,39 @@ class Scale(NamedTuple):
         """Take the given size, or else the CRS, or else the file's metadata."""
         if not given and (ground := ground_area(raster.grid)):
             return Scale(PixelSize(1, 1, "m"), ground)
-        return Scale(given or raster.pixel_size or PixelSize(1, 1, "px"))
+        size = given or raster.pixel_size
+        return Scale(size) if size else Scale.in_pixels()
+
+    @staticmethod
+    def in_pixels() -> "Scale":
+        return Scale(PixelSize(1, 1, "px"))
 
     def areas(self, runs: Runs) -> Doubles:
-        lengths = runs.lengths.astype(float)
+        return runs.lengths.astype(float) * self.pixel_areas(runs)
+
+    def pixel_areas(self, runs: Runs) -> Doubles | float:
+        """The mean area of a pixel in each run, or in all."""
         if self.ground is None:
-            return lengths * (self.size.x * self.size.y)
-        if self.ground.uniform:
-            return lengths * self.ground.uniform
+            return float(self.size.x * self.size.y)
+        if self.ground.uniform or not runs.size:
+            return self.ground.uniform or 0.0
         y, left = np.divmod(runs.starts, runs.stride)
+        if not self._varies_along_rows():
+            return self.ground.at(np.arange(y.min(), y.max() + 1), np.zeros(1))[y - y.min()]
+        lengths = runs.lengths.astype(float)
         middle, reach = left + (lengths - 1) / 2, np.sqrt((lengths**2 - 1) / 12)  # Gauss's two points
-        return lengths * (self.ground.at(y, middle - reach) + self.ground.at(y, middle + reach)) / 2
+        return (self.ground.at(y, middle - reach) + self.ground.at(y, middle + reach)) / 2
+
+    def evened(self, cover: Cover) -> Cover:
+        """Cut runs so short that any part of one can go by its mean pixel."""
+        if not self._varies_along_rows():
+            return cover
+        runs, step = cover.runs, -(-cover.runs.stride // STRETCHES)
+        counts = -(-runs.lengths // step)
+        own = np.arange(runs.size).repeat(counts)
+        starts = runs.starts[own] + step * ranges(np.zeros_like(counts), counts)
+        pieces = Runs(starts, np.minimum(starts + step, runs.stops[own]), runs.values[own], runs.stride)
+        return Cover(pieces, cover.shares[own], cover.centers[own])
 
     def metric(self, x: Doubles, y: Doubles) -> Doubles:
         """Return u·u, u·v and v·v of the steps across and down, as (3, 1) or for each of these pixels."""
@@ -38,3 +63,7 @@ class Scale(NamedTuple):
             return np.array([[self.size.x**2], [0.0], [self.size.y**2]])
         across, down = self.ground.steps(y, x).transpose(1, 2, 0)
         return np.array([across * across, across * down, down * down]).sum(axis=1)
+
+    def _varies_along_rows(self) -> bool:
+        lattice = None if self.ground is None else self.ground.lattice
+        return lattice is not None and bool(np.ptp(lattice, axis=1).max() > SAME_AREA * lattice.mean())

@@ -1,96 +1,187 @@
-"""Zones: the parts of an image that are reported apart."""
+"""Zones: the parts of an image that are reported apart. They may overlap, and may cover only a share of a pixel."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
-from ..reading.raster import block_rows
-from ..support.arrays import Array, Counts, spans
+from ..errors import InputError, naming
+from ..reading.annotations.formats import is_annotation
+from ..reading.grid import Elsewhere, Grid
+from ..reading.options import ReadOptions
+from ..reading.truth.files import open_values
+from ..reading.truth.paired import Paired
+from ..reading.truth.values import class_name
+from ..support.arrays import Array, Bools, Counts, Doubles, spans
+from .labels import LabelSource, label_rows
 from .objects import Objects
 from .question import Cells
-from .runs import PairSums, Runs
+from .runs import Cover, PairSums, Runs
+from .scale import Scale
 
 OUTSIDE = -1  # in place of a zone's index
+DIGITS = 9  # of `observed`; those beyond are the noise of rounding
 
 
-class Zones(NamedTuple):
-    runs: Runs | None  # whose values are indices into `names`; None if the whole image is the one zone
-    names: Array  # of objects
+class ZoneTotals(NamedTuple):
+    """What the zones hold of a label map."""
+
+    # For each pair of a zone and a label that occurs, in ascending order:
+    zones: Counts
+    labels: Counts
+    pixels: Counts  # those whose centers the zone holds
+    cover: Doubles  # each pixel counts by the share of it that the zone covers
+    area: Doubles
+    # For each zone:
+    observed: Doubles  # the share of it that holds data
+    touches_edge: Bools  # whether it reaches the image's edge, or beyond
+
+
+class Homes(NamedTuple):
+    """Where objects lie. Since zones may overlap, an object may count in several."""
+
+    best: Counts  # for each object, the zone that holds most of it, or `OUTSIDE` if more of it lies in none
+    objects: Counts  # each object once for every zone that it counts in,
+    zones: Counts  # and that zone
+
+
+@dataclass(frozen=True)
+class Zones:
+    names: Array  # of Python objects
+    shape: tuple[int, int]
+    covers: Callable[[slice], Iterable[Cover]] | None  # of some rows; None if the whole image is the one zone
+    overhangs: Doubles | None = None  # the whole size in pixels of each zone that leaves the image, and otherwise 0
+    touches_edge: Bools | None = None  # if the zones' pixels cannot tell
 
     @staticmethod
-    def whole() -> "Zones":
-        return Zones(None, np.array([None]))
+    def whole(shape: tuple[int, int]) -> "Zones":
+        return Zones(np.array([None]), shape, None)
 
     @staticmethod
-    def none(width: int) -> "Zones":
-        nothing = np.zeros(0, np.int64)
-        return Zones(Runs(nothing, nothing, nothing, width + 1), _numbered(0))
+    def none(shape: tuple[int, int]) -> "Zones":
+        return Zones(_numbered(0), shape, lambda _: ())
 
     @staticmethod
     def of_cells(cells: Cells, shape: tuple[int, int]) -> "Zones":
         """Each pixel belongs to the cell that its center is in."""
-        height, width = shape
-        if cells.rows > height or cells.columns > width:
-            raise InputError(f"{width}x{height} pixels are too few for {cells.rows} rows and {cells.columns} columns")
-        y = np.arange(height)[:, None]
-        edges = y * (width + 1) + (2 * width * np.arange(cells.columns + 1) + cells.columns - 1) // (2 * cells.columns)
-        numbers = (2 * y + 1) * cells.rows // (2 * height) * cells.columns + np.arange(cells.columns)
-        runs = Runs(edges[:, :-1].ravel(), edges[:, 1:].ravel(), numbers.ravel(), width + 1)
-        return Zones(runs, _numbered(cells.rows * cells.columns))
+        (height, width), (down, across) = shape, cells
+        if down > height or across > width:
+            raise InputError(f"{width}x{height} pixels are too few for {down} rows and {across} columns")
+
+        def covers(rows: slice) -> list[Cover]:
+            y = np.arange(rows.start, rows.stop)[:, None]
+            edges = y * (width + 1) + (2 * width * np.arange(across + 1) + across - 1) // (2 * across)
+            numbers = (2 * y + 1) * down // (2 * height) * across + np.arange(across)
+            return [Cover.of(Runs(edges[:, :-1].ravel(), edges[:, 1:].ravel(), numbers.ravel(), width + 1))]
+
+        return Zones(_numbered(down * across), shape, covers)
 
     @staticmethod
-    def of_map(ids: Callable[[slice], Array], names: Sequence[str | int], shape: tuple[int, int]) -> "Zones":
-        """Take rows in which 0 is no zone and 1 is the first name. Zones that do not occur are left out."""
-        blocks = spans(shape[0], block_rows(shape[1]))
-        runs = Runs.joined([Runs.of(ids(rows), top=rows.start).without(0) for rows in blocks])
-        used = np.bincount(runs.values - 1, minlength=len(names)) > 0
-        return Zones(runs.with_values((np.cumsum(used) - 1)[runs.values - 1]), np.array(names, object)[used])
+    def of_map(source: LabelSource) -> "Zones":
+        """Each value but 0 is a zone."""
+        values = np.setdiff1d(np.concatenate(list(source.map(lambda runs: np.unique(runs.values)))), [0])
+        names = [source.names.get(value) or class_name(value) for value in values.tolist()]
+        if len(set(names)) < len(names):
+            names = list(map(class_name, values.tolist()))
+
+        def covers(rows: slice) -> list[Cover]:
+            runs = source.rows(rows).without(0)
+            return [Cover.of(runs.with_values(values.searchsorted(runs.values)))]
+
+        return Zones(np.array(names, object), source.raster.shape, covers)
 
     @staticmethod
-    def of_objects(objects: Objects, guests: Runs) -> "Zones":
+    def of_objects(objects: Objects, guests: Runs, shape: tuple[int, int]) -> "Zones":
         """Make each object a zone, together with those of the `guests` that lie in its holes."""
         runs = objects.runs
         if guests.size and objects.size:
             pieces, hosts = guests.cut_by(runs.holes()[0])
             runs = Runs.joined([runs, pieces.with_values(hosts)]).in_order()
-        return Zones(runs, _numbered(objects.size))
+        return Zones(_numbered(objects.size), shape, lambda rows: [Cover.of(runs.in_rows(rows))])
 
-    def cut(self, runs: Runs) -> tuple[Runs, Counts]:
-        """Return the pieces of runs that lie in a zone, and the index of that."""
-        return (runs, np.zeros_like(runs.values)) if self.runs is None else runs.cut_by(self.runs)
+    def totals(self, labels: LabelSource, scale: Scale, visit: Callable[[Runs], object] | None = None) -> ZoneTotals:
+        """Sum a label map by zone and label, block by block. `visit` is shown each block's runs, from the top down."""
 
-    def with_gaps(self, measured: Counts) -> Array:
-        """Name the zones that hold more pixels than the `measured` ones, which have data."""
-        if self.runs is None:
-            return self.names[:0]
-        return self.names[np.bincount(self.runs.values, self.runs.lengths, len(self.names)) > measured]
+        def sum_block(rows: slice, runs: Runs) -> tuple[Runs | None, list[PairSums], list[PairSums]]:
+            kept = runs if visit else None
+            if self.covers is None:
+                terms = [runs.lengths, runs.lengths, scale.areas(runs)]
+                return kept, [PairSums.of(np.zeros_like(runs.values), runs.values, terms)], []
+            from .coverage import tally
 
-    def at_edge(self, shape: tuple[int, int]) -> Array:
-        """Name the zones that reach the edge of the image."""
-        if self.runs is None:
-            return self.names
-        (height, width), runs = shape, self.runs
-        y, x = np.divmod(runs.starts, width + 1)
-        reaching = (y == 0) | (y == height - 1) | (x == 0) | (x + runs.lengths == width)
-        return self.names[np.unique(runs.values[reaching])]
+            sums, extents = [], []
+            for cover in self.covers(rows):
+                sums.append(tally(scale.evened(cover), runs, scale))
+                extents.append(_extents(cover, self.shape))
+            return kept, sums, extents
 
-    def holding(self, objects: Objects, pixels: Counts) -> Counts:
-        """Find the zone that holds most of each object, or `OUTSIDE` if more of it lies in none."""
-        if self.runs is None:
-            return np.zeros(objects.size, np.int64)
-        found = np.full(objects.size, OUTSIDE)
-        if objects.size:
-            cuts = map(self.cut, objects.runs.chunks())
-            numbers, zones, (shared,) = PairSums.pooled(
-                [PairSums.of(cut.values, at, [cut.lengths]) for cut, at in cuts]
-            )
-            order = np.lexsort((-shared, numbers))
-            best = order[np.diff(numbers, prepend=-1) > 0]
-            best = best[shared[best] >= (pixels - np.bincount(numbers, shared, objects.size))[numbers[best]]]
-            found[numbers[best]] = zones[best]
-        return found
+        sums, (sizes, edges) = [PairSums.empty(3)], np.zeros((2, len(self.names)))
+        for runs, parts, extents in labels.map_rows(sum_block):
+            sums = PairSums.gathered(sums, parts)
+            for zones, _, (size, edge) in extents:
+                sizes[zones] += size
+                edges[zones] += edge
+            if visit and runs is not None:
+                visit(runs)
+        if self.covers is None:
+            sizes[:], edges[:] = self.shape[0] * self.shape[1], 1
+        if self.overhangs is not None:
+            sizes = np.maximum(sizes, self.overhangs)
+        touching = edges > 0 if self.touches_edge is None else self.touches_edge
+        zones, values, (pixels, cover, area) = PairSums.pooled(sums)
+        observed = np.bincount(zones, cover, len(sizes)) / np.where(sizes > 0, sizes, 1)
+        return ZoneTotals(zones, values, pixels.astype(np.int64), cover, area, observed.round(DIGITS), touching)
+
+    def holding(self, objects: Objects, pixels: Counts) -> Homes:
+        """An object counts in the zone that holds most of it, and in any other that holds more than half of it."""
+        if self.covers is None:
+            return Homes(np.zeros(objects.size, np.int64), np.arange(objects.size), np.zeros(objects.size, np.int64))
+        from .coverage import tally
+
+        sums = [PairSums.empty(3)]
+        for rows in spans(self.shape[0], label_rows(self.shape[1])):
+            if (runs := objects.runs.in_rows(rows)).size:
+                sums = PairSums.gathered(sums, [tally(cover, runs, Scale.in_pixels()) for cover in self.covers(rows)])
+        zones, numbers, (_, shared, _) = PairSums.pooled(sums)
+        shared = shared.round(DIGITS)
+        order = np.lexsort((-shared, numbers))
+        first = order[np.diff(numbers[order], prepend=-1) > 0]
+        first = first[shared[first] >= (pixels - np.bincount(numbers, shared, objects.size))[numbers[first]]]
+        best = np.full(objects.size, OUTSIDE)
+        best[numbers[first]] = zones[first]
+        counted = (zones == best[numbers]) | (2 * shared > pixels[numbers])
+        return Homes(best, numbers[counted], zones[counted])
+
+
+def zones_of(files: Paired, grid: Grid, options: ReadOptions) -> Zones:
+    """Read an image's zones from a label map or from shapes.
+
+    A file that is `optional` serves many images, and gives each only the zones that reach it.
+    """
+    path = files.only("zones")
+    with naming(f"zones {path}"):
+        try:
+            if is_annotation(path):
+                from .polygons import read_shapes
+
+                shapes = read_shapes(path, files, grid, options)
+                return Zones(shapes.names, grid.shape, shapes.covers, shapes.overhangs, shapes.touches_edge)
+            raster = open_values(path, files, grid, options).buffered()
+        except Elsewhere:
+            if not files.optional:
+                raise
+            return Zones.none(grid.shape)
+        zones = Zones.of_map(LabelSource(raster, dict(raster.class_names)))
+        if not len(zones.names):
+            raise InputError("it marks no zone in this image")
+        return zones
+
+
+def _extents(cover: Cover, shape: tuple[int, int]) -> PairSums:
+    """Sum each zone's pixels, with or without data, and count its runs at the image's edge."""
+    runs = cover.runs
+    return PairSums.of(runs.values, np.zeros_like(runs.values), [cover.shares * runs.lengths, runs.at_edge(shape[0])])
 
 
 def _numbered(count: int) -> Array:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ...inputs.pairing import Location
-from ...measuring.question import AREA_COLUMNS, COUNT_COLUMNS, OBJECT_COLUMNS, Question, ratio_columns
+from ...measuring.question import Question
 from ...reading.options import ReadOptions
 
 
@@ -22,7 +22,4 @@ class Request:
 
 def tables_of(question: Question) -> dict[str, tuple[str, ...]]:
     """The columns of each table that a question leads to, by its name in a `Measurement`."""
-    tables = {"areas": AREA_COLUMNS, "ratios": ratio_columns(ratio.name for ratio in question.ratios)}
-    if question.wanted_objects:
-        tables |= {"counts": COUNT_COLUMNS, "objects": OBJECT_COLUMNS}
-    return {name: ("image", *columns, "status") for name, columns in tables.items()}
+    return question.tables()

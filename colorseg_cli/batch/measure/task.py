@@ -1,11 +1,11 @@
 """Measure one label map, and write its rows and outlines into the run's staging folder."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...errors import InputError, UsageError, naming, some_of
+from ...errors import InputError, UsageError, naming
 from ...inputs.source import Source
 from ...measuring.question import MAX_LISTED, Names, Question
 from ...reading.options import ReadOptions
@@ -19,7 +19,6 @@ from .request import tables_of
 if TYPE_CHECKING:
     from ...measuring.labels import LabelSource
     from ...measuring.measurement import Measurement
-    from ...measuring.zones import Zones
     from ...reading.raster import Raster
 
 MAX_HANDED_ROWS = 20_000  # more go through a file
@@ -70,6 +69,7 @@ class Measurer:
     def __call__(self, item: Item) -> Finished:
         from ...measuring.labels import LabelSource
         from ...measuring.measurement import Picture, measure_labels
+        from ...measuring.zones import zones_of
 
         labels = LabelSource.open(item.path, self.reading.max_megapixels)
         labels = labels.of_segment(item.names) if self.settings else labels
@@ -77,12 +77,11 @@ class Measurer:
         labels = labels.placed_as(image) if image else labels
         picture = Picture(image, self.settings or Settings()) if image else None
         try:
-            zones, listed = self._zones(item, labels)
+            files = item.source.zones
+            zones = zones_of(files, labels.raster.grid, self.reading) if files.get() else None
             result = measure_labels(labels, self.question, zones=zones, picture=picture)
         except UsageError as error:
             raise InputError(str(error)) from None
-        if zones and listed and labels.raster.georeference:
-            notes += _shortfalls(zones, () if item.source.zones.optional else listed, result, labels.raster.shape)
 
         outlines = f"{self.staging}/{new_name()}" if self.question.outlines else ""
         if outlines:
@@ -120,40 +119,19 @@ class Measurer:
             return None, [f"its objects have no colors: {error}"] * colored
         return image, []
 
-    def _zones(self, item: Item, labels: "LabelSource") -> "tuple[Zones | None, Sequence[str]]":
-        """Return the zones in this label map, and the names of all the polygons that their file has."""
-        if not item.source.zones.get():
-            return None, ()
-        from ...measuring.zones import Zones
-        from ...reading.grid import Elsewhere
-        from ...reading.truth.zones import read_zones
-
-        try:
-            zones = read_zones(item.source.zones, labels.raster.grid, self.reading)
-        except Elsewhere:
-            if not item.source.zones.optional:
-                raise
-            return Zones.none(labels.raster.width), ()
-        return Zones.of_map(zones.rows, zones.names, labels.raster.shape), zones.listed
-
-
-def _shortfalls(zones: "Zones", expected: Sequence[str], result: "Measurement", shape: tuple[int, int]) -> list[str]:
-    """Point out the parcels whose hectares do not add up to their size, since a scene does not show all of them."""
-    present = set(zones.names.tolist())
-    short = {
-        "cover no pixel, and so have no rows": [name for name in expected if name not in present],
-        "hold pixels without data, which their areas leave out": zones.with_gaps(result.ratios["zone_pixels"]).tolist(),
-        "reach the edge of the scene, where their areas end": zones.at_edge(shape).tolist(),
-    }
-    return [f"{len(names)} zone(s) {what}: {some_of(names)}" for what, names in short.items() if names]
-
 
 def _rows(item: Item, result: "Measurement", table: str, columns: tuple[str, ...]) -> Iterator[str]:
     import numpy as np
 
     from ...writing.columns import column_text
 
-    cells = {"image": path_cell(item.name), "suspect": item.suspect, "status": "ok", **getattr(result, table)}
+    cells = {
+        "image": path_cell(item.name),
+        "suspect": item.suspect,
+        "corrected": "",
+        "status": "ok",
+        **getattr(result, table),
+    }
     if "label" in cells:
         cells["label"] = np.array([class_name(label) for label in cells["label"].tolist()], object)
     yield csv_text([columns])

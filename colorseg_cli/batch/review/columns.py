@@ -16,7 +16,7 @@ from ...writing.tables import open_table, path_cell
 from .items import Result
 
 SHARES, RATIOS, SCORES, OTHERS = "Shares", "Ratios", "Scores", "Other"
-NOT_RATIOS = {"image", *ratio_columns(()), "status"}
+NOT_RATIOS = set(ratio_columns(()))
 NOT_SCORES = {"image", "match", "pixels", "status", "error", "turi"}
 IMAGE_COLUMNS = ("unexplained", "turi", "clusters")
 

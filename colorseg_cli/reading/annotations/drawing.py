@@ -12,7 +12,7 @@ from ...errors import InputError, blaming_the_file
 from ...support.arrays import Array, Counts, Indices
 from ...support.jit import kernel
 from ..grid import Elsewhere, Grid
-from .layer import Layer, RunLengths, Stroke
+from .layer import AREA, Figure, Layer, RunLengths, Stroke
 from .outlines import in_pixels
 
 # The pixels of shapes that are not geometry: COCO's run lengths, and whatever labelme paints.
@@ -154,6 +154,17 @@ class Drawing:
         pixels = np.zeros(len(self.values), np.int64)
         _count_showing(runs, np.empty(self._shape[1], np.int32), pixels)
         return pixels
+
+
+def feature_spans(layer: Layer, grid: Grid) -> Indices:
+    """Return the pixels of the features that are not just polygons, as (row, first column, end column, feature)."""
+    drawn = [
+        number
+        for number, feature in enumerate(layer.features)
+        if not all(isinstance(shape, Figure) and shape.kind == AREA for shape in feature.shapes)
+    ]
+    runs = _runs_of(layer, grid) if drawn else np.zeros((0, 4), np.int32)
+    return runs[np.isin(runs[:, 3], drawn)]
 
 
 def _runs_of(layer: Layer, grid: Grid) -> Indices:

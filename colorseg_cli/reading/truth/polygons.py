@@ -10,7 +10,7 @@ from ..block import Block
 from ..grid import Grid
 from ..options import ReadOptions
 from ..raster import Raster, check_size
-from .classes import BACKGROUND, IGNORED, classes_in, is_chosen, names_in, numbered
+from .classes import BACKGROUND, IGNORED, classes_in, is_chosen, numbered
 from .labelmap import LabelMap
 from .paired import Paired
 from .values import class_values
@@ -67,13 +67,3 @@ def drawn_mask(layer: Layer, grid: Grid, chosen: tuple[int | str, ...], options:
         paints = [True] * len(layer.features)
     drawing = Drawing(layer, grid, np.array(paints, np.int32))
     return Raster(*grid.shape, 1, "uint8", lambda rows: Block(drawing.rows(rows, int(blank))[..., None], None))
-
-
-def drawn_zones(layer: Layer, grid: Grid, options: ReadOptions) -> tuple[Drawing, tuple[str, ...], tuple[str, ...]]:
-    """Make each feature a zone, and those of the same name one. Name those that touch the image, and all."""
-    names = names_in(layer, options.class_field)
-    drawing = Drawing(layer, grid, np.arange(len(names)))
-    zones = tuple(dict.fromkeys(names[feature] for feature in drawing.features))
-    ids = {name: number for number, name in enumerate(zones, 1)}
-    drawing.values[:] = [ids.get(name, 0) for name in names]
-    return drawing, zones, tuple(dict.fromkeys(names))

@@ -1,34 +1,118 @@
-"""Parcels that a scene does not show whole."""
+"""Polygons as zones, against exact geometry."""
+
+import json
+from pathlib import Path
 
 import numpy as np
-import pyogrio
+import pytest
 import rasterio
 import shapely
 from gis import write_scene
-from helpers import column
+from helpers import column, rows, save
+
+from colorseg_cli.measuring import polygons
+from colorseg_cli.reading import raster
 
 WEST, NORTH = 500_000, 5_000_000
-WHOLE = {"whole": (1, 1, 5, 5)}  # left, top, right and bottom, in pixels
-BEYOND = {"west": (-2, 8, 2, 10), "north": (8, -2, 10, 2), "east": (28, 8, 32, 10), "south": (8, 18, 10, 22)}
+LABELS = np.random.default_rng(0).integers(0, 4, (10, 15)).astype(np.uint8).repeat(2, 0).repeat(2, 1)  # 0 is no data
 
 
-def measured(run, parcels):
-    labels = np.ones((20, 30), np.uint8)
-    labels[12:14, 12:14] = 0
+def measured(run, parcels, labels=LABELS, *options):
+    """`parcels` are pairs of a name and a shape in pixels, each of which is 100 m²."""
     write_scene("map.tif", labels, "EPSG:32633", transform=rasterio.Affine(10, 0, WEST, 0, -10, NORTH), nodata=0)
-    boxes = shapely.box(*(np.array(list(parcels.values())) * [10, -10, 10, -10] + [WEST, NORTH, WEST, NORTH]).T)
-    names = np.array(list(parcels), object)
-    pyogrio.raw.write("p.gpkg", shapely.to_wkb(boxes), [names], ["name"], crs="EPSG:32633", geometry_type="Polygon")
-    return run("measure", "map.tif", "--zones", "p.gpkg", "--zone-field", "name", "-o", "m", "-q").stderr
+    placed = [(name, shapely.transform(shape, lambda xy: xy * [10, -10] + [WEST, NORTH])) for name, shape in parcels]
+    features = [
+        {"type": "Feature", "properties": {"name": name}, "geometry": shape and shape.__geo_interface__}
+        for name, shape in placed
+    ]
+    crs = {"type": "name", "properties": {"name": "urn:ogc:def:crs:EPSG::32633"}}
+    Path("p.geojson").write_text(json.dumps({"type": "FeatureCollection", "crs": crs, "features": features}))
+    return run("measure", "map.tif", "--zones", "p.geojson", "--zone-field", "name", "-o", "m", "-q", *options).stderr
 
 
-def test_a_whole_parcel_gets_no_warning(run):
-    assert measured(run, WHOLE) == ""
-    assert column("m/areas.csv", "hectares", float) == [0.16]
+def star(random, reach):
+    angles = np.sort(random.uniform(0, 2 * np.pi, random.integers(3, 12)))
+    ring = (
+        random.uniform(-2, (32, 22))
+        + reach * random.uniform(0.3, 1, (len(angles), 1)) * np.c_[np.cos(angles), np.sin(angles)]
+    )
+    return shapely.Polygon(ring).buffer(0)
 
 
-def test_parcels_that_are_not_measured_whole_are_named(run):
-    said = measured(run, WHOLE | BEYOND | {"away": (40, 0, 50, 5), "cloudy": (11, 11, 15, 15)})
-    lists = [set(line.rpartition(": ")[2].split(", ")) for line in said.splitlines()]
-    assert lists == [{"away"}, {"cloudy"}, set(BEYOND)]
-    assert "cloudy" in column("m/measured.csv", "note")[0]
+def test_random_polygons_have_their_exact_areas(run, monkeypatch):
+    monkeypatch.setattr(raster, "BLOCK_PIXELS", 50)
+    monkeypatch.setattr(polygons, "CROSSINGS_AT_ONCE", 999)
+    random = np.random.default_rng(1)
+    shapes = [star(random, random.choice([0.4, 3, 15])) for _ in range(200)]
+    shapes[::4] = [shape - shape.centroid.buffer(shape.area**0.5 / 5, 2) for shape in shapes[::4]]
+    shapes[::5] = [shape | star(random, 3) for shape in shapes[::5]]
+    shapes[::2] = shapely.reverse(shapes[::2])
+    measured(run, [(f"p{number}", shape) for number, shape in enumerate(shapes)])
+
+    classes = {}
+    for label in (1, 2, 3):
+        y, x = np.nonzero(label == LABELS)
+        classes[label] = shapely.union_all(shapely.box(x, y, x + 1, y + 1)), x + 0.5, y + 0.5
+    seen = shapely.union_all([area for area, _, _ in classes.values()])
+    table = rows("m/areas.csv")
+    assert len(table) == 3 * len(shapes)
+    for row in table:
+        shape, (area, x, y) = shapes[int(row["zone"][1:])], classes[int(row["label"])]
+        assert float(row["area"] or 0) == pytest.approx(100 * (shape & area).area, abs=1e-3)
+        assert int(row["pixels"]) == shapely.contains_xy(shape, x, y).sum()
+        assert float(row["observed"]) == pytest.approx((shape & seen).area / shape.area, abs=1e-5)
+        assert (row["area"] == "") == ((shape & seen).area == 0)
+        if row["area"]:
+            assert (row["touches_edge"] == "no") == shapely.box(0, 0, 30, 20).contains_properly(shape)
+
+
+def test_no_zone_vanishes_and_one_without_data_has_no_area(run):
+    labels = np.ones((20, 30), np.uint8)
+    labels[10:, 10:20] = 0
+    parcels = {
+        "whole": shapely.box(1, 1, 5, 5),
+        "half": shapely.box(8, 12, 12, 14),
+        "cloud": shapely.box(12, 12, 14, 14),
+        "away": shapely.box(400, 0, 500, 5),
+        "blank": None,
+        "exclave": shapely.box(1, 6, 3, 8) | shapely.box(900, 0, 906, 2),
+    }
+    said = measured(run, parcels.items(), labels, "--objects", 1)
+    assert column("m/areas.csv", "zone") == column("m/counts.csv", "zone") == list(parcels)
+    assert column("m/areas.csv", "hectares") == ["0.16", "0.04", "", "", "", "0.04"]
+    assert column("m/counts.csv", "objects") == ["0", "0", "", "", "", "0"]
+    assert column("m/ratios.csv", "observed", float) == [1, 0.5, 0, 0, 0, 0.25]
+    assert [line.rpartition(": ")[2] for line in said.splitlines()] == ["cloud, away, blank", "half, exclave"]
+
+
+def test_features_of_one_name_count_their_overlap_once(run):
+    parcels = [("a", shapely.box(1, 1, 4.5, 5)), ("a", shapely.box(4.5, 1, 7, 5)), ("a", shapely.box(2, 2, 9, 4))]
+    assert measured(run, parcels, np.ones((20, 30), np.uint8)) == ""
+    assert column("m/areas.csv", "area", float) == [2800]
+
+
+def test_points_and_lines_cover_whole_pixels(run):
+    parcels = {"well": shapely.Point(3.2, 4.7), "road": shapely.LineString([(1.5, 1.5), (5.5, 1.5), (5.5, 3.5)])}
+    measured(run, parcels.items(), np.ones((20, 30), np.uint8))
+    assert column("m/areas.csv", "area", float) == [100, 700]
+
+
+def test_an_object_counts_in_each_zone_that_holds_most_of_it(run):
+    labels = np.ones((20, 30), np.uint8)
+    labels[2:4, 2:6] = labels[2:4, 8:12] = 2  # the second lies across the border of two fields
+    parcels = {"west": shapely.box(0, 0, 10, 9), "east": shapely.box(10, 0, 20, 9), "farm": shapely.box(0, 0, 20, 9)}
+    measured(run, list(parcels.items())[:2], labels, "--objects", 2)
+    assert column("m/counts.csv", "objects", int) == [2, 0]
+    measured(run, parcels.items(), labels, "--objects", 2)
+    assert column("m/counts.csv", "objects", int) == [1, 0, 2]
+    assert column("m/objects.csv", "zone") == ["west", "farm"]
+
+
+def test_a_zone_is_weighed_by_the_ground_under_each_of_its_pixels(run):
+    """Around the pole, pixels differ in area along the rows too."""
+    place = rasterio.Affine(200_000, 0, -1_000_000, 0, -200_000, 2_000_000)
+    write_scene("map.tif", LABELS, "EPSG:3413", transform=place)
+    save("all.png", np.ones_like(LABELS))
+    run("measure", "map.tif", "-o", "plain")
+    run("measure", "map.tif", "-o", "zoned", "--zones", "all.png")
+    assert column("zoned/areas.csv", "area", float) == pytest.approx(column("plain/areas.csv", "area", float), rel=1e-4)
