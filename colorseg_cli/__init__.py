@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from .api.scoring import evaluate as evaluate
     from .api.segmenting import fit as fit
     from .api.segmenting import segment as segment
+    from .api.summarizing import Summary as Summary
+    from .api.summarizing import summarize as summarize
     from .errors import ColorsegError as ColorsegError
     from .errors import InputError as InputError
     from .errors import UsageError as UsageError
@@ -32,6 +34,8 @@ _MODULES = {
     "segment": "api.segmenting",
     "measure": "api.measuring",
     "evaluate": "api.scoring",
+    "summarize": "api.summarizing",
+    "Summary": "api.summarizing",
     "Truth": "api.arguments",
     "ColorsegError": "errors",
     "InputError": "errors",

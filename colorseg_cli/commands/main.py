@@ -14,6 +14,7 @@ from .measure import measure
 from .presets import presets
 from .review import review
 from .segment import segment
+from .summarize import summarize
 from .sweep import sweep
 
 
@@ -35,7 +36,7 @@ class Group(click.Group):
 
 @click.group(
     cls=Group,
-    commands=[segment, fit, measure, classes, review, evaluate, sweep, presets],
+    commands=[segment, fit, measure, summarize, classes, review, evaluate, sweep, presets],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="colorseg")

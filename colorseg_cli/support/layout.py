@@ -17,6 +17,7 @@ OUTPUTS = {
 DERIVED: dict[str, tuple[str, ...]] = {
     "evaluate": ("metrics.csv", "summary.csv", "classes.csv", "confusion.csv"),
     "measure": ("areas.csv", "ratios.csv", "counts.csv", "objects.csv", "measured.csv", "outlines/"),
+    "summarize": ("groups.csv", "samples.csv", "left_out.csv", "groups.html"),
     "review": ("review.html",),  # its pictures stay, since most of them will serve again
 }
 

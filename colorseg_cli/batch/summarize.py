@@ -1,0 +1,81 @@
+"""`colorseg summarize`: compare groups by the tables that `measure` wrote into a folder."""
+
+import csv
+import os
+from collections.abc import Iterator, Sequence
+
+from ..errors import UsageError
+from ..summarizing.groups import GROUP_COLUMNS, LEFT_OUT_COLUMNS, Comparison, Design, Row, compare
+from ..summarizing.plots import plot
+from ..summarizing.samples import Measure, Sample, samples_of
+from ..summarizing.sheet import NUMBER
+from ..support.layout import DERIVED
+from ..writing.pages.render import render
+from ..writing.tables import csv_text, open_table, path_cell, path_in, text_cell, text_in
+from .folder import holding
+from .journal import write_journal
+
+MOST_NAMED = 2000  # points of a series that the page names, one by one
+PROBLEMS = {"stale": "its rows are stale; run segment and measure again", "failed": "measure failed on it"}
+
+
+def summarize_folder(root: str, design: Design) -> Comparison:
+    _check_measured(root)
+    if design.sheet and os.path.realpath(design.sheet) in [
+        os.path.join(os.path.realpath(root), name) for name in DERIVED["summarize"]
+    ]:
+        raise UsageError(f"summarize writes {design.sheet}; give your sheet another name")
+    with holding(root, "summarize", DERIVED["summarize"]) as folder:
+        comparison = compare(*read_samples(root), design)
+        rows = comparison.group_rows()
+        page = render(
+            "groups.html",
+            **comparison._asdict(),
+            rows=rows,
+            plots=[plot(comparison, measure) for measure in comparison.groups],
+            most_named=MOST_NAMED,
+        )
+        write_journal(folder.journal, {})
+        folder.write("groups.csv", [_table(rows, [*comparison.by, *GROUP_COLUMNS])])
+        folder.write("samples.csv", [_table(comparison.samples, list(comparison.samples[0]))])
+        folder.write("left_out.csv", [_table(comparison.left_out, LEFT_OUT_COLUMNS)])
+        folder.write("groups.html", [page])
+    return comparison
+
+
+def read_samples(root: str) -> tuple[list[Sample], list[Measure]]:
+    """An image without current rows gives samples that say so."""
+    _check_measured(root)
+    try:
+        samples, measures = samples_of(*(_rows(root, table) for table in ("ratios", "areas", "counts")))
+        statuses = {row["image"]: row["status"] for row in _rows(root, "measured")}
+    except (KeyError, ValueError, csv.Error):
+        raise UsageError(f"the tables in {root} are not as measure wrote them; run measure again") from None
+    measured = {sample.columns["image"] for sample in samples}
+    samples += [Sample({"image": image, "zone": ""}) for image in statuses if image not in measured]
+    for sample in samples:
+        image = sample.columns["image"]
+        sample.problem = PROBLEMS.get(statuses.get(image, "stale"), "" if image in measured else "it has no zone")
+    return samples, measures
+
+
+def _check_measured(root: str) -> None:
+    if not all(os.path.isfile(os.path.join(root, f"{name}.csv")) for name in ("ratios", "areas", "measured")):
+        raise UsageError(f"{root} has no tables of measure; first run: colorseg measure LABELS -o {root}")
+
+
+def _rows(root: str, table: str) -> Iterator[dict[str, str]]:
+    if os.path.isfile(path := os.path.join(root, f"{table}.csv")):
+        with open_table(path) as file:
+            for row in csv.DictReader(file, restval=""):
+                row["image"] = path_in(row["image"])
+                yield row | {name: text_in(row[name]) for name in ("zone", "class") if name in row}
+
+
+def _table(rows: Sequence[Row], columns: Sequence[str]) -> str:
+    def cell(column: str, value: object) -> object:
+        if not isinstance(value, str) or NUMBER.fullmatch(value):
+            return value
+        return path_cell(value) if column == "image" else text_cell(value)
+
+    return csv_text([[*map(text_cell, columns)], *([cell(name, row[name]) for name in columns] for row in rows)])

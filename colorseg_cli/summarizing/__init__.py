@@ -1,0 +1,1 @@
+"""Compare groups of samples, such as treatments, by what `measure` found. Imports nothing heavy."""
