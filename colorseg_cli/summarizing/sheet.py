@@ -18,6 +18,8 @@ DATE_FORMATS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d.%m.%y", "%d/%m/%Y", "%d/%m/%y", "%m/%d/%Y", "%m/%d/%y"),
     *("%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"),
 )
+NUMBER_STYLES = ((",", "."), (".", ","), (" '", ".,"))  # what may part the thousands, and the decimals
+MISSING = re.compile(r"#?n/a|nan|#\S+[!?]", re.IGNORECASE)  # the last are formulas' errors, such as #REF!
 MIDNIGHT = re.compile(r"[ T]0?0:00(:00(\.0+)?)?Z?$")
 ISO_DATE = re.compile(r"((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)")
 NUMBER = re.compile(r"([-+]?)0*(\d+?)(?:[.,](\d*?)0*)?")
@@ -31,7 +33,7 @@ class Sheet(NamedTuple):
 
 def plain(text: str) -> str:
     """Reduce a name or a value to what stays when people type it and spreadsheets save it: 007 is 7, and A is a."""
-    text = _tidy(text).casefold()
+    text = _tidy(unicodedata.normalize("NFKC", text)).casefold()
     if date := ISO_DATE.fullmatch(text):
         return "".join(date.group(1, 3, 4))
     if number := NUMBER.fullmatch(text):
@@ -70,9 +72,8 @@ def read_sheet(path: str, keys: Collection[str], wanted: Collection[str]) -> She
     columns = {}
     for index, name in enumerate(names):
         if name and name not in columns:
-            cells = _with_points(
-                [_tidy(line[index]) if index < len(line) else "" for line in lines.values()], delimiter
-            )
+            cells = [_tidy(line[index]) if index < len(line) else "" for line in lines.values()]
+            cells = _with_points(["" if MISSING.fullmatch(cell) else cell for cell in cells])
             columns[name] = _with_iso_dates(cells, f"{path}: {name}") if name in spellings.values() else cells
     rows = {number: {name: cells[at] for name, cells in columns.items()} for at, number in enumerate(lines)}
     return Sheet([name for name in columns if name in keys], [name for name in columns if name not in keys], rows)
@@ -98,12 +99,14 @@ def _tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def _with_points(cells: list[str], delimiter: str) -> list[str]:
-    """Rewrite a column of numbers with decimal commas. Numbers such as 1,000 may have none, and stay as they are."""
-    if not all(re.fullmatch(r"([-+]?\d+([.,]\d+)?)?", cell) for cell in cells):
-        return cells
-    thousands = all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell) for cell in cells if "," in cell)
-    return cells if thousands and delimiter != ";" else [cell.replace(",", ".") for cell in cells]
+def _with_points(cells: Sequence[str]) -> list[str]:
+    """Rewrite a column of numbers as 1250.5. One that can be read in two ways, as 1,250 can, stays as it is."""
+    readings = set()
+    for thousands, point in NUMBER_STYLES:
+        number = re.compile(rf"([-+]?(\d+|[1-9]\d?\d?([{thousands}]\d{{3}})+)([{point}]\d+)?)?")
+        if all(map(number.fullmatch, cells)):
+            readings.add(tuple(re.sub(f"[{thousands}]", "", cell).replace(",", ".") for cell in cells))
+    return list(readings.pop() if len(readings) == 1 else cells)
 
 
 def _with_iso_dates(cells: Sequence[str], column: str) -> list[str]:

@@ -12,6 +12,7 @@ from helpers import PALETTE, column, rows, save
 from scipy import stats
 
 import colorseg_cli as colorseg
+from colorseg_cli.summarizing.sheet import read_sheet
 
 PLANTS = {"p01": "control", "p02": "control", "p03": "control", "p04": "copper", "p05": "copper", "p06": "zinc"}
 DAYS = (2, 3, 10)
@@ -79,6 +80,7 @@ def test_groups_agree_with_scipy(run, trial):
         SHEET.replace("plant,treatment", "PLANT ,Treatment").replace("p0", "P0"),
         SHEET.replace("p02,control", "p02,Control\u00a0"),
         SHEET + SHEET,
+        SHEET.replace("p01", "ｐ０１"),
     ],
 )
 def test_the_sheet_as_spreadsheets_save_it(run, trial, sheet):
@@ -127,6 +129,12 @@ def test_a_sheet_names_images_as_people_do(run):
     assert [(row["genotype"], row["mean"]) for row in groups("3_count")] == [("AA", "3"), ("Aa", "4"), ("aa", "4")]
     Path("s.csv").write_text("image,genotype\n007,AA\n")
     assert "its folder too" in run("summarize", "out", "--sheet", "s.csv", "--by", "genotype", code=2).stderr
+
+
+@pytest.mark.parametrize("doses", ["2.5|1,250.5", "2,5|1.250,5", "2,5|1\u202f250,5", "2.5|1'250.5"])
+def test_numbers_are_read_in_any_style(tmp_path, doses):
+    (tmp_path / "s.csv").write_text("image;dose\na;{}\nb;{}\nc;#N/A\n".format(*doses.split("|")), encoding="utf-8")
+    assert [row["dose"] for row in read_sheet(tmp_path / "s.csv", ["image"], []).rows.values()] == ["2.5", "1250.5", ""]
 
 
 def test_dates_are_joined_however_they_are_written(run):
