@@ -11,7 +11,7 @@ import numpy as np
 from ...reading.raster import Raster
 from ...support.arrays import Array, Bytes, Counts, Doubles, Floats, spans
 from ...support.parallel import workspace
-from ..optimizer import AdamW, one_cycle
+from ..optimizer import AdamW, Muon, trapezoid
 from .encoding import MISSING, TOE, UNIT, Codes, Encoded, Encoder, View, box_majority, padded
 from .labeler import pixel_logits
 from .layers import Planes, rounded_up
@@ -94,7 +94,9 @@ CALIBRATED = Light(0.03, 0.005, 0.02, clips=False)  # a satellite's bands tell c
 DIMMING = -0.5  # in standard deviations, since pictures are exposed to stay just below white
 
 
-class Lamp:
+class Relighting:
+    """Gives crops a random brightness, tint and contrast."""
+
     def __init__(self, encoder: Encoder, light: Light) -> None:
         self._light, self._whitening = light, encoder.whitening * np.float32(UNIT)
         self._coloring = np.linalg.pinv(self._whitening)
@@ -131,7 +133,7 @@ OVERHANG = 8  # a crop may reach this far beyond its image, which shows the netw
 
 class Batches:
     def __init__(self, examples: Sequence[Example], encoder: Encoder, light: Light, side: int = CROP) -> None:
-        self._examples, self._encoder, self._lamp = examples, encoder, Lamp(encoder, light)
+        self._examples, self._encoder, self._relighting = examples, encoder, Relighting(encoder, light)
         self._side = min(side, rounded_up(max(min(example.labels.shape) for example in examples), STRIDE))
         by_label: dict[int, list[Array]] = {}
         for index, example in enumerate(examples):
@@ -163,7 +165,7 @@ class Batches:
             )
             for array, fill in ((codes, MISSING), (labels, 0))
         )
-        return self._lamp.relit(codes, sample, random), labels
+        return self._relighting.relit(codes, sample, random), labels
 
     def _place(self, anchor: int, length: int, random: np.random.Generator, *, stretched: bool) -> tuple[int, Counts]:
         """Place a crop along one axis so that it holds the anchor, and as much of the image as it can.
@@ -186,8 +188,8 @@ def _turned(array: Array, turn: int) -> Array:
 # Train a network, in one cycle of the learning rate or in several.
 
 SHARDS = 2  # batches in a step. Each may have a thread, but their number is fixed so that results do not vary.
-RATE = 0.01
-DECAY = 0.01
+RATE, DECAY = 0.01, 0.01  # of AdamW
+HIDDEN_RATE, HIDDEN_DECAY = 0.03, 0.1  # of Muon
 MEMORY = 0.98  # of the running moments of the batch norms
 
 
@@ -212,11 +214,14 @@ class Trainer:
             cells, targets = batches.draw(random)
             return backpropagate(self._parameters, cells, functools.partial(loss_gradient, targets=targets))
 
-        optimizer = AdamW(self._parameters.flat, decay=DECAY)
+        adam, muon = AdamW(self._parameters.others, decay=DECAY), Muon(self._parameters.hidden, decay=HIDDEN_DECAY)
+        gradient = Parameters(self._parameters.shapes)
         with ThreadPoolExecutor(min(workspace().threads, SHARDS)) as pool:
             for step in range(steps):
                 gradients, moments = zip(*pool.map(learn, self._randoms), strict=True)
-                optimizer.step(np.mean(gradients, axis=0), RATE * one_cycle(step, steps))
+                np.mean(gradients, axis=0, out=gradient.flat)
+                adam.step(gradient.others, RATE * trapezoid(step, steps))
+                muon.step(gradient.hidden, HIDDEN_RATE * trapezoid(step, steps))
                 share = max(1 - MEMORY, 1 / (step + 1))
                 for running, *seen in zip(self._moments, *moments, strict=True):
                     running += share * (sum(seen) / SHARDS - running)

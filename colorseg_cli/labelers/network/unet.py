@@ -133,16 +133,21 @@ class Parameters:
     """A number for each weight of a network, such as its value or its gradient, with views of them by layer.
 
     A layer's `affine` is (scales, shifts) of its batch norm. A linear layer has none, and uses the shifts as its bias.
+    The optimizers see the same numbers as `hidden`, a matrix for each layer but the first and last, and `others`.
     """
 
     def __init__(self, shapes: Sequence[Shape]) -> None:
         self.shapes = shapes
-        sizes = [size for shape in shapes for size in ((shape.outputs, shape.inputs, shape.taps), (2, shape.outputs))]
+        first, *hidden, last = (shape[:3] for shape in shapes)
+        sizes = [*hidden, first, last, *((2, shape.outputs) for shape in shapes)]
         self.flat = np.zeros(sum(map(math.prod, sizes)), np.float32)
         views, start = [], 0
         for size in sizes:
             views.append(self.flat[start : (start := start + math.prod(size))].reshape(size))
-        self.weights, self.affine = views[::2], views[1::2]
+        count = len(hidden)
+        self.weights, self.affine = [views[count], *views[:count], views[count + 1]], views[len(shapes) :]
+        self.hidden = [view.reshape(len(view), -1) for view in views[:count]]
+        self.others = self.flat[sum(map(math.prod, hidden)) :]
 
     def randomize(self, random: np.random.Generator) -> None:
         for shape, weights, affine in zip(self.shapes, self.weights, self.affine, strict=True):
