@@ -6,7 +6,7 @@ from ..errors import UsageError
 from ..reading.class_tables import StoredClass
 from ..reading.truth.labelmap import palette_of
 from ..scoring.confusion import Confusion
-from ..scoring.meaning import meaning_of
+from ..scoring.matching import match_model
 from ..scoring.metrics import MATCH_RULES
 from ..scoring.scorer import Scorer
 from ..segmentation import Segmentation
@@ -39,6 +39,6 @@ def evaluate(
     scores = Scorer(maps, "none" if classes else match, within=within, boundaries=boundaries).score(result)
     if classes:
         model = {label: StoredClass(each.name, each.value, each.color) for label, each in enumerate(classes, 1)}
-        meaning = meaning_of(model, maps[0].names, Confusion.pooled(scores.confusions), palette_of(scores.legends))
-        scores = scores.translated(meaning.values)
+        matched = match_model(model, maps[0].names, Confusion.pooled(scores.confusions), palette_of(scores.legends))
+        scores = scores.translated(matched.values)
     return {name: value for name, value in scores.metrics.items() if name != "boundary_counts"}

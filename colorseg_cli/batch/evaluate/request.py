@@ -18,7 +18,7 @@ from ...support.layout import STATE_FOLDER
 from ..label_maps import find_maps, images_of, without_suffix
 from ..results import ImageResult, Results, is_segment_folder, read_results
 
-MOST_TRIED = 64
+MOST_TRIED = 64  # label maps that are asked for the colors of a model's truth
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +36,7 @@ class Request:
     subset: bool  # whether truth without a label map is expected
 
 
-class Item(NamedTuple):
+class LabelFile(NamedTuple):
     source: Source  # whose file is the label map
     image: Paired
     turi: float | None  # as `segment` recorded it
@@ -48,7 +48,7 @@ class Item(NamedTuple):
 
 
 class Work(NamedTuple):
-    items: list[Item]
+    items: list[LabelFile]
     unpaired: list[Input]  # truth that has no label map
     classes: dict[int, StoredClass]  # of the model that made the label maps, if one did
     config: str | None  # the path of the settings that `segment` made them with
@@ -76,7 +76,7 @@ def find_work(request: Request) -> Work:
     named = without_suffix(files, request.label_suffix)
     truths, images = pair_truth(named, request.truth), images_of(named, request.images)
     items = [
-        Item(source, image, *((each.turi, each.problem) if each else (None, "")))
+        LabelFile(source, image, *((each.turi, each.problem) if each else (None, "")))
         for source, image, each in zip(sources_of(files, truth=truths.files), images, recorded, strict=True)
     ]
     config = os.path.join(root, "config.yaml") if root else None

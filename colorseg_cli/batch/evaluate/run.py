@@ -7,7 +7,7 @@ from ...errors import InputError, some_of
 from ...inputs.source import with_truth_classes
 from ...reading.truth.labelmap import Legend, classes_of, palette_of
 from ...scoring.confusion import UNLABELED, Confusion
-from ...scoring.meaning import meaning_of
+from ...scoring.matching import match_model
 from ...scoring.scorer import Scores
 from ...support.layout import DERIVED
 from ..executor import Executor
@@ -88,7 +88,7 @@ class _Run:
         try:
             classes_of((name, legend) for legend, name in self._legends.items())
             if pooled and self._model:
-                rule, values, names = meaning_of(self._model, self._truth_names, pooled, palette_of(self._legends))
+                rule, values, names = match_model(self._model, self._truth_names, pooled, palette_of(self._legends))
                 pooled = Confusion.pooled([pooled.translated(values)])
                 self._images = [image._replace(scores=image.scores.translated(values)) for image in self._images]
         except InputError as error:

@@ -5,15 +5,19 @@ import os
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from ...config import load_config
 from ...errors import InputError, naming
+from ...reading.block import Block
 from ...reading.image import read_image
 from ...reading.options import ReadOptions
+from ...reading.raster import Raster
 from ...reading.truth.files import open_labels, whole_map
 from ...reading.truth.labelmap import LabelMap
 from ...reading.truth.soft import hardened
 from ...scoring.scorer import Scorer, Scores
-from .request import Item
+from .request import LabelFile
 
 WHITE = 255
 
@@ -31,7 +35,7 @@ class ScoreTask:
     reading: ReadOptions
     config: str | None  # see `Work`
 
-    def __call__(self, item: Item) -> Scored:
+    def __call__(self, item: LabelFile) -> Scored:
         if item.problem:
             raise InputError(item.problem)
         raster = open_labels(item.source.path, self.reading.max_megapixels)
@@ -55,9 +59,27 @@ class ScoreTask:
         return not config.masks.paths and config.values.get("nodata", "auto") == "auto"
 
     def _turi(self, labels: LabelMap, path: str, notes: list[str]) -> float | None:
-        from ...scoring.validity import turi_of_map
-
         with naming(f"image {path}"):
             image = read_image(path, self.reading.max_megapixels)
             notes += (f"its image {note}" for note in image.notes)
-            return turi_of_map(labels, image)
+            return _turi_of(labels, image)
+
+
+def _turi_of(labels: LabelMap, image: Raster) -> float | None:
+    """Score the pixels that both have data for. Undefined with fewer than 2 labels, or more than 16 bits hold."""
+    from ...features.display import display_of
+    from ...spatial.sums import ColorSums, sum_colors
+
+    if labels.ids.shape != image.shape:
+        height, width = labels.ids.shape
+        raise InputError(f"it is {image.width}x{image.height} but the label map is {width}x{height}")
+    count = len(labels.values)
+    if count > np.iinfo(np.uint16).max:
+        return None
+    display = display_of(image)
+
+    def sums(rows: slice, block: Block) -> ColorSums:
+        ids = labels.ids[rows].astype(np.uint16) * (True if block.valid is None else block.valid)
+        return sum_colors(ids.reshape(-1), display.srgb(block.pixels), count)
+
+    return functools.reduce(ColorSums.plus, image.map(sums)).turi
