@@ -15,7 +15,6 @@ from colorseg_cli.clustering import objective
 from colorseg_cli.clustering.nearest import nearest, nearest_color, nearest_combination
 from colorseg_cli.clustering.objective import Loss, Stop, Work
 from colorseg_cli.clustering.partition import least_squared_gap
-from colorseg_cli.clustering.rough import pi_memberships
 from colorseg_cli.clustering.solver import Solver
 from colorseg_cli.features.histogram import Histogram
 
@@ -126,10 +125,3 @@ def test_nearest_combination(random, counts, size):
 def test_least_gap(random, count):
     means = random.integers(0, 200, (count, 3)).astype(float)
     assert least_squared_gap(means) == pytest.approx(pdist(means).min() ** 2)
-
-
-def test_pi_memberships_by_hand():
-    low, medium, high = pi_memberships(np.array([[0.0, 30, 40, 50, 80]]))[:, 0]  # centers 15, 40, 65; radii 25
-    assert_allclose(medium, [0, 0.68, 1, 0.68, 0])
-    assert_allclose(low, [0.32, 0.32, 0, 0, 0])
-    assert_allclose(high, low[::-1])

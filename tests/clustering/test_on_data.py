@@ -55,6 +55,12 @@ def test_auto_finds_lesions_on_most_leaves(data):
     assert np.mean(found) >= 0.7
 
 
+@pytest.mark.parametrize("name", ["check/images/1073", "check/images/1117", "fit/images/1066", "fit/images/1624"])
+def test_a_leaf_that_is_nearly_the_hue_of_its_background_is_found(data, name):
+    image = colorseg.read(data / f"coffee-leaves/{name}.jpg")
+    assert colorseg.segment(image, colorseg.load_settings("colorrcp-hampel")).clusters > 1
+
+
 def scenes(data):
     for folder in [data / "landsat5-amazon", *sorted((data / "scenes").iterdir())]:
         (image,), (truth,) = (folder / "images").iterdir(), (folder / "truth").iterdir()

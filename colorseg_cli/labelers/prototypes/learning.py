@@ -7,6 +7,7 @@ import numpy as np
 
 from ...clustering.algorithms import cluster
 from ...clustering.baselines import kmeans
+from ...clustering.colorrcp import radius_of
 from ...clustering.mixture import MAX_AXES, Shapes
 from ...clustering.nearest import nearest
 from ...clustering.prototypes import HARD, Prototypes
@@ -204,6 +205,7 @@ def _supervised(classes: list[Histogram], settings: Settings) -> tuple[Prototype
     """Cluster with all classes weighing the same, so that each gets prototypes; then settle their borders."""
     if settings.clusters == "auto" and settings.algorithm != "rough-kmeans":
         settings = settings.updated({"clusters": max(SUPERVISED_CLUSTERS, 4 * len(classes))})
+    settings = settings.updated({"radius": radius_of(settings)})  # shrinking it gains nothing before `sharpen`
     classes = [histogram.binned(BINS) for histogram in classes]
     largest = max(histogram.weights.sum() for histogram in classes)
     balanced = [Histogram(points, weights * (largest / weights.sum())) for points, weights in classes]
