@@ -113,13 +113,15 @@ def load_config(source: str | os.PathLike[str] | None) -> Config:
 
 
 def parse_assignments(assignments: Iterable[str], option: str, *, add_up: bool = False) -> dict[str, str]:
-    """Split KEY=VALUE arguments. A repeated key takes its last value or, with `add_up`, all of them."""
+    """Split KEY=VALUE arguments. With `add_up`, a repeated key takes all its values."""
     values: dict[str, str] = {}
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals:
             raise UsageError(f"{option} takes KEY=VALUE, not {assignment!r}")
         key, value = key.strip(), value.strip().strip("[]")
+        if not add_up and values.get(key, value) != value:
+            raise UsageError(f"{option} gives {key} two values, {values[key]} and {value}; give one")
         values[key] = f"{values[key]},{value}" if add_up and key in values else value
     return values
 
@@ -148,7 +150,9 @@ def _masks_in(folder: Path, paths: Any, suffixes: Any, values: Any) -> Masks:
         one_each = isinstance(given, list) and isinstance(paths, list) and len(paths) > 1
         return tuple(map(_joined, given if one_each else [given] if given else []))
 
-    return Masks(tuple(str(folder / path) for path in entries(paths)), entries(suffixes), entries(values))
+    return Masks(
+        tuple(str(folder / path) if path else "" for path in entries(paths)), entries(suffixes), entries(values)
+    )
 
 
 def _joined(given: Any) -> str:
@@ -158,7 +162,7 @@ def _joined(given: Any) -> str:
 def _read_yaml(path: Path, origin: str) -> dict[str, Any]:
     from ruamel.yaml import YAML  # YAML 1.2: 1e-6 is a number, and a duplicate key is an error
     from ruamel.yaml.error import YAMLError
-    from ruamel.yaml.nodes import MappingNode, ScalarNode
+    from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 
     try:
         with path.open("rb") as file:
@@ -169,8 +173,10 @@ def _read_yaml(path: Path, origin: str) -> dict[str, Any]:
         root = yaml.compose(data)
         for key, value in root.value if isinstance(root, MappingNode) else ():
             # Other keys name files and the like, where 2024_05, 1.10 and 0 are no numbers.
-            if str(key.value) not in ALLOWED and isinstance(value, ScalarNode) and not str(value.tag).endswith("null"):
-                value.tag = "tag:yaml.org,2002:str"
+            parts = value.value if isinstance(value, SequenceNode) else [value]
+            for part in () if str(key.value) in ALLOWED else parts:
+                if isinstance(part, ScalarNode) and not str(part.tag).endswith("null"):
+                    part.tag = "tag:yaml.org,2002:str"
         document = root and yaml.constructor.construct_document(root)
     except OSError as error:
         raise UsageError(f"cannot read {origin}: {error.strerror}") from None

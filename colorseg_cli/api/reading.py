@@ -9,11 +9,11 @@ import numpy as np
 from ..config import load_config
 from ..errors import UsageError
 from ..inputs.discovery import Input
-from ..inputs.pairing import Location, pair_truth
+from ..inputs.pairing import Location, locations_of, pair_truth
 from ..inputs.source import sources_of, with_truth_classes
 from ..reading.options import OUTSIDE, ReadOptions
 from ..reading.raster import Raster
-from ..reading.truth.values import values_or_names
+from ..reading.truth.values import MaskValues, values_or_names
 from ..settings import Settings
 from .arguments import (
     FilePath,
@@ -21,6 +21,7 @@ from .arguments import (
 )
 
 ImagePath = FilePath | Sequence[FilePath]  # one file, or the band files of a scene
+Values = int | str | Sequence[int | str]  # a list, or a text such as `not:3,8,9`
 
 
 def load_settings(config: str | os.PathLike[str], **overrides: Any) -> Settings:
@@ -31,24 +32,28 @@ def load_settings(config: str | os.PathLike[str], **overrides: Any) -> Settings:
 def read(
     path: ImagePath,
     *,
-    mask: FilePath | None = None,
-    mask_values: Sequence[int | str] = (),
+    mask: FilePath | Sequence[FilePath] | None = None,
+    mask_values: Values | Sequence[Values] = (),
     class_field: str | None = None,
     max_megapixels: float = Settings.max_megapixels,
 ) -> Raster:
     """Open an image as the commands do: upright, in sRGB, at full depth, and knowing which pixels hold no data.
 
     A list of paths names the band files of one scene, in their order, as `--stack` would find them. `mask` is a file
-    or a folder, as for `--masks`.
+    or a folder, as for `--masks`, or a list of them; `mask_values` then has an entry for each.
     """
     file = _as_input(path)
-    (source,) = sources_of([file], _locations(mask))
-    values = (",".join(map(str, np.ravel(mask_values).tolist())),)
+    masks = _locations(mask)
+    (source,) = sources_of([file], masks)
+    each: Any = mask_values if isinstance(mask, list | tuple) and len(masks) > 1 else [mask_values]
+    if isinstance(each, str | int) or len(each) > max(len(masks), 1):
+        raise UsageError("with several masks, mask_values is a list with an entry for each")
+    values = tuple(str(MaskValues.parse(",".join(map(str, np.ravel(entry).tolist())))) for entry in each)
     return source.open(ReadOptions(max_megapixels=max_megapixels, mask_values=values, class_field=class_field))
 
 
 def read_truth(
-    path: FilePath,
+    path: FilePath | Sequence[FilePath],
     images: Sequence[ImagePath],
     *,
     suffix: str = "",
@@ -57,7 +62,7 @@ def read_truth(
     ignore: Sequence[int | str] = (),
     max_megapixels: float = Settings.max_megapixels,
 ) -> list[Truth | None]:
-    """Read the ground truth of some image files from a file or a folder, as `--truth` and its options do.
+    """Read the ground truth of some image files from files or folders, as `--truth` and its options do.
 
     Returns each image's truth, for `fit` or `evaluate`, or None if it has none.
     """
@@ -80,7 +85,6 @@ def _as_input(path: ImagePath) -> Input:
     return Input(os.path.basename(files[0]), files[0], files if paths is path else ())
 
 
-def _locations(path: FilePath | None, suffix: str = "") -> list[Location]:
-    if path is not None and not os.path.exists(path):
-        raise UsageError(f"{path} does not exist")
-    return [] if path is None else [Location(os.fspath(path), suffix)]
+def _locations(given: FilePath | Sequence[FilePath] | None, suffix: str = "") -> tuple[Location, ...]:
+    paths = [given] if isinstance(given, str | os.PathLike) else given or []
+    return locations_of([os.fspath(path) for path in paths], [suffix])

@@ -13,8 +13,8 @@ from ..errors import UsageError
 from ..inputs.discovery import parse_file_list
 from ..inputs.stacks import parse_endings
 from ..reading.options import OUTSIDE, ReadOptions
-from ..reading.truth.values import choices_text, values_or_names
-from .options import EXISTING, quiet
+from ..reading.truth.values import MaskValues, values_or_names
+from .options import EXISTING, LOCATION, quiet
 
 if TYPE_CHECKING:
     from ..inputs.pairing import Location
@@ -40,14 +40,19 @@ def _group(name: str, record: Any, *options: Decorator) -> Decorator:
     return decorate
 
 
+def _check_one_each(option: str, values: Sequence[str], owner: str, paths: Sequence[str]) -> None:
+    if len(values) > max(len(paths), 1):
+        raise UsageError(f"the nth {option} belongs to the nth {owner}, but there are {len(values)} for {len(paths)}")
+
+
 class Inputs(NamedTuple):
     paths: Sequence[str]
-    files_from: BinaryIO | None
+    files_from: Sequence[BinaryIO]
 
     def read(self) -> list[str]:
-        if not self.paths and self.files_from is None:
+        if not self.paths and not self.files_from:
             raise click.UsageError("Give at least one INPUT, or --files-from.")
-        return [*self.paths, *(parse_file_list(self.files_from.read()) if self.files_from else ())]
+        return [*self.paths, *(path for file in self.files_from for path in parse_file_list(file.read()))]
 
 
 inputs = _group(
@@ -55,7 +60,11 @@ inputs = _group(
     Inputs,
     click.argument("paths", metavar="INPUT...", nargs=-1, type=EXISTING),
     click.option(
-        "--files-from", type=click.File("rb"), metavar="FILE", help="Read more inputs, one per line; - is stdin."
+        "--files-from",
+        type=click.File("rb"),
+        multiple=True,
+        metavar="FILE",
+        help="Read more inputs, one per line; - is stdin.",
     ),
 )
 
@@ -102,27 +111,28 @@ class Pixels(NamedTuple):
     """Which files make an image, and where in it to work. A config supplies what is not given."""
 
     stack: str | None
-    masks: str | None
-    mask_suffix: str | None
-    mask_values: str | None
+    masks: Sequence[str]
+    mask_suffix: Sequence[str]
+    mask_values: Sequence[str]
 
     def mask_files(self, config: Config) -> "tuple[Location, ...]":
-        from ..inputs.pairing import Location
+        from ..inputs.pairing import Location, locations_of
 
-        paths = (self.masks,) if self.masks else config.masks.paths
-        if missing := [path for path in paths if not os.path.exists(path)]:
+        paths, suffixes = self.masks or config.masks.paths, self.mask_suffix or config.masks.suffixes
+        if missing := [path for path in paths if not os.path.exists(Location.parse(path).path)]:
             raise UsageError(f"the config's masks, {missing[0]}, do not exist")
-        return tuple(Location(path, self.mask_suffix or "".join(config.masks.suffixes[:1])) for path in paths)
+        _check_one_each("--mask-suffix", suffixes, "--masks", paths)
+        return locations_of(paths, suffixes)
 
     def reading(self, config: Config, max_megapixels: float, class_field: str | None) -> ReadOptions:
-        has_masks = self.masks or config.masks.paths
-        if self.mask_values is not None and not (values_or_names([self.mask_values]) and has_masks):
+        paths, values = self.masks or config.masks.paths, self.mask_values or config.masks.values
+        if self.mask_values and not (paths and all(map(str.strip, values))):
             raise UsageError("--mask-values needs --masks, and at least one value")
-        values = (self.mask_values,) if self.mask_values else config.masks.values
+        _check_one_each("--mask-values", values, "--masks", paths)
         return ReadOptions(
             max_megapixels=max_megapixels,
             stack=parse_endings(config.files.get("stack", "") if self.stack is None else self.stack),
-            mask_values=tuple(choices_text(values_or_names([text])) for text in values),
+            mask_values=tuple(str(MaskValues.parse(text)) for text in values),
             class_field=class_field or config.files.get("class_field"),
         )
 
@@ -136,16 +146,27 @@ pixels = _group(
         help="Files whose stems differ only in these endings are one scene's bands, such as _B2,_B3,_B4.",
     ),
     click.option(
-        "--masks", type=EXISTING, metavar="PATH", help="Work only where a mask is not black, or inside polygons."
+        "--masks",
+        type=LOCATION,
+        multiple=True,
+        metavar="PATH",
+        help="Work only where a mask is not black, or inside polygons. Repeat it to combine masks.",
     ),
-    click.option("--mask-suffix", metavar="TEXT", help="What follows the stem in masks' names, such as _roi."),
-    click.option("--mask-values", metavar="V,V", help="Work only where the mask has these values or classes."),
+    click.option(
+        "--mask-suffix", multiple=True, metavar="TEXT", help="What follows the stem in masks' names, such as _roi."
+    ),
+    click.option(
+        "--mask-values",
+        multiple=True,
+        metavar="VALUES",
+        help="What the nth mask lets through: 4,5,6, class names, not:3,8,9, clear-bits:1,3,4 or any.",
+    ),
 )
 
 
 class Truth(NamedTuple):
-    truth: str | None
-    truth_suffix: str
+    truth: Sequence[str]
+    truth_suffix: Sequence[str]
     ignore: Sequence[str]
     outside: str | None
 
@@ -154,9 +175,10 @@ class Truth(NamedTuple):
         return bool(self.truth)
 
     def files(self) -> "tuple[Location, ...]":
-        from ..inputs.pairing import Location
+        from ..inputs.pairing import locations_of
 
-        return (Location(self.truth, self.truth_suffix),) if self.truth else ()
+        _check_one_each("--truth-suffix", self.truth_suffix, "--truth", self.truth)
+        return locations_of(self.truth, self.truth_suffix)
 
     def added_to(self, reading: ReadOptions) -> ReadOptions:
         return replace(reading, ignore=values_or_names(self.ignore), outside=self.outside)
@@ -166,10 +188,14 @@ truth = _group(
     "truth",
     Truth,
     click.option(
-        "--truth", type=EXISTING, metavar="PATH", help="Masks or polygons named like the images, or one file for all."
+        "--truth",
+        type=LOCATION,
+        multiple=True,
+        metavar="PATH",
+        help="Masks or polygons named like the images, or one file for all. Later ones cover earlier ones.",
     ),
     click.option(
-        "--truth-suffix", default="", metavar="TEXT", help="What follows the stem in its names, such as _mask."
+        "--truth-suffix", multiple=True, metavar="TEXT", help="What follows the stem in its names, such as _mask."
     ),
     click.option(
         "--ignore", multiple=True, metavar="VALUE", help="A truth value, #rrggbb or class that means unlabeled."

@@ -11,6 +11,7 @@ from .classes import classes
 from .evaluate import evaluate
 from .fit import fit
 from .measure import measure
+from .options import refuse_repeats
 from .presets import presets
 from .review import review
 from .segment import segment
@@ -19,6 +20,12 @@ from .sweep import sweep
 
 
 class Group(click.Group):
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name, command, arguments = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            refuse_repeats(command, arguments)
+        return name, command, arguments
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

@@ -1,10 +1,12 @@
 """Single options that mean the same in every command. Those that come together are in `groups`."""
 
+import copy
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
+from ..errors import UsageError
 from ..measuring.question import parse_ratios
 from ..scoring.metrics import MATCH_RULES
 from ..settings import Settings
@@ -12,6 +14,35 @@ from ..settings import Settings
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 EXISTING = click.Path(exists=True, readable=False)
+
+
+class _FileOrLayer(click.Path):
+    """An existing path, or `FILE.gpkg:LAYER`."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        from ..inputs.pairing import Location
+
+        super().convert(Location.parse(value).path, param, ctx)
+        return value
+
+
+LOCATION = _FileOrLayer(exists=True, readable=False)
+
+
+def refuse_repeats(command: click.Command, arguments: list[str]) -> None:
+    """Of an option that takes one value and is given several, click would silently keep the last."""
+    single = {each.name: each for each in command.params if isinstance(each, click.Option) and not each.multiple}
+    collecting = click.Command(command.name, params=[copy.copy(each) for each in command.params])
+    for each in collecting.params:
+        each.multiple |= each.name in single
+    given, _, _ = collecting.make_parser(click.Context(collecting, resilient_parsing=True)).parse_args([*arguments])
+    for name, values in given.items():
+        if name in single and len(set(values)) > 1:
+            option = single[name]
+            if option.secondary_opts:
+                raise UsageError(f"{option.opts[-1]} and {option.secondary_opts[-1]} contradict each other; give one")
+            listed = " and ".join(map(repr, dict.fromkeys(values)))
+            raise UsageError(f"{'/'.join(option.opts)} takes one value, but was given {listed}")
 
 
 def _not_empty(_: click.Context, __: click.Parameter, value: str | None) -> str | None:

@@ -2,10 +2,12 @@
 
 import functools
 import os
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from ..errors import InputError, UsageError
@@ -53,6 +55,12 @@ class Location(NamedTuple):
     suffix: str = ""
     layer: str = ""  # of a GeoPackage
 
+    @staticmethod
+    def parse(text: str, suffix: str = "") -> "Location":
+        """Read a path, or `FILE.gpkg:LAYER`."""
+        layered = None if os.path.exists(text) else re.fullmatch(r"(.+?\.gpkg):(.+)", text, re.IGNORECASE)
+        return Location(layered[1], suffix, layered[2]) if layered else Location(text, suffix)
+
     def __str__(self) -> str:
         return f"{self.path}:{self.layer}" if self.layer else self.path
 
@@ -79,12 +87,26 @@ class TruthPairing(NamedTuple):
     unpaired: list[Input]  # truth that belongs to no input
 
 
+def locations_of(texts: Sequence[str], suffixes: Sequence[str] = ()) -> tuple[Location, ...]:
+    """The nth suffix belongs to the nth path. A single one serves each folder that has files with it."""
+    if len(texts) > 1 and len(suffixes) == 1:
+        suffixes = [suffixes[0] if _has_suffix(text, suffixes[0]) else "" for text in texts]
+    locations = tuple(map(Location.parse, texts, chain(suffixes, repeat(""))))
+    if missing := [each.path for each in locations if not os.path.exists(each.path)]:
+        raise UsageError(f"{missing[0] or 'an empty path'} does not exist")
+    return locations
+
+
 def pair_truth(inputs: Sequence[Input], locations: Sequence[Location], *, required: bool = True) -> TruthPairing:
     """Find each input's truth in all `locations`. If it is `required`, one of them must have some."""
     pairings = [pair(inputs, each, "truth", required=required and len(locations) == 1) for each in locations]
     files = []
     for index, file in enumerate(inputs):
-        found = tuple(each.paired[index] for each in pairings if each.paired[index].found)
+        found = tuple(
+            each.paired[index]._replace(covers=True) if number else each.paired[index]
+            for number, each in enumerate(pairings)
+            if each.paired[index].found
+        )
         files.append((_missing(file, locations, "truth"),) if required and locations and not found else found)
     return TruthPairing(files, [file for each in pairings for file in each.unpaired])
 
@@ -95,6 +117,8 @@ def pair(inputs: Sequence[Input], location: Location, role: str, *, required: bo
         paired, unpaired = _with_file(inputs, os.path.abspath(location.path), location.suffix, role)
     else:
         paired, unpaired = _with_folder(inputs, location.path, location.suffix, role)
+    if location.layer:
+        paired = [each._replace(layer=location.layer) for each in paired]
     if required:
         paired = _required(inputs, paired, location, role)
     elif len(inputs) > 1:
@@ -121,6 +145,11 @@ def _required(inputs: Sequence[Input], paired: list[Paired], location: Location,
 def _missing(file: Input, locations: Sequence[Location], role: str) -> Paired:
     stem = os.path.basename(stem_of(file.name))
     return Paired(problem=f"no {role} named {' or '.join(f'{stem}{at.suffix}.* in {at.path}' for at in locations)}")
+
+
+def _has_suffix(path: str, suffix: str) -> bool:
+    names = (name for _, _, names in os.walk(path) for name in names) if os.path.isdir(path) else [path]
+    return any(stem_of(name).endswith(suffix) for name in names)
 
 
 def _others_in(folder: str, inputs: Sequence[Input], extensions: Collection[str]) -> list[Input]:

@@ -33,7 +33,7 @@ def classes_in(layer: Layer, field: str | None) -> list[str | None]:
         texts: list[str | None] = _column(layer, chosen) if chosen else [UNCLASSIFIED] * len(layer.features)
         if layer.exhaustive and None in texts:  # left out, it would pass for background
             raise InputError(f"shape {texts.index(None) + 1} has no {chosen}")
-        layer.derived["classes", field] = [text and SYNONYMS.get(text.lower(), text) for text in texts]
+        layer.derived["classes", field] = [text and _usual(text) for text in texts]
     return layer.derived["classes", field]
 
 
@@ -59,7 +59,12 @@ def numbered(classes: Iterable[str | None]) -> tuple[str, ...]:
 def is_chosen(name: str, choices: tuple[int | str, ...]) -> bool:
     """Whether a class is chosen, by its name or its value."""
     value = 0 if name == BACKGROUND else class_values(name)[0] if is_value(name) else None
-    return name in choices or value in choices
+    names = {_usual(choice).casefold() for choice in choices if isinstance(choice, str)}
+    return _usual(name).casefold() in names or value in choices
+
+
+def _usual(name: str) -> str:
+    return SYNONYMS.get(name.lower(), unicodedata.normalize("NFC", name))
 
 
 def _guess_class_field(layer: Layer) -> str | None:

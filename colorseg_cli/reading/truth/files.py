@@ -21,6 +21,7 @@ from .labelmap import LabelMap, id_type, one_band
 from .paired import Paired
 
 ARRAY_EXTENSIONS = (".mat", ".seg", ".npy")
+MOST_SURVEYED = 1 << 25  # pixels
 
 
 def read_truths(places: Sequence[Paired], grid: Grid, options: ReadOptions) -> list[LabelMap]:
@@ -63,6 +64,15 @@ def open_values(path: str, paired: Paired, grid: Grid, options: ReadOptions, *, 
     if raster.shape != grid.shape:
         raise InputError(f"it is {raster.width}x{raster.height} but the image is {grid.shape[1]}x{grid.shape[0]}")
     return raster
+
+
+def whole_file(path: str, placed: Raster, options: ReadOptions, *, raw: bool = True) -> Raster:
+    """Open all of a file, of which the part on an image may be too small to show what kind it is.
+
+    One that is far larger than the image, such as a map of the world, is judged by that part after all.
+    """
+    raster = _open(path, options.max_megapixels, raw=raw)
+    return raster if raster.height * raster.width <= max(MOST_SURVEYED, 4 * placed.height * placed.width) else placed
 
 
 def whole_map(raster: Raster, max_megapixels: float) -> LabelMap:

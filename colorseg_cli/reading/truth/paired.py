@@ -15,6 +15,7 @@ class Paired(NamedTuple):
     layer: str = ""  # the layer of a GeoPackage that was chosen
     by_place: bool = False  # whether only a georeference can show that the file belongs to this input
     optional: bool = False  # whether it may well lie elsewhere, as when polygons were drawn on a few of many tiles
+    covers: bool = False  # whether it is of a later `--truth`, and so lies on top of others
 
     @property
     def found(self) -> bool:

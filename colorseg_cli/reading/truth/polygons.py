@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from ...errors import InputError
+from ...errors import InputError, some_of
 from ..annotations.drawing import Drawing
 from ..annotations.formats import read_layers
 from ..annotations.layer import Layer
 from ..block import Block
-from ..grid import Grid
+from ..grid import Elsewhere, Grid
 from ..options import ReadOptions
 from ..raster import Raster, check_size
 from .classes import BACKGROUND, IGNORED, classes_in, is_chosen, numbered
 from .labelmap import LabelMap
 from .paired import Paired
-from .values import class_values
+from .values import CLEAR_BITS, NOT, MaskValues, class_values
 
 LEFT_OUT = -1  # see `Drawing`
 
@@ -54,16 +54,32 @@ def drawn_truth(layer: Layer, grid: Grid, options: ReadOptions) -> LabelMap:
     return LabelMap(canvas, values, blank > 0 and 0 not in paints, names)
 
 
-def drawn_mask(layer: Layer, grid: Grid, chosen: tuple[int | str, ...], options: ReadOptions) -> Raster:
+def drawn_mask(path: str, paired: Paired, grid: Grid, chosen: MaskValues, options: ReadOptions) -> Raster:
     """Select the chosen classes or, by default, all shapes but those that are called background."""
-    blank = False
-    if chosen:
-        classes, blank = classes_in(layer, options.class_field), is_chosen(BACKGROUND, chosen)
-        selected = {name for name in set(classes) if name and is_chosen(name, chosen)}
-        paints = [LEFT_OUT if name is None else name in selected for name in classes]
+    layer, blank = layer_for(path, paired, grid), False
+    if chosen.form == CLEAR_BITS:
+        raise InputError(f"{CLEAR_BITS} is for a quality band, and this file holds shapes")
+    if chosen.items:
+        classes, excluding = classes_in(layer, options.class_field), chosen.form == NOT
+        present = {name for name in classes if name}
+        if paired.shared and not layer.exhaustive:  # a file for one image may well lack a class
+            _check_known(chosen.items, present)
+        passes = {name: is_chosen(name, chosen.items) != excluding for name in (BACKGROUND, *present)}
+        paints, blank = [LEFT_OUT if name is None else passes[name] for name in classes], passes[BACKGROUND]
     elif layer.class_field:
         paints = [name not in (BACKGROUND, IGNORED) for name in classes_in(layer, None)]
     else:
         paints = [True] * len(layer.features)
-    drawing = Drawing(layer, grid, np.array(paints, np.int32))
+    try:
+        drawing = Drawing(layer, grid, np.array(paints, np.int32))
+    except Elsewhere:
+        if chosen.form != NOT:
+            raise
+        drawing = Drawing(Layer([]), grid, np.empty(0))  # none of the clouds is over this image
     return Raster(*grid.shape, 1, "uint8", lambda rows: Block(drawing.rows(rows, int(blank))[..., None], None))
+
+
+def _check_known(items: tuple[int | str, ...], classes: set[str]) -> None:
+    for item in items:
+        if isinstance(item, str) and not any(is_chosen(name, (item,)) for name in (BACKGROUND, *classes)):
+            raise InputError(f"it has no class {item}; its classes are {some_of(sorted(classes), 20) or 'none'}")

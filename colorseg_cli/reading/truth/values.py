@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
+
+from ...errors import UsageError
 
 COLOR = 1 << 56  # set in the value of a class that a color stands for
 GRAY = 0x010101  # a gray color is its level times this
+ONLY, NOT, CLEAR_BITS, ANY = "", "not:", "clear-bits:", "any"  # how the forms of `--mask-values` start
 
 
 def class_name(value: int) -> str:
@@ -31,6 +35,24 @@ def values_or_names(texts: Iterable[str]) -> tuple[int | str, ...]:
     return tuple(item for part in parts for item in (class_values(part) if is_value(part) else (part,)))
 
 
-def choices_text(choices: Iterable[int | str]) -> str:
-    """Undo `values_or_names`."""
-    return ",".join(choice if isinstance(choice, str) else class_name(choice) for choice in choices)
+class MaskValues(NamedTuple):
+    """Which of a mask's values let a pixel through. By default, all but black do."""
+
+    form: str = ONLY
+    items: tuple[int | str, ...] = ()  # values and class names, or bits
+
+    @staticmethod
+    def parse(text: str) -> "MaskValues":
+        text = text.strip()
+        if text.lower() == ANY:
+            return MaskValues(ANY)
+        form = next(start for start in (NOT, CLEAR_BITS, ONLY) if text.lower().startswith(start))
+        items = values_or_names([text[len(form) :]])
+        if text and not items:
+            raise UsageError(f"--mask-values needs at least one value, which {text!r} does not have")
+        if form == CLEAR_BITS and not all(bit in range(64) for bit in items):
+            raise UsageError(f"{CLEAR_BITS} takes the numbers of bits, from 0 for the lowest to 63, not {text!r}")
+        return MaskValues(form, items)
+
+    def __str__(self) -> str:
+        return self.form + ",".join(item if isinstance(item, str) else class_name(item) for item in self.items)
