@@ -17,7 +17,7 @@ from .settings import ALLOWED, Settings
 MAX_CONFIG_BYTES = 1 << 18
 MAX_GRID = 10_000
 PRESET = "preset"  # a key of a grid, but no setting
-TEXT_KEYS = ("stack", "class_field")
+TEXT_KEYS = ("stack", "mosaic", "class_field")
 MASK_KEYS = ("masks", "mask_suffix", "mask_values")
 
 log = logging.getLogger(__name__)
@@ -126,7 +126,9 @@ def parse_assignments(assignments: Iterable[str], option: str, *, add_up: bool =
     return values
 
 
-def path_lines(model: str | None, masks: Masks, stack: str | None, class_field: str | None = None) -> list[str]:
+def path_lines(
+    model: str | None, masks: Masks, stack: str | None, class_field: str | None = None, *, mosaic: bool = False
+) -> list[str]:
     """Write the keys that name files, for a config that is to repeat a run from anywhere."""
     columns = masks._replace(paths=tuple(map(os.path.abspath, masks.paths)))
     paths, suffixes, chosen = (any(each) and (each if len(masks.paths) > 1 else each[0]) for each in columns)
@@ -135,6 +137,7 @@ def path_lines(model: str | None, masks: Masks, stack: str | None, class_field: 
         "masks": paths,
         "mask_suffix": suffixes,
         "stack": stack,
+        "mosaic": mosaic,
         "mask_values": chosen,
         "class_field": class_field,
     }

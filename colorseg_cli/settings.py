@@ -99,6 +99,9 @@ class Settings:
     nodata: float | Literal["auto"] = _key(
         Stage.NODATA, "auto", Allowed(("auto",), float, -1e39, 1e39), "A stored value that means no data"
     )
+    product_scale: bool = _key(
+        Stage.PIXELS, True, Allowed((), bool), "Apply the scale in Sentinel-2's and Landsat's metadata"
+    )
     scaling: str = _key(Stage.FEATURES, "common", Allowed(SCALINGS), "How bands are scaled in the bands space")
     median: int = _key(
         Stage.PIXELS, 0, Allowed((), int, 0, 10), "Radius of a median filter on the pixels, before clustering"

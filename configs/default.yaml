@@ -5,6 +5,7 @@ space: ijk                     # Color space to cluster in
 intensity_weight: 0.2          # Weight of I in the ijk space
 bands: all                     # Bands to use, in order
 nodata: auto                   # A stored value that means no data
+product_scale: true            # Apply the scale in Sentinel-2's and Landsat's metadata
 scaling: common                # How bands are scaled in the bands space
 median: 0                      # Radius of a median filter on the pixels, before clustering
 estimator: hampel              # Robust loss of colorrcp and rcp

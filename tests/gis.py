@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
-from helpers import scene
+from helpers import save, scene
 from rasterio.transform import Affine
 
 PLACE = Affine(30, 0, 400000, 0, -20, 5000000)
@@ -47,3 +47,29 @@ def write_vrt(path, *sources, band="", inside="", kind="UInt16"):
 def with_data(raster):
     valid = raster.whole().valid
     return np.ones(raster.shape, bool) if valid is None else valid
+
+
+def write_sentinel(folder, pixels, level="2A", offset=1000):
+    """Write a product in the SAFE layout, with the pictures that lie beside its bands. Returns four of these."""
+    granule, name, paths = f"{folder}/GRANULE/L{level}_T33TVK_A041633", "T33TVK_20230612T100031", []
+    stored = np.where(pixels > 0, pixels + offset, 0).astype("uint16")
+    exact = {"driver": "JP2OpenJPEG", "reversible": True, "quality": 100}
+    for index, band in enumerate(["B02", "B03", "B04", "B08"]):
+        file = f"{name}_{band}" if level == "1C" else f"R10m/{name}_{band}_10m"
+        paths.append(write_scene(f"{granule}/IMG_DATA/{file}.jp2", stored[..., index], **exact))
+    write_scene(f"{granule}/QI_DATA/MSK_DETFOO_B02.jp2", PARTS, **exact)
+    save(f"{folder}/HTML/banner_1.png", PARTS), save(f"{folder}/S2A_MSIL{level}-ql.jpg", PARTS)
+    if level == "2A":
+        coarse = {"transform": PLACE * Affine.scale(2), **exact}
+        write_scene(f"{granule}/IMG_DATA/R20m/{name}_B02_20m.jp2", stored[::2, ::2, 0], **coarse)
+        classes = np.where(HOLE, 9, np.array([0, 6, 4, 5])[PARTS]).astype("uint8")
+        write_scene(f"{granule}/IMG_DATA/R20m/{name}_SCL_20m.jp2", classes[::2, ::2], **coarse)
+    shift, unit = ("RADIO_ADD_OFFSET", "") if level == "1C" else ("BOA_ADD_OFFSET", "BOA_")
+    offsets = "".join(f'<{shift} band_id="{band}">{-offset}</{shift}>' for band in range(13) if offset)
+    Path(f"{folder}/MTD_MSIL{level}.xml").write_text(
+        f'<n1:Level-{level}_User_Product xmlns:n1="urn:psd"><n1:General_Info>'
+        f"<IMAGE_FILE>{paths[0].removeprefix(folder + '/')[:-4]}</IMAGE_FILE>"
+        f"<{unit}QUANTIFICATION_VALUE>10000</{unit}QUANTIFICATION_VALUE><List>{offsets}</List>"
+        f"</n1:General_Info></n1:Level-{level}_User_Product>"
+    )
+    return paths

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ..errors import UsageError
 from ..inputs.discovery import Input
 from ..inputs.pairing import Location, locations_of, pair_truth
 from ..inputs.source import sources_of, with_truth_classes
+from ..inputs.stacks import mosaic_of
 from ..reading.options import OUTSIDE, ReadOptions
 from ..reading.raster import Raster
 from ..reading.truth.values import MaskValues, values_or_names
@@ -30,8 +31,9 @@ def load_settings(config: str | os.PathLike[str], **overrides: Any) -> Settings:
 
 
 def read(
-    path: ImagePath,
+    path: ImagePath | Sequence[ImagePath],
     *,
+    mosaic: bool = False,
     mask: FilePath | Sequence[FilePath] | None = None,
     mask_values: Values | Sequence[Values] = (),
     class_field: str | None = None,
@@ -40,9 +42,10 @@ def read(
     """Open an image as the commands do: upright, in sRGB, at full depth, and knowing which pixels hold no data.
 
     A list of paths names the band files of one scene, in their order, as `--stack` would find them. `mask` is a file
-    or a folder, as for `--masks`, or a list of them; `mask_values` then has an entry for each.
+    or a folder, as for `--masks`, or a list of them; `mask_values` then has an entry for each. With `mosaic`, the
+    list is of georeferenced tiles, each a path or a list of band files.
     """
-    file = _as_input(path)
+    file = _as_mosaic(path) if mosaic else _as_input(path)
     masks = _locations(mask)
     (source,) = sources_of([file], masks)
     each: Any = mask_values if isinstance(mask, list | tuple) and len(masks) > 1 else [mask_values]
@@ -77,11 +80,17 @@ def read_truth(
     return [Truth(maps) if maps else None for maps in found]
 
 
-def _as_input(path: ImagePath) -> Input:
+def _as_mosaic(tiles: ImagePath | Sequence[ImagePath]) -> Input:
+    if isinstance(tiles, str) or not isinstance(tiles, Sequence) or not tiles:
+        raise UsageError("a mosaic is a list of tiles")
+    return mosaic_of([_as_input(tile) for tile in tiles])
+
+
+def _as_input(path: ImagePath | Sequence[ImagePath]) -> Input:
     paths = [path] if isinstance(path, str | os.PathLike) else path
     if not isinstance(paths, Sequence) or not paths or not all(isinstance(each, str | os.PathLike) for each in paths):
         raise UsageError("an image is a path, or a list of the paths of a scene's bands")
-    files = tuple(map(os.path.abspath, paths))
+    files = tuple(os.path.abspath(cast(FilePath, each)) for each in paths)
     return Input(os.path.basename(files[0]), files[0], files if paths is path else ())
 
 

@@ -89,7 +89,7 @@ class _Files:
 
 def fit_files(request: Request, executor: Executor, watch_steps: Watch = unwatched) -> tuple[Totals, Fitted]:
     check_outputs(request.output, force=request.force)
-    inputs = find_images(request.paths, None, *request.masks, *request.truth, stack=request.reading.stack)
+    inputs = find_images(request.paths, None, *request.masks, *request.truth, reading=request.reading)
     pairing = pair_truth(inputs, request.truth, required=False)
     sources = sources_of(inputs, request.masks, pairing.files)
     corpus = _Files(sources, replace(request, reading=with_truth_classes(sources, request.reading)), executor)

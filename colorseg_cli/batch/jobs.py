@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..errors import UsageError, some_of
-from ..inputs.discovery import Input, find_inputs
+from ..inputs.discovery import Input, find_inputs, left_out
 from ..inputs.pairing import Location, TruthPairing
-from ..inputs.stacks import stacked, without_parts
+from ..inputs.stacks import mosaic_of, stacked, without_parts
+from ..reading.options import ReadOptions
 
 log = logging.getLogger(__name__)
 
@@ -35,17 +36,30 @@ class Totals:
 
 
 def find_images(
-    paths: Sequence[str], output: str | None, *others: Location, stack: Sequence[str] = (), required: bool = True
+    paths: Sequence[str],
+    output: str | None,
+    *others: Location,
+    reading: ReadOptions,
+    fitted: Sequence[str] = (),
+    required: bool = True,
 ) -> list[Input]:
-    """Find the inputs, without the results and the `others` (masks, truth) among them, and join a `stack`'s bands."""
+    """Find the inputs, without the results and the `others` (masks, truth) among them, and join bands and tiles.
+
+    `fitted` are the endings of a model's band files.
+    """
     skip = [output, *(other.path for other in others if not other.suffix)]
-    inputs = find_inputs(paths, skip=skip, own_pictures=False, links=False)
-    for other in others:
-        inputs = [file for file in inputs if not other.includes(file)] if other.suffix else inputs
-    inputs = stacked(inputs, stack) if stack else without_parts(inputs, paths)
+    inputs = find_inputs(paths, skip=skip, own_pictures=False, links=False, tell=True)
+    for other in (other for other in others if other.suffix):
+        left_out([file.name for file in inputs if other.includes(file)], f"masks or truth by the suffix {other.suffix}")
+        inputs = [file for file in inputs if not other.includes(file)]
+    if reading.stack:
+        inputs = stacked(inputs, reading.stack)
+    else:
+        inputs = without_parts(inputs, paths)
+        inputs = stacked(inputs, fitted, keep_others=True) if fitted else inputs
     if required and not inputs and any(map(os.path.isdir, paths)):
         raise UsageError(f"found no images in {', '.join(paths[:3])}")
-    return inputs
+    return [mosaic_of(inputs)] if reading.mosaic and inputs else inputs
 
 
 def warn_unpaired(pairing: TruthPairing) -> None:

@@ -11,7 +11,7 @@ from ..reading.truth.paired import Paired
 
 def find_maps(labels: str, suffix: str, skip: Sequence[str | None]) -> list[Input]:
     """With a `suffix`, files whose stems lack it are no label maps: they may be the images."""
-    files = find_inputs([labels], extensions=LABEL_EXTENSIONS, skip=skip)
+    files = find_inputs([labels], extensions=LABEL_EXTENSIONS, skip=skip, tell=True)
     maps = [file for file in files if stem_of(file.name).endswith(suffix)]
     if files and not maps:
         raise UsageError(f"--label-suffix: no label map's stem ends in {suffix}; the first is {files[0].name}")

@@ -11,7 +11,7 @@ import click
 from ..config import Config, load_config, parse_assignments, presets
 from ..errors import UsageError
 from ..inputs.discovery import parse_file_list
-from ..inputs.stacks import parse_endings
+from ..inputs.stacks import parse_endings, parse_mosaic
 from ..reading.options import OUTSIDE, ReadOptions
 from ..reading.truth.values import MaskValues, values_or_names
 from .options import EXISTING, LOCATION, quiet
@@ -111,6 +111,7 @@ class Pixels(NamedTuple):
     """Which files make an image, and where in it to work. A config supplies what is not given."""
 
     stack: str | None
+    mosaic: bool
     masks: Sequence[str]
     mask_suffix: Sequence[str]
     mask_values: Sequence[str]
@@ -132,6 +133,7 @@ class Pixels(NamedTuple):
         return ReadOptions(
             max_megapixels=max_megapixels,
             stack=parse_endings(config.files.get("stack", "") if self.stack is None else self.stack),
+            mosaic=self.mosaic or parse_mosaic(config.files.get("mosaic", "false")),
             mask_values=tuple(str(MaskValues.parse(text)) for text in values),
             class_field=class_field or config.files.get("class_field"),
         )
@@ -145,6 +147,7 @@ pixels = _group(
         metavar="ENDINGS",
         help="Files whose stems differ only in these endings are one scene's bands, such as _B2,_B3,_B4.",
     ),
+    click.option("--mosaic", is_flag=True, help="Take all inputs as the georeferenced tiles of one scene."),
     click.option(
         "--masks",
         type=LOCATION,

@@ -28,7 +28,7 @@ class PreparedImage:
         """The chosen bands as they are. Colors are reported from these. `reread` announces several passes."""
 
         def select() -> Raster:
-            raster = self._raster.selected(settings.bands, settings.nodata)
+            raster = self._raster.selected(settings.bands, settings.nodata, settings.product_scale)
             return spooled(raster) if reread else raster
 
         return self.reuse("shown", settings.through(Stage.PIXELS), select)

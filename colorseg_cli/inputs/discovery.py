@@ -1,55 +1,46 @@
 """Turn the paths that the user gave into a list of uniquely named files."""
 
 import codecs
+import logging
 import os
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..errors import some_of
+from ..reading.gdal.formats import SIGNATURES
+from ..reading.products import SENTINEL_FILES
 from ..reading.sidecars import HEADER, is_raw_scene
 from ..support.layout import OUTPUT_FOLDERS, STATE_FOLDER
 from ..support.signature import is_signed
 
 IMAGE_EXTENSIONS = frozenset(
     [
-        ".png",
-        ".apng",
-        ".jpg",
-        ".jpeg",
-        ".jpe",
-        ".jfif",
-        ".mpo",
-        ".tif",
-        ".tiff",
-        ".btf",
-        ".tf8",
-        ".gtiff",
-        ".svs",
-        ".vrt",
-        ".img",
-        ".webp",
-        ".avif",
-        ".bmp",
-        ".gif",
-        ".ppm",
-        ".pgm",
-        ".pbm",
-        ".pnm",
-        ".jp2",
-        ".j2k",
-        ".j2c",
-        ".jpf",
-        ".jpx",
-        ".heic",
-        ".heif",
-        ".hif",
+        *(".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".webp", ".avif", ".heic", ".heif", ".hif"),
+        *(".tif", ".tiff", ".btf", ".tf8", ".gtiff", ".svs", ".vrt", ".img", ".jp2", ".j2k", ".j2c", ".jpf", ".jpx"),
+        *(".bmp", ".gif", ".ppm", ".pgm", ".pbm", ".pnm"),
     ]
 )
+OTHER_IMAGES = frozenset(  # of cameras, microscopes, editors and archives
+    [
+        *(".dng", ".cr2", ".cr3", ".crw", ".nef", ".nrw", ".arw", ".orf", ".rw2", ".raf", ".pef", ".srw", ".raw"),
+        *(".czi", ".nd2", ".lif", ".lsm", ".oib", ".oir", ".vsi", ".ims", ".mrxs", ".isyntax", ".dcm", ".fits"),
+        *(".psd", ".xcf", ".jxl", ".tga", ".exr", ".pcx", ".nc", ".hdf", ".h5", ".ecw", ".sid", ".bil", ".bsq", ".bip"),
+    ]
+)
+NO_IMAGES = (".msk", ".ovr", ".json", ".geojson", ".xml", ".txt", ".csv", ".yaml", ".html", ".mat", ".seg")
+IMAGE_STARTS = tuple(start for name in ("GTiff", "JPEG", "PNG", "JP2OpenJPEG", "GIF") for start in SIGNATURES[name])
 LABEL_EXTENSIONS = IMAGE_EXTENSIONS | {".mat", ".seg", ".npy"}
 SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
 SWATCH_SUFFIX = ".swatch.png"
 SIGNED_EXTENSIONS = (".png", ".tif", ".tiff")  # of the pictures that colorseg writes
+MOST_NAMED = 20
+OWN = "written by colorseg"
+UNSUPPORTED = "images in other formats, or without their usual extension"
+
+log = logging.getLogger(__name__)
 
 
 class Input(NamedTuple):
@@ -57,6 +48,7 @@ class Input(NamedTuple):
     path: str  # absolute
     bands: tuple[str, ...] = ()  # the files of a stack in their order, `path` being the first
     problem: str = ""  # why they make no scene
+    tiles: int = 0  # of a mosaic; `bands` then lists the files of one after another
 
 
 def find_inputs(
@@ -66,25 +58,42 @@ def find_inputs(
     skip: Iterable[str | None] = (),
     own_pictures: bool = True,
     links: bool = True,
+    tell: bool = False,
 ) -> list[Input]:
     """List files in order of name, searching folders recursively but never those in `skip`.
 
     Without `own_pictures`, a search passes over what colorseg wrote. Without `links`, a file that can be reached
-    under several names comes once.
+    under several names comes once. With `tell`, all that is left out is named.
     """
     skipped = {os.path.realpath(folder) for folder in skip if folder}
-    found: dict[str, str] = {}
+    search, found = _Search(extensions, tell), dict[str, str]()
     for path in paths:
         if os.path.isdir(path):
             root = os.path.realpath(path)
-            for name in _walk(root, "", extensions, skipped | {root}):
+            for name in search.walk(root, "", skipped | {root}):
                 if own_pictures or not _is_own_picture(f"{root}/{name}"):
                     found.setdefault(f"{root.rstrip('/')}/{name}", name)
+                else:
+                    search.passed[f"{root}/{name}"] = name, OWN
         else:
             folder, name = os.path.split(path)
             found.setdefault(os.path.join(os.path.realpath(folder), name), name)
     files = [Input(name, path) for path, name in found.items()]
-    return sorted(distinct(files if links else _once_each(files)))
+    once = files if links else _once_each(files)
+    if tell:
+        passed = sorted(entry for path, entry in search.passed.items() if path not in found)
+        for why in dict.fromkeys(why for _, why in passed):
+            left_out([name for name, own in passed if own == why], why, surprising=why == UNSUPPORTED)
+        if len(once) < len(files):
+            left_out(sorted(file.name for file in {*files} - {*once}), "links to other inputs", surprising=True)
+    return sorted(distinct(once))
+
+
+def left_out(names: Sequence[str], why: str, *, surprising: bool = False) -> None:
+    """Name what a run passes over. Only what the user may not expect is a warning."""
+    if names:
+        level = logging.WARNING if surprising else logging.INFO
+        log.log(level, "left out %d (%s): %s", len(names), why, some_of(names, MOST_NAMED))
 
 
 def longer_name(file: Input) -> Input:
@@ -107,26 +116,55 @@ def parse_file_list(data: bytes) -> list[str]:
     return [line if os.path.lexists(line) else line.strip().strip('"') for line in lines if line.strip()]
 
 
-def _walk(folder: str, prefix: str, extensions: Collection[str], closed: set[str]) -> Iterator[str]:
-    """Yield relative names. `closed` holds the folders to stay out of, with the ancestors, since links can loop."""
-    try:
-        with os.scandir(folder) as listing:
-            entries = list(listing)
-    except OSError:
-        yield prefix.rstrip("/") or "."  # it then fails by name, as an unreadable file does
-        return
-    passed_over = SYSTEM_FOLDERS + (OUTPUT_FOLDERS if os.path.isdir(os.path.join(folder, STATE_FOLDER)) else ())
-    headers = {entry.name for entry in entries if entry.name.endswith((HEADER, HEADER.upper()))}
-    for entry in entries:
-        name = entry.name
-        if name.startswith(".") or name.endswith(SWATCH_SUFFIX):
-            continue
-        if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
-            real = os.path.realpath(entry.path)
-            if name not in passed_over and real not in closed:
-                yield from _walk(real, f"{prefix}{name}/", extensions, closed | {real})
-        elif name[name.rfind(".") :].lower() in extensions or (headers and is_raw_scene(name, headers)):
-            yield prefix + name
+@dataclass
+class _Search:
+    extensions: Collection[str]
+    thorough: bool  # whether to look into files with unknown extensions, to see if an image is passed over
+    passed: dict[str, tuple[str, str]] = field(default_factory=dict)  # by path: the name, and why
+
+    def walk(self, folder: str, prefix: str, closed: set[str]) -> Iterator[str]:
+        """Yield relative names. `closed` holds the folders to stay out of, with the ancestors, since links can loop."""
+        try:
+            with os.scandir(folder) as listing:
+                entries = {entry.name: entry for entry in listing}
+        except OSError:
+            yield prefix.rstrip("/") or "."  # it then fails by name, as an unreadable file does
+            return
+        headers = {name for name in entries if name.endswith((HEADER, HEADER.upper()))}
+        is_product = "GRANULE" in entries and any(name in entries for name in SENTINEL_FILES)
+        for name, entry in entries.items():
+            is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+            extension = name[name.rfind(".") :].lower()
+            if name == STATE_FOLDER or name.startswith("._"):  # macOS keeps a file's attributes under such a name
+                continue
+            if not (is_folder or extension in self.extensions or (headers and is_raw_scene(name, headers))):
+                why = UNSUPPORTED if self.thorough and name[0] != "." and _is_other_image(entry, extension) else ""
+            elif name[0] == "." or name in SYSTEM_FOLDERS:
+                why = "hidden, or kept by the system"
+            elif name.endswith(SWATCH_SUFFIX) or (is_folder and name in OUTPUT_FOLDERS and STATE_FOLDER in entries):
+                why = OWN
+            elif (is_product and name != "GRANULE") or (name == "QI_DATA" and "IMG_DATA" in entries):
+                why = "no bands of their Sentinel-2 product"
+            elif not is_folder:
+                yield prefix + name
+                continue
+            elif (real := os.path.realpath(entry.path)) not in closed:
+                yield from self.walk(real, f"{prefix}{name}/", closed | {real})
+                continue
+            else:
+                why = "" if os.path.isdir(f"{real}/{STATE_FOLDER}") else "masks, truth, or a link to a folder above"
+            if why:
+                self.passed[entry.path] = prefix + name + "/" * is_folder, why
+
+
+def _is_other_image(entry: os.DirEntry[str], extension: str) -> bool:
+    if extension in OTHER_IMAGES:
+        return True
+    with suppress(OSError):
+        if extension not in NO_IMAGES and entry.is_file():
+            with open(entry.path, "rb", buffering=0) as file:
+                return file.read(16).startswith(IMAGE_STARTS)
+    return False
 
 
 def distinct(files: list[Input]) -> list[Input]:

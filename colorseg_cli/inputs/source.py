@@ -29,6 +29,7 @@ class Source(NamedTuple):
     masks: tuple[Paired, ...] = ()  # one for each `--masks`
     truth: tuple[Paired, ...] = ()  # one for each `--truth` that has any for this image; the later covers the earlier
     zones: Paired = Paired()
+    tiles: int = 0  # of a mosaic; `bands` then lists the files of one after another
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -54,7 +55,12 @@ class Source(NamedTuple):
         from ..reading.image import read_image
 
         bands, masked = self.bands.get(), [mask.get() for mask in self.masks]
-        if bands:
+        if self.tiles:
+            from ..reading.mosaic import read_mosaic
+
+            each = len(bands) // self.tiles
+            raster = read_mosaic([bands[at : at + each] for at in range(0, len(bands), each)], options.max_megapixels)
+        elif bands:
             from ..reading.stack import read_stack
 
             raster = read_stack(bands, options.max_megapixels)
@@ -97,7 +103,8 @@ def sources_of(
             masks=tuple(each[index] for each in paired_masks),
             truth=truth[index] if truth else (),
             zones=zones[index] if zones else Paired(),
+            tiles=file.tiles,
         )
         sidecars = [each for path in source.files for each in sidecars_of(path, listing(path.rpartition("/")[0]))]
-        sources.append(source._replace(sidecars=tuple(sidecars)) if sidecars else source)
+        sources.append(source._replace(sidecars=tuple(dict.fromkeys(sidecars))) if sidecars else source)
     return sources

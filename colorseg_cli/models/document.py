@@ -15,6 +15,7 @@ MAX_BYTES = 64 << 20
 def read_document(path: str) -> dict[str, Any]:
     """Read a model file of any version, as a document of the current one."""
     document = read_raw_document(path)
+    document["settings"].setdefault("product_scale", False)  # a model without this key was fitted to stored values
     return _from_version_1(document) if document["version"] == 1 else document
 
 

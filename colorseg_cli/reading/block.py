@@ -148,6 +148,11 @@ def depth_of(dtype: np.dtype[Any]) -> str:
     return {"b": "uint8", "f": "float", "u": f"uint{8 * dtype.itemsize}", "i": f"int{8 * dtype.itemsize}"}[dtype.kind]
 
 
+def kernel_type(depth: str) -> np.dtype[Any]:
+    """Return the type that `as_block` gives samples of this depth."""
+    return np.dtype(depth if depth in ("uint8", "uint16") else np.float32)
+
+
 def any_band(flags: Bools) -> Bools:
     """Return `flags.any(axis=2)`, which NumPy computes far more slowly along so short an axis."""
     result = flags[..., 0].copy()

@@ -6,10 +6,13 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import BinaryIO
 
+import numpy as np
+
 from ..errors import InputError, blaming_the_file
 from .class_tables import class_names
 from .gdal.formats import gdal_driver
 from .grid import Grid
+from .products import NO_METADATA, is_sentinel_band, reflectance_scale
 from .raster import Raster
 from .sidecars import HEADER, files_beside
 from .stored import ReadMode, Stored
@@ -48,6 +51,8 @@ def read_stored(path: str, how: ReadMode, sidecars: Collection[str] | None = Non
             stored = _read(file, beside, how)
     if how.raw:
         stored = replace(stored, class_names=tuple(class_names(file.name, beside).items()))
+    elif len(stored.bands) == 1 and stored.dtype.kind in "ui":
+        stored = _in_product(stored, file.name)
     return replace(stored, read=blaming_the_file()(stored.read)) if stored.stored_rows else stored
 
 
@@ -69,6 +74,15 @@ def _read(file: BinaryIO, sidecars: tuple[str, ...], how: ReadMode) -> Stored:
     from .photo import read_photo
 
     return read_photo(file.read(), how.max_megapixels, raw=how.raw)
+
+
+def _in_product(stored: Stored, path: str) -> Stored:
+    """Look up a band file in its product's metadata, unless it has a scale of its own."""
+    (band,) = stored.bands
+    product = None if band.scaled else reflectance_scale(path)
+    notes = (NO_METADATA,) if not (product or band.scaled) and is_sentinel_band(path) else ()
+    band = band._replace(product=product, highest=np.iinfo(stored.dtype).max)
+    return replace(stored, bands=(band,), notes=stored.notes + notes)
 
 
 def exact(raster: Raster) -> Raster:

@@ -11,6 +11,7 @@ OUTSIDE = ("background", "ignore")
 class ReadOptions:
     max_megapixels: float = Settings.max_megapixels
     stack: tuple[str, ...] = ()  # the endings of the files that are one scene's bands
+    mosaic: bool = False  # whether all inputs are the tiles of one scene
     ignore: tuple[int | str, ...] = ()  # truth values or class names that mean unlabeled
     mask_values: tuple[str, ...] = ()  # for each mask in turn, as `--mask-values` takes them; empty for the default
     class_field: str | None = None  # the attribute of a polygon that holds its class

@@ -36,6 +36,7 @@ class Raster(Metadata):
     read: Callable[[slice], Block]
     stored_rows: int = 0  # if the image is streamed, how many rows are decoded together
     scaled: bool = False  # whether the file declares a scale or an offset, which have been applied
+    has_product_scale: bool = False  # whether a satellite product's metadata scale it, which `selected` can apply
     alpha: "Raster | None" = None  # the alpha band, in a raw read of a file that has one
     choose: Callable[[BandChoice], Callable[[slice], Block]] | None = None  # makes the `read` of other bands
 
@@ -60,11 +61,11 @@ class Raster(Metadata):
         depth = "float" if scaled else depth_of(stored.dtype)
 
         def choose(choice: BandChoice) -> Callable[[slice], Block]:
-            decode = stored.reader(choice, raw=raw)
+            decode, to_float = stored.reader(choice, raw=raw), scaled or choice.product_scale
 
             def read(rows: slice) -> Block:
                 pixels, valid, _ = decode(rows)
-                return as_block(pixels.astype(np.float32, copy=False) if scaled else pixels, valid, raw=raw)
+                return as_block(pixels.astype(np.float32, copy=False) if to_float else pixels, valid, raw=raw)
 
             if stored.stored_rows:
                 return read
@@ -81,6 +82,7 @@ class Raster(Metadata):
             choose(BandChoice(tuple(range(len(stored.bands))))),
             stored_rows=stored.stored_rows,
             scaled=scaled,
+            has_product_scale=any(band.product for band in stored.bands),
             alpha=cls(*stored.shape, 1, depth, read_alpha, stored.stored_rows) if raw and stored.has_alpha else None,
             choose=choose,
             **stored.metadata(),
@@ -155,17 +157,24 @@ class Raster(Metadata):
 
         return replace(self, read=read, stored_rows=unit)
 
-    def selected(self, bands: tuple[int, ...] | Literal["all"], nodata: float | Literal["auto"]) -> Self:
+    def selected(
+        self, bands: tuple[int, ...] | Literal["all"], nodata: float | Literal["auto"], product_scale: bool = False
+    ) -> Self:
         """Apply the settings of these names. Only the chosen bands decide which pixels hold data."""
-        if bands == "all" and nodata == "auto":
+        product_scale &= self.has_product_scale
+        if bands == "all" and nodata == "auto" and not product_scale:
             return self
         numbers = range(1, self.bands + 1) if bands == "all" else bands
         if max(numbers) > self.bands:
             raise InputError(f"band {max(numbers)} was asked for, but the image has only {self.bands}")
-        choice = BandChoice(tuple(number - 1 for number in numbers), None if nodata == "auto" else nodata)
-        return replace(self, bands=len(numbers), read=(self.choose or self._choose_from_blocks)(choice), choose=None)
+        choice = BandChoice(tuple(n - 1 for n in numbers), None if nodata == "auto" else nodata, product_scale)
+        raster = replace(self, bands=len(numbers), read=self.chosen(choice), choose=None, has_product_scale=False)
+        return replace(raster, depth="float", scaled=True) if product_scale else raster
 
-    def _choose_from_blocks(self, choice: BandChoice) -> Callable[[slice], Block]:
+    def chosen(self, choice: BandChoice) -> Callable[[slice], Block]:
+        """Return the `read` of some bands."""
+        if self.choose:
+            return self.choose(choice)
         stored = Stored(
             shape=self.shape,
             dtype=self.read(slice(0, 1)).pixels.dtype,
@@ -188,8 +197,7 @@ class Raster(Metadata):
 
             return read_inside
 
-        choose = self.choose or self._choose_from_blocks
-        return replace(self, read=masked(self.read), choose=lambda choice: masked(choose(choice)))
+        return replace(self, read=masked(self.read), choose=lambda choice: masked(self.chosen(choice)))
 
 
 def _has_bands_first(first: int, *others: int) -> bool:

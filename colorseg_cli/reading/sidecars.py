@@ -3,6 +3,8 @@
 import os
 from collections.abc import Collection, Iterable
 
+from .products import metadata_of
+
 MASK, METADATA, HEADER, VRT = ".msk", ".aux.xml", ".hdr", ".vrt"
 VALUE_TABLE, VALUE_TABLE_ENCODING = ".vat.dbf", ".vat.cpg"
 RAW_EXTENSIONS = frozenset(["", ".dat", ".img", ".bsq", ".bil", ".bip", ".raw", ".bin", ".flt", ".envi"])
@@ -13,11 +15,11 @@ ENDINGS = (MASK, METADATA, "w", *RAW_PARTS, *PLACING_PARTS, *(part for row in VE
 
 
 def sidecars_of(path: str, siblings: Collection[str] | None = None) -> tuple[str, ...]:
-    """List the files that bear on how `path` is read, a VRT's sources and their sidecars among them.
+    """List the files that bear on how `path` is read, its product's metadata and a VRT's sources among them.
 
     `siblings`, from `possible_sidecars`, spares asking the file system about each name.
     """
-    found = files_beside(path, siblings)
+    found = files_beside(path, siblings) + metadata_of(path)
     if path[-len(VRT) :].lower() == VRT:
         from .vrt import files_named_by
 

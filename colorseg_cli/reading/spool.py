@@ -12,7 +12,7 @@ import numpy as np
 
 from ..support.arrays import ScratchFile, spans
 from ..support.parallel import once, workspace
-from .block import Block, Decoded
+from .block import Block, Decoded, kernel_type
 from .raster import Raster
 from .stored import Stored
 
@@ -25,8 +25,7 @@ def spooled(raster: Raster) -> Raster:
     """Keep the rows of a streamed image in a temporary file once they are decoded, if there is room to spare."""
     if not (raster.streamed and raster.compressed):
         return raster
-    dtype = np.dtype(raster.depth if raster.depth in ("uint8", "uint16") else np.float32)
-    spool = _Spool.if_room(raster.read, (*raster.shape, raster.bands), dtype)
+    spool = _Spool.if_room(raster.read, (*raster.shape, raster.bands), kernel_type(raster.depth))
     return replace(raster, read=spool.read, compressed=False, choose=None) if spool else raster
 
 

@@ -22,12 +22,16 @@ READ_BYTES = 24 << 20  # of all bands, at a time
 
 def read_stack(paths: Sequence[str], max_megapixels: float) -> Raster:
     """Read the files' bands in the order given. Coarser bands repeat their nearest pixel."""
-    how = ReadMode(max_megapixels, image.STREAM_ABOVE // len(paths), together=len(paths))
+    return Raster.of(stacked_bands(paths, ReadMode(max_megapixels, image.STREAM_ABOVE)))
+
+
+def stacked_bands(paths: Sequence[str], how: ReadMode) -> Stored:
+    how = how._replace(stream_above=how.stream_above // len(paths), together=len(paths))
     parts = [_read(path, how) for path in paths]
     grids = [Grid(part.shape, part.georeference) for part in parts]
-    finest = _finest(grids)
+    finest = how.onto or _finest(grids)
     for index, path in enumerate(paths):
-        if grids[index] != finest:
+        if grids[index] != finest and not how.onto:
             parts[index] = _read(path, how._replace(onto=finest))
         if (shape := parts[index].shape) != finest.shape:
             raise InputError(
@@ -35,8 +39,8 @@ def read_stack(paths: Sequence[str], max_megapixels: float) -> Raster:
                 f"{finest.shape[1]}x{finest.shape[0]}, with no georeference to fit them together"
             )
     stored = replace(_joined(parts), georeference=finest.georeference)
-    check_stored(stored, max_megapixels)
-    return Raster.of(stored)
+    check_stored(stored, how.max_megapixels)
+    return stored
 
 
 def _read(path: str, how: ReadMode) -> Stored:
@@ -46,13 +50,19 @@ def _read(path: str, how: ReadMode) -> Stored:
 
 def _finest(grids: Sequence[Grid]) -> Grid:
     """Choose the first of the grids with the smallest pixels."""
-    placed = [(grid, grid.georeference) for grid in grids if grid.georeference]
-    one_system = all(place.crs == placed[0][1].crs for _, place in placed)
-    sizes = []
-    for grid, place in placed:
-        ground = None if one_system else ground_area(grid)
-        sizes.append(ground.lattice.mean() if ground else abs(place.transform.determinant))
-    return placed[int(np.argmin(sizes))][0] if placed else max(grids, key=lambda grid: math.prod(grid.shape))
+    placed = [grid for grid in grids if grid.georeference]
+    return placed[int(np.argmin(pixel_areas(placed)))] if placed else max(grids, key=lambda grid: math.prod(grid.shape))
+
+
+def pixel_areas(grids: Sequence[Grid]) -> list[float]:
+    """Compare the pixels of georeferenced grids: in their CRS if they share one, or else on the ground."""
+    places = [grid.georeference for grid in grids if grid.georeference]
+    one_system = all(place.crs == places[0].crs for place in places)
+    grounds = (None if one_system else ground_area(grid) for grid in grids)
+    return [
+        float(ground.lattice.mean()) if ground else abs(place.transform.determinant)
+        for ground, place in zip(grounds, places, strict=True)
+    ]
 
 
 def _joined(parts: Sequence[Stored]) -> Stored:

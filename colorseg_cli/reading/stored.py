@@ -23,6 +23,7 @@ class ReadMode(NamedTuple):
     raw: bool = False  # keep stored values and palette indices, and ignore color profiles, scale and offset
     onto: Grid | None = None  # where to place a georeferenced file
     together: int = 1  # how many files are read side by side, and so share the memory for rows
+    lazy: bool = False  # stream a georeferenced file even if it has to be decoded from the top for each read
 
 
 class Band(NamedTuple):
@@ -31,10 +32,18 @@ class Band(NamedTuple):
     nodata: float | None = None
     scale: float = 1.0
     offset: float = 0.0
+    product: tuple[float, float] | None = None  # the scale and offset in its satellite product's metadata
+    highest: int = 1  # that its type can hold, if that is whole numbers
 
     @property
     def scaled(self) -> bool:
         return (self.scale, self.offset) != (1, 0)
+
+    def in_product(self) -> "Band":
+        """Products mark no data by 0. A band that is no reflectance, such as a thermal one, must not dwarf the rest."""
+        if self.product:
+            return Band(0 if self.nodata is None else self.nodata, *self.product)
+        return self if self.scaled else self._replace(scale=1 / self.highest)
 
 
 class BandChoice(NamedTuple):
@@ -42,6 +51,7 @@ class BandChoice(NamedTuple):
 
     bands: tuple[int, ...]  # counted from 0
     nodata: float | None = None  # a stored value that means no data, beside those that the file declares
+    product_scale: bool = False  # whether to apply `Band.product`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,13 +114,14 @@ class Stored(Metadata):
         A pixel has no data if any chosen band has none. But in an 8-bit color picture, 0 and 255 are levels of
         saturated colors, so its red, green and blue count as one band that has none only if all three agree.
         """
-        chosen = [self.bands[index] for index in choice.bands]
+        bands = [band.in_product() for band in self.bands] if choice.product_scale else self.bands
+        chosen = [bands[index] for index in choice.bands]
         marked = choice.nodata is not None or any(band.nodata is not None for band in chosen)
         colors = range(3 if marked and self.is_color and self.dtype == np.uint8 and min(choice.bands) < 3 else 0)
         needed = (*choice.bands, *(index for index in colors if index not in choice.bands))
         groups = [[place] for place, index in enumerate(needed) if index not in colors]
         groups += [[needed.index(index) for index in colors]] if colors else []
-        declared = [self.bands[index].nodata for index in needed]
+        declared = [bands[index].nodata for index in needed]
 
         def with_data(rows: slice) -> Decoded:
             decoded = self.read(rows, needed)

@@ -68,7 +68,8 @@ class Inventory:
         return os.path.normpath(os.path.join(self.root, source))
 
     def input_of(self, record: Record) -> Input:
-        return Input(record.name, self.path_of(record.source), tuple(map(self.path_of, record.bands)))
+        bands = tuple(map(self.path_of, record.bands))
+        return Input(record.name, self.path_of(record.source), bands, tiles=record.tiles or 0)
 
     def admit(self, new: Sequence[Source]) -> list[Record]:
         """Give new inputs records, with names and stems that no other input has."""

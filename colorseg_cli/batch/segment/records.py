@@ -33,6 +33,7 @@ class Record:
     corrected: bool = False
     stale: str = ""  # why the result is out of date
     error: str = ""  # of the last attempt
+    tiles: int | None = None  # of a mosaic, which `bands` are the files of
 
     @property
     def labels(self) -> str:
@@ -56,7 +57,7 @@ class Record:
 
 _TYPES: dict[str, type] = {
     **dict.fromkeys(("source", "name", "stem", "stale", "error"), str),
-    **dict.fromkeys(("recipe", "content", "written", "checksum", "corrected"), int),
+    **dict.fromkeys(("tiles", "recipe", "content", "written", "checksum", "corrected"), int),
     **dict.fromkeys(("bands", "stamp"), list),
     **dict.fromkeys(("files", "image", "clusters"), dict),
 }

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from ...config import Masks, path_lines
 from ...inputs.discovery import Input
 from ...inputs.pairing import Location
-from ...inputs.stacks import has_bands, stacked
 from ...models.document import read_raw_document
 from ...reading.options import ReadOptions
 from ...settings import Settings
@@ -37,11 +36,10 @@ class Request:
         return [path for path in self.paths if os.path.isdir(path)]
 
     def inputs(self, output: str | None) -> list[Input]:
-        """Without endings of its own, a run joins the model's band files if there are any."""
-        found = find_images(self.paths, output, *self.masks, stack=self.reading.stack, required=not self.keep_missing)
-        if self.model_stack and not self.reading.stack and has_bands(found, self.model_stack):
-            return stacked(found, self.model_stack)
-        return found
+        required = not self.keep_missing
+        return find_images(
+            self.paths, output, *self.masks, reading=self.reading, fitted=self.model_stack, required=required
+        )
 
     def load_model(self) -> "Model | None":
         if self.model_path is None:
@@ -52,6 +50,8 @@ class Request:
 
     def recipe(self) -> Recipe:
         recipe = recipe_of(self.settings, model=self._model_digest(), masked=bool(self.masks), **self._reading_keys())
+        if self.model_path:
+            del recipe["product_scale"]  # the model fixes it, and an old model's is not the default
         if recipe["preview"] == "auto":
             recipe["preview"] = "classes" if self.model_path else "mean"
         return recipe
@@ -60,7 +60,10 @@ class Request:
         """A config that repeats the run."""
         masks = Masks(tuple(map(str, self.masks)), tuple(each.suffix for each in self.masks), self.reading.mask_values)
         keys = self._reading_keys()
-        return [self.settings.to_yaml(), *path_lines(self.model_path, masks, keys["stack"], keys.get("class_field"))]
+        return [
+            self.settings.to_yaml(),
+            *path_lines(self.model_path, masks, keys["stack"], keys.get("class_field"), mosaic=self.reading.mosaic),
+        ]
 
     def _reading_keys(self) -> dict[str, str | None]:
         values = ";".join(self.reading.mask_values).rstrip(";")

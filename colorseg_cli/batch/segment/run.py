@@ -168,6 +168,7 @@ class _Update:
             old.name,
             old.stem,
             bands=list(map(self.inventory.source_of, bands)),
+            tiles=(finding.source.tiles if finding.source else 0) or None,
             recipe=self.recipe_number,
             stamp=list(finding.stamp),
             content=made.content,

@@ -59,7 +59,7 @@ def sweep_files(request: Request, executor: Executor) -> tuple[Totals, Ranking]:
 
 
 def _plan(request: Request) -> list[Trial]:
-    inputs = find_images(request.paths, request.output, *request.masks, *request.truth, stack=request.reading.stack)
+    inputs = find_images(request.paths, request.output, *request.masks, *request.truth, reading=request.reading)
     if not inputs or len(inputs) * len(request.grid) > MAX_RESULTS:
         raise UsageError(
             f"a sweep takes 1 to {MAX_RESULTS} pairs of image and setting, not {len(inputs) * len(request.grid)}"
@@ -106,7 +106,7 @@ def _write(folder: OutputFolder, request: Request, ranking: Ranking, pictures: d
     folder.write("optima.csv", [table_text(("metric", "ods", "ois", "setting", *request.keys), ranking.optima())])
     folder.write("report.html", [report_page(ranking, match, pictures)])
     if ranking.metric in ranking.metrics:
-        stack = path_lines(None, Masks(), stack=",".join(request.reading.stack))
+        stack = path_lines(None, Masks(), stack=",".join(request.reading.stack), mosaic=request.reading.mosaic)
         folder.write("best.yaml", [f"# The best setting by {ranking.metric}.\n", ranking.best.to_yaml(), *stack])
     elif os.path.exists(folder.path("best.yaml")):
         os.unlink(folder.path("best.yaml"))

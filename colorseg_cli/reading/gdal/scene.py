@@ -39,10 +39,8 @@ def needs_warp(own: Grid, target: Grid) -> bool:
     here, there = own.georeference, target.georeference
     if not (here and there and here.mapped and there.mapped):
         return False
-    columns, rows = np.meshgrid(*(np.linspace(0, side, NODES) for side in target.shape[::-1]))
-    nodes = np.stack([columns.ravel(), rows.ravel()])
-    found = _located(nodes, there, here)
-    if own.shape == target.shape and (np.abs(found - nodes) < SAME_PLACE).all():
+    found = located(target.shape, there, here)
+    if own.shape == target.shape and (np.abs(found - _nodes(target.shape)) < SAME_PLACE).all():
         return False
     low, high = np.fmin.reduce(found, axis=1), np.fmax.reduce(found, axis=1)
     if not ((high > SAME_PLACE) & (low < np.array(own.shape[::-1]) - SAME_PLACE)).all():
@@ -69,12 +67,16 @@ def warped(dataset: DatasetReader, own: Georeference, target: Grid) -> WarpedVRT
     )
 
 
-def _located(pixels: Doubles, source: Georeference, target: Georeference) -> Doubles:
-    """Find positions (2, count) of one grid in another. A grid without a CRS is taken to share the other's."""
-    x, y = source.to_map(*pixels)
+def located(shape: tuple[int, int], source: Georeference, target: Georeference) -> Doubles:
+    """Find a lattice over an image among another's pixels, as (2, count). Without a CRS, one shares the other's."""
+    x, y = source.to_map(*_nodes(shape))
     if source.crs and target.crs and source.crs != target.crs:
         x, y, _ = transformed(source.crs, target.crs, x, y)
     return np.array(target.to_pixels(x, y))
+
+
+def _nodes(shape: tuple[int, int]) -> Doubles:
+    return np.reshape(np.meshgrid(*(np.linspace(0, side, NODES) for side in shape[::-1])), (2, -1))
 
 
 def _corner(place: Georeference) -> str:
@@ -155,7 +157,7 @@ def read_scene(path: str, driver: str, how: ReadMode) -> Stored | None:
     height, width = stored.shape
     row_bytes = width * len(stored.bands) * stored.dtype.itemsize
     step = unit * max(1, READ_BYTES // how.together // row_bytes // unit)
-    if height * row_bytes > how.stream_above and vetting.block_rows < height:
+    if how.lazy or (height * row_bytes > how.stream_above and vetting.block_rows < height):
         stored = replace(stored, stored_rows=min(step, height))
     check_stored(stored, how.max_megapixels)
     if ColorInterp.alpha in roles[1:]:
