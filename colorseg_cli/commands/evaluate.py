@@ -1,12 +1,18 @@
 """`colorseg evaluate`."""
 
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
 import click
 
 from ..errors import InputError
 from ..measuring.question import Ratio
 from ..reading.options import ReadOptions
-from ..scoring.metrics import DIRECTIONS, UNLABELED_RULES
+from ..scoring.metrics import BOUNDARY_METRICS, DIRECTIONS, UNLABELED_RULES
 from . import groups, options
+
+if TYPE_CHECKING:
+    from ..batch.evaluate.tables import Report
 
 MAX_PRINTED_CLASSES = 12
 
@@ -75,23 +81,38 @@ def evaluate(
         reading=truth.added_to(ReadOptions(max_megapixels=max_megapixels, class_field=class_field)),
         subset=subset,
     )
-    totals, report, problem = evaluate_files(request, console.executor())
-    columns = ["images", *DIRECTIONS, "pooled_kappa", "match", *["scored"] * (report.summary["scored"] != 1)]
-    columns = [column for column in columns if report.summary.get(column) is not None]
-    console.table([columns, [report.summary[column] for column in columns]])
-    if 0 < len(report.classes) <= MAX_PRINTED_CLASSES:
-        columns = [
-            "class",
-            "pixels",
-            "precision",
-            "recall",
-            "iou",
-            *["name"] * any(row["name"] for row in report.classes),
-        ]
-        console.table([columns, *([row[column] for column in columns] for row in report.classes)])
+    totals, report, has_classes, problem = evaluate_files(request, console.executor())
+    for table in _class_scores(report) if has_classes and report.classes else _all_scores(report):
+        console.table(table)
     if ratios:
         rows = ([name, *map(report.summary.get, columns)] for name, columns in report.ratios.items())
         console.table([["ratio", "true", "predicted", "mean error"], *rows])
     if problem:
         raise InputError(f"classes cannot be compared: {problem}")
     console.finish(totals, f"scores in {output}")
+
+
+def _class_scores(report: "Report") -> Iterator[list[list[Any]]]:
+    """Lead with the scores of all pixels together, which the matrix bears out."""
+    summary, metrics = report.summary, ("accuracy", "kappa", "miou")
+    more = _defined(summary, "images", *BOUNDARY_METRICS, "match", "scored")
+    yield [
+        ["", *metrics, *more],
+        ["pooled", *(summary[f"pooled_{metric}"] for metric in metrics), *map(summary.get, more)],
+        *[["mean of images", *map(summary.get, metrics), *[""] * len(more)]] * (summary["images"] > 1),
+    ]
+    if len(report.classes) <= MAX_PRINTED_CLASSES and (matrix := report.matrix()):
+        yield matrix
+
+
+def _all_scores(report: "Report") -> Iterator[list[list[Any]]]:
+    columns = _defined(report.summary, "images", *DIRECTIONS, "pooled_kappa", "match", "scored")
+    yield [columns, [report.summary[column] for column in columns]]
+    if 0 < len(report.classes) <= MAX_PRINTED_CLASSES:
+        columns = ["class", "pixels", "precision", "recall", "iou"]
+        columns += ["name"] * any(row["name"] for row in report.classes)
+        yield [columns, *([row[column] for column in columns] for row in report.classes)]
+
+
+def _defined(summary: dict[str, Any], *columns: str) -> list[str]:
+    return [name for name in columns if summary.get(name) is not None and (name, summary[name]) != ("scored", 1)]

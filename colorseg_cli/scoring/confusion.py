@@ -25,7 +25,7 @@ class ClassScores(NamedTuple):
 class Confusion(NamedTuple):
     """A sparse confusion matrix, sorted by true class. A pair of classes may occur more than once.
 
-    An unlabeled pixel counts as the wrong class that does a score the most harm, so that leaving one out never pays.
+    All scores follow from it. A pixel that is `UNLABELED` or `UNMATCHED` is a miss, and a false alarm for no class.
     """
 
     true: Counts
@@ -63,21 +63,18 @@ class Confusion(NamedTuple):
 
     def scores(self) -> dict[str, float | None]:
         """Return Cohen's kappa, the accuracy, and the mean IoU over the true classes. Higher is better."""
-        _, hits, actual, predicted, unlabeled = self._margins()
-        total, left_out = actual.sum(), unlabeled.sum()
-        accuracy, chance = float(hits.sum() / total), float((actual @ predicted + left_out * actual.max()) / total**2)
+        _, hits, actual, predicted = self._margins()
+        accuracy, chance = float(hits.sum() / actual.sum()), float(actual @ predicted / actual.sum() ** 2)
         return {
             "kappa": (accuracy - chance) / (1 - chance) if len(actual) > 1 else None,
             "accuracy": accuracy,
-            "miou": float((hits / (actual + predicted + left_out - unlabeled - hits)).sum() / len(actual)),
+            "miou": float((hits / (actual + predicted - hits)).sum() / len(actual)),
         }
 
     def per_class(self) -> list[ClassScores]:
-        classes, hits, actual, predicted, unlabeled = self._margins()
-        columns = classes, hits, actual, predicted + unlabeled.sum() - unlabeled
         return [
             ClassScores(value, int(actual), hits / said if said else None, hits / actual, hits / (actual + said - hits))
-            for value, hits, actual, said in zip(*(column.tolist() for column in columns), strict=True)
+            for value, hits, actual, said in zip(*(column.tolist() for column in self._margins()), strict=True)
         ]
 
     def areas(self) -> tuple[dict[int, int], dict[int, int]]:
@@ -88,8 +85,8 @@ class Confusion(NamedTuple):
             true[actual], predicted[said] = true.get(actual, 0) + pixels, predicted.get(said, 0) + pixels
         return true, predicted
 
-    def _margins(self) -> tuple[Array, Array, Array, Array, Array]:
-        """Return the true classes, and the pixels that are right, that have each, are said to, and lack its label."""
+    def _margins(self) -> tuple[Array, Array, Array, Array]:
+        """Return the true classes, and the pixels that are right, that have each, and that are said to."""
         classes = self.true[np.append(True, self.true[1:] != self.true[:-1])]
         rows, columns = classes.searchsorted(self.true), classes.searchsorted(self.predicted)
         known = classes.take(columns, mode="clip") == self.predicted
@@ -98,5 +95,4 @@ class Confusion(NamedTuple):
             np.bincount(rows, self.pixels * (self.true == self.predicted)),
             np.bincount(rows, self.pixels),
             np.bincount(columns[known], self.pixels[known], len(classes)),
-            np.bincount(rows, self.pixels * (self.predicted == UNLABELED)),
         )

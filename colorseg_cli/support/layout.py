@@ -15,7 +15,7 @@ OUTPUTS = {
 
 # What other commands make of label maps. `segment` removes these from its own folder when a label map changes.
 DERIVED: dict[str, tuple[str, ...]] = {
-    "evaluate": ("metrics.csv", "summary.csv", "classes.csv", "confusion.csv"),
+    "evaluate": ("metrics.csv", "summary.csv", "classes.csv", "confusion.csv", "matrix.csv"),
     "measure": ("areas.csv", "ratios.csv", "counts.csv", "objects.csv", "measured.csv", "outlines/"),
     "summarize": ("groups.csv", "samples.csv", "left_out.csv", "groups.html"),
     "review": ("review.html",),  # its pictures stay, since most of them will serve again

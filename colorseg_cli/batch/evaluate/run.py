@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 class Evaluation(NamedTuple):
     totals: Totals
     report: Report
+    has_classes: bool  # whether a label means the same in all images, so that the pooled scores say the most
     problem: str  # why there are no pooled scores, though each image has its own
 
 
@@ -101,7 +102,7 @@ class _Run:
         if pooled:
             self._warn(pooled, rule)
         report = Report(self._images, rule, pooled, names, request.ratios, request.boundaries)
-        return Evaluation(self._totals, report, problem)
+        return Evaluation(self._totals, report, self.first_rule == "none", problem)
 
     def _warn(self, pooled: Confusion, rule: str) -> None:
         true, predicted = set(pooled.true.tolist()), set(pooled.predicted.tolist())

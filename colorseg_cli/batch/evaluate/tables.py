@@ -13,8 +13,10 @@ from ...writing.tables import csv_text, path_cell, table_text, text_cell
 METRIC_COLUMNS = ("image", *USUAL_METRICS, "match", "pixels", "status", "error")
 SUMMARY_COLUMNS = ("image", *USUAL_METRICS, "match", "pooled_kappa", "images", "failed")
 CLASS_COLUMNS = ("class", "pixels", "precision", "recall", "iou", "name")
+POOLED_COLUMNS = ("pooled_accuracy", "pooled_miou")
 RATIO_COLUMNS = ("true", "predicted", "error")
 NO_CLASS = {UNMATCHED: "unmatched", UNLABELED: "unlabeled"}
+MAX_MATRIX_CLASSES = 256
 
 Row = dict[str, Any]
 
@@ -48,7 +50,7 @@ class Report:
             "image": "all",
             **{metric: average(self._rows, metric) for metric in (*USUAL_METRICS, *self._more)},
             "match": rule if any("match" in row for row in self._rows) else None,
-            "pooled_kappa": pooled.scores()["kappa"] if pooled else None,
+            **{f"pooled_{metric}": value for metric, value in (pooled.scores() if pooled else {}).items()},
             "images": len(images) - failed,
             "failed": failed,
         }
@@ -60,10 +62,34 @@ class Report:
     def tables(self) -> dict[str, str]:
         return {
             "metrics.csv": table_text([*METRIC_COLUMNS, *self._more], self._rows),
-            "summary.csv": table_text([*SUMMARY_COLUMNS, *self._more], [self.summary]),
+            "summary.csv": table_text([*SUMMARY_COLUMNS, *self._more, *POOLED_COLUMNS], [self.summary]),
             "classes.csv": table_text(CLASS_COLUMNS, self.classes),
             "confusion.csv": csv_text(self._confusion_rows()),
+            "matrix.csv": csv_text(self.matrix()),
         }
+
+    def matrix(self) -> list[list[Any]]:
+        """Lay the pooled counts out with a row for each true class, and a column for each that is predicted."""
+        cells = {
+            (true, said): pixels
+            for true, said, pixels in zip(*(each.tolist() for each in self._pooled or ()), strict=True)
+        }
+        occurring = {value for pair in cells for value in pair}
+        classes = sorted(occurring - NO_CLASS.keys())
+        if not 0 < len(classes) <= MAX_MATRIX_CLASSES:
+            return []
+        columns = [*classes, *(value for value in NO_CLASS if value in occurring)]
+        names = [NO_CLASS.get(value) or self._name(value) or class_name(value) for value in columns]
+        counts = [[cells.get((true, said), 0) for said in columns] for true in classes]
+        totals = [sum(column) for column in zip(*counts, strict=True)]
+        rows: list[list[Any]] = [["true \\ predicted", *names, "total", "producer's accuracy", "iou"]]
+        for index, row in enumerate(counts):
+            hits, total = row[index], sum(row)
+            scores = (hits / total, hits / (total + totals[index] - hits)) if total else (None, None)
+            rows.append([names[index], *row, total, *scores])
+        users = [row[index] / totals[index] if totals[index] else None for index, row in enumerate(counts)]
+        rows += [["total", *totals, sum(totals)], ["user's accuracy", *users]]
+        return [row + [""] * (len(rows[0]) - len(row)) for row in rows]
 
     def _row(self, image: ImageScores, rule: str, shares: Mapping[str, Shares]) -> Row:
         status = "failed" if image.error else "ok"

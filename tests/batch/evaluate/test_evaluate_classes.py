@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from drawn import boxes, coco, flat
-from helpers import PALETTE, column, rows, save
+from helpers import PALETTE, column, load, rows, save
+from sklearn import metrics
 
 import colorseg_cli as colorseg
 
@@ -113,3 +114,33 @@ def test_boundary_scores_come_on_request_and_pool_their_counts(run):
     assert column("scores/metrics.csv", "boundary_f", float) == [1, 0]
     summary = [float(rows("scores/summary.csv")[0][f"boundary_{name}"]) for name in ("recall", "precision", "f")]
     assert summary == pytest.approx([1 / 2, 1 / 3, 2 / 5])
+
+
+def test_every_class_score_follows_from_the_matrix_also_under_a_mask(run, results):
+    mask = save("mask.png", boxes((255, 0, 0, 25, 64)))
+    for name in "ab":
+        save(f"masks/{name}.png", load(mask))
+    run("segment", "in", "--model", "model.json", "--masks", "masks", "-o", "part")
+    printed = run("evaluate", "part", "--truth", "truth", "-o", "scores").stdout
+    assert printed.split()[:3] == ["accuracy", "kappa", "miou"]
+    assert all(words in printed for words in ("producer's accuracy", "user's accuracy", "lesion"))
+
+    true = np.ravel([PARTS, PARTS[::-1]])
+    said = np.where(load(mask), [PARTS, SWAPPED[::-1]], 3).ravel()
+    known = {"labels": range(3), "average": None}
+    (summary,), (*matrix, _, users) = rows("scores/summary.csv"), rows("scores/matrix.csv")
+    names = ["paper", "leaf", "lesion", "unlabeled"]
+    assert [[int(row[name]) for name in names] for row in matrix] == metrics.confusion_matrix(true, said)[:3].tolist()
+    for name, in_matrix, function in (
+        ("precision", [users[name] for name in names[:3]], metrics.precision_score),
+        ("recall", [row["producer's accuracy"] for row in matrix], metrics.recall_score),
+        ("iou", [row["iou"] for row in matrix], metrics.jaccard_score),
+    ):
+        assert column("scores/classes.csv", name) == in_matrix
+        assert list(map(float, in_matrix)) == pytest.approx(function(true, said, **known))
+    expected = (
+        (true == said).mean(),
+        metrics.cohen_kappa_score(true, said),
+        metrics.jaccard_score(true, said, **known).mean(),
+    )
+    assert [float(summary[f"pooled_{name}"]) for name in ("accuracy", "kappa", "miou")] == pytest.approx(expected)
