@@ -1,9 +1,10 @@
-"""The colors that deep files are reported in."""
+"""The colors that deep files and scenes are reported in."""
 
 import numpy as np
 import pytest
 from helpers import UTM_33N, save_tiff, scene
 from numpy.testing import assert_allclose
+from scipy.spatial.distance import pdist
 
 import colorseg_cli as colorseg
 from colorseg_cli.features.display import display_levels
@@ -51,3 +52,25 @@ def test_reflectance_is_not_black(tmp_path, bands, dtype, scale):
     path = save_tiff(tmp_path / "a.tif", image.squeeze(), "minisblack", extratags=UTM_33N, **options)
     assert colorseg.segment(colorseg.read(path), clusters=3).colors.max() > 150
     assert colorseg.segment(image, clusters=3).colors.max() > 50
+
+
+HAZY = np.array([(60, 22, 15, 70), (63, 26, 12, 11), (66, 30, 22, 50)])
+
+
+@pytest.mark.parametrize("bands", [3, 4])
+@pytest.mark.parametrize(("dtype", "gain", "offset"), [("uint8", 1, 0), ("uint16", 60, 6000), ("float32", 0.001, 0.05)])
+def test_a_hazy_scene_gets_colors_that_differ(tmp_path, bands, dtype, gain, offset):
+    image = (HAZY[PARTS, :bands] * gain + offset).astype(dtype)
+    path = save_tiff(tmp_path / "a.tif", image, "minisblack", extratags=UTM_33N, planarconfig="contig")
+    assert pdist(colorseg.segment(colorseg.read(path), clusters=3).colors).min() > 100
+
+
+@pytest.mark.parametrize(
+    ("colors", "tags"),
+    [(HAZY[:, :3], []), (HAZY[:, :3] + 150, UTM_33N), (HAZY[[0, 0, 0], :3], UTM_33N), (SHADES * 190, UTM_33N)],
+    ids=["dim photo", "bright scene", "one color", "rich scene"],
+)
+def test_other_8_bit_images_keep_their_colors(tmp_path, colors, tags):
+    colors = colors.astype(np.uint8)
+    result = colorseg.segment(colorseg.read(save_tiff(tmp_path / "a.tif", colors[PARTS], extratags=tags)), clusters=3)
+    assert_allclose(result.colors, colors[: result.clusters])
