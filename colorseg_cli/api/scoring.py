@@ -2,7 +2,11 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from ..errors import UsageError
+from ..measuring.object_scores import ObjectCounts, ObjectScorer
+from ..measuring.question import Question
 from ..reading.class_tables import StoredClass
 from ..reading.truth.labelmap import palette_of
 from ..scoring.confusion import Confusion
@@ -21,12 +25,16 @@ def evaluate(
     ignore: Sequence[int] = (),
     unlabeled: str = "wrong",
     boundaries: bool = False,
+    objects: str | int | Sequence[str | int] = (),
+    min_size: int | None = None,
+    split: bool = False,
 ) -> dict[str, float | None]:
     """Score a label map against one or more ground truths. Undefined scores are None.
 
     Label 0 means no data in a `Segmentation`, and is a segment like any other in an array. Pixels without a
     label count as wrong, unless `unlabeled` is "ignore". With `match="auto"`, the result of a model that was fitted to
     truth is compared by its own classes, and any other is matched one to one. `boundaries` adds the boundary F-measure.
+    `objects` names true classes whose objects are counted and matched, after `min_size` and `split` as in `measure`.
     """
     if unlabeled not in ("wrong", "ignore"):
         raise UsageError(f'unlabeled is "wrong" or "ignore", not {unlabeled!r}')
@@ -36,9 +44,17 @@ def evaluate(
     maps = [each for truth in truths for each in truths_of(truth, ignore)]
     classes = labels.classes if isinstance(labels, Segmentation) and match == "auto" else ()
     within = result.ids > 0 if unlabeled == "ignore" else None
-    scores = Scorer(maps, "none" if classes else match, within=within, boundaries=boundaries).score(result)
+    rule = "none" if classes else "one-to-one" if match == "auto" else match
+    scores = Scorer(maps, rule, within=within, boundaries=boundaries).score(result)
+    names, values = dict(enumerate(maps[0].names)), None
     if classes:
         model = {label: StoredClass(each.name, each.value, each.color) for label, each in enumerate(classes, 1)}
-        matched = match_model(model, maps[0].names, Confusion.pooled(scores.confusions), palette_of(scores.legends))
-        scores = scores.translated(matched.values)
+        _, values, names = match_model(
+            model, maps[0].names, Confusion.pooled(scores.confusions), palette_of(scores.legends)
+        )
+        scores = scores.translated(values)
+    if wanted := tuple(map(str, np.ravel(objects).tolist())):
+        known = {value: "" for legend in scores.legends for value in legend.values} | names
+        scorer = ObjectScorer(Question(objects=wanted).look_up(known).groups, values or rule, split, min_size, {})
+        scores.metrics.update(ObjectCounts.pooled(scorer.count(result, maps)).scores())
     return {name: value for name, value in scores.metrics.items() if name != "boundary_counts"}

@@ -22,6 +22,10 @@ MAX_PRINTED_CLASSES = 12
 @options.label_suffix
 @options.output("OUT", "The folder for the scores.")
 @groups.truth
+@options.ratios
+@click.option("--objects", multiple=True, metavar="CLASSES", help="Score the count and the objects of these classes.")
+@click.option("--min-size", type=click.IntRange(0), metavar="PIXELS", help="Drop smaller objects, as measure does.")
+@click.option("--split", is_flag=True, help="Part round objects that touch, as measure does.")
 @options.class_field
 @click.option(
     "--images", type=options.EXISTING, metavar="DIR", help="The images, for Turi's index of another tool's labels."
@@ -34,7 +38,6 @@ MAX_PRINTED_CLASSES = 12
     help="How pixels without a label count.  [default: wrong, unless the image has no data there]",
 )
 @options.boundaries
-@options.ratios
 @options.subset
 @options.max_megapixels
 @groups.running
@@ -50,6 +53,9 @@ def evaluate(
     unlabeled: str,
     boundaries: bool,
     ratios: tuple[Ratio, ...],
+    objects: tuple[str, ...],
+    min_size: int | None,
+    split: bool,
     subset: bool,
     max_megapixels: float,
     running: groups.Running,
@@ -60,7 +66,7 @@ def evaluate(
 
     \b
       colorseg evaluate out --truth BSDS500/data/groundTruth/val -o scores
-      colorseg evaluate out --truth masks --ratio severity=lesion/leaf+lesion -o scores
+      colorseg evaluate out --truth masks --ratio severity=lesion/leaf+lesion --objects lesion -o scores
       colorseg evaluate out --truth fields.shp --class-field crop -o scores
       colorseg evaluate slic_labels --images photos -o scores
     """
@@ -78,6 +84,9 @@ def evaluate(
         unlabeled=unlabeled,
         boundaries=boundaries,
         ratios=ratios,
+        objects=objects,
+        min_size=min_size,
+        split=split,
         reading=truth.added_to(ReadOptions(max_megapixels=max_megapixels, class_field=class_field)),
         subset=subset,
     )
@@ -87,6 +96,9 @@ def evaluate(
     if ratios:
         rows = ([name, *map(report.summary.get, columns)] for name, columns in report.ratios.items())
         console.table([["ratio", "true", "predicted", "mean error"], *rows])
+    if report.objects:
+        rows = ([name, *scores.values()] for name, scores in report.objects.items())
+        console.table([["objects", "true", "found", "f1"], *rows])
     if problem:
         raise InputError(f"classes cannot be compared: {problem}")
     console.finish(totals, f"scores in {output}")

@@ -32,6 +32,9 @@ class Request:
     unlabeled: str
     boundaries: bool
     ratios: Sequence[Ratio]
+    objects: tuple[str, ...]  # CLASSES
+    min_size: int | None
+    split: bool
     reading: ReadOptions
     subset: bool  # whether truth without a label map is expected
 
@@ -70,8 +73,10 @@ def find_work(request: Request) -> Work:
         raise UsageError("nothing to score against; give --truth, --images or both")
     if not files:
         raise UsageError(f"found no label maps in {request.labels}")
-    if not request.truth and (request.ratios or request.boundaries):
-        raise UsageError("--ratio and --boundaries need --truth")
+    if not request.truth and (request.ratios or request.objects or request.boundaries):
+        raise UsageError("--ratio, --objects and --boundaries need --truth")
+    if not request.objects and (request.split or request.min_size is not None):
+        raise UsageError("--min-size and --split need --objects")
 
     named = without_suffix(files, request.label_suffix)
     truths, images = pair_truth(named, request.truth), images_of(named, request.images)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from ...errors import InputError, some_of
 from ...inputs.source import with_truth_classes
+from ...measuring.object_scores import ObjectScorer
+from ...measuring.question import Question
 from ...reading.truth.labelmap import Legend, classes_of, palette_of
 from ...scoring.confusion import UNLABELED, Confusion
 from ...scoring.matching import match_model
@@ -15,8 +17,8 @@ from ..folder import holding
 from ..jobs import Totals
 from ..journal import write_journal
 from .request import Request, Work, find_work
-from .tables import ImageScores, Report
-from .task import Scored, ScoreTask
+from .tables import Classes, ImageScores, Report
+from .task import ObjectTask, Scored, ScoreTask
 
 POOL_EVERY = 4096  # confusion matrices to collect before adding them up
 
@@ -40,23 +42,28 @@ def evaluate_files(request: Request, executor: Executor) -> Evaluation:
             for item, outcome in outcomes:
                 run.add(item.source.name, outcome.value, outcome.error)
         run.add_unpaired([file.name for file in work.unpaired])
-        evaluation = run.finish()
-        tables = evaluation.report.tables()
+        classes, groups = run.compare_classes(), []
+        if request.objects and classes.pooled:
+            groups = Question(objects=request.objects).look_up(classes.known).groups
+            scorer = ObjectScorer(groups, classes.values or classes.rule, request.split, request.min_size, {})
+            run.count_objects(ObjectTask(scorer, reading), executor)
+        report = Report(run.images, classes, request, [group.name for group in groups])
+        tables = report.tables()
         write_journal(folder.journal, {})
         for name, text in tables.items():
             folder.write(name, [text])
-    return evaluation
+    return Evaluation(run.totals, report, run.first_rule == "none", classes.problem)
 
 
 class _Run:
     """Collects the images' scores. A model's labels are kept as they are until all are in, and then given classes."""
 
     def __init__(self, request: Request, work: Work, truth_names: tuple[str, ...]) -> None:
-        self._request, self._truth_names = request, truth_names
+        self._request, self._work, self._truth_names = request, work, truth_names
         self._model = work.classes if request.match == "auto" else {}
         self.first_rule = "none" if self._model else "one-to-one" if request.match == "auto" else request.match
-        self._totals = Totals()
-        self._images: list[ImageScores] = []
+        self.totals = Totals()
+        self.images: list[ImageScores] = []
         self._confusions: list[Confusion] = []
         self._legends: dict[Legend, str] = {}
 
@@ -65,44 +72,49 @@ class _Run:
         if names:
             hint = "(if that is expected, pass --subset)"
             log.error("%d truth file(s) have no label map: %s %s", len(names), some_of(names), hint)
-            self._totals.failed += len(names)
-            self._images += [
-                ImageScores(name, f"this truth has no label map {hint}", Scores({}, [], [])) for name in names
-            ]
+            self.totals.failed += len(names)
+            self.images += [ImageScores(name, f"this truth has no label map {hint}") for name in names]
 
     def add(self, name: str, scored: Scored | None, error: str) -> None:
-        self._totals.count(name, error)
+        self.totals.count(name, error)
         (metrics, confusions, legends), notes = scored or (Scores({}, [], []), [])
         for note in notes:
             log.info("%s: %s", name, note)
         needed = confusions if self._model or self._request.ratios else []
-        self._images.append(ImageScores(name, error, Scores(metrics, needed, [])))
+        self.images.append(ImageScores(name, error, Scores(metrics, needed, [])))
         self._confusions += confusions
         if len(self._confusions) > POOL_EVERY:
             self._confusions = [Confusion.pooled(self._confusions)]
         for legend in legends:
             self._legends.setdefault(legend, name)
 
-    def finish(self) -> Evaluation:
-        request, rule, names, problem = self._request, self.first_rule, dict(enumerate(self._truth_names)), ""
+    def compare_classes(self) -> Classes:
+        """Pool the images' confusion matrices, and give a model's labels their classes."""
+        rule, names, values = self.first_rule, dict(enumerate(self._truth_names)), None
         pooled = Confusion.pooled(self._confusions) if self._confusions else None
         try:
             classes_of((name, legend) for legend, name in self._legends.items())
             if pooled and self._model:
                 rule, values, names = match_model(self._model, self._truth_names, pooled, palette_of(self._legends))
                 pooled = Confusion.pooled([pooled.translated(values)])
-                self._images = [image._replace(scores=image.scores.translated(values)) for image in self._images]
+                self.images = [image._replace(scores=image.scores.translated(values)) for image in self.images]
         except InputError as error:
-            pooled, problem = None, str(error)
-            if self.first_rule == "none" or request.ratios:  # then each image's own scores depend on the values
-                self._images = [
-                    ImageScores(image.name, image.error or problem, Scores({}, [], [])) for image in self._images
-                ]
-                self._totals = Totals(failed=len(self._images))
+            if self.first_rule == "none" or self._request.ratios or self._request.objects:  # each image needs classes
+                self.images = [ImageScores(image.name, image.error or str(error)) for image in self.images]
+                self.totals = Totals(failed=len(self.images))
+            return Classes(rule, None, names, problem=str(error))
         if pooled:
             self._warn(pooled, rule)
-        report = Report(self._images, rule, pooled, names, request.ratios, request.boundaries)
-        return Evaluation(self._totals, report, self.first_rule == "none", problem)
+        return Classes(rule, pooled, names, values)
+
+    def count_objects(self, task: ObjectTask, executor: Executor) -> None:
+        """Go over the label maps that were scored once more."""
+        indices = [index for index, image in enumerate(self.images) if not image.error]
+        with executor.running(task, [self._work.items[index] for index in indices]) as outcomes:
+            for index, (item, outcome) in zip(indices, outcomes, strict=True):
+                self.images[index] = self.images[index]._replace(error=outcome.error, objects=outcome.value or ())
+                self.totals.done -= 1
+                self.totals.count(item.source.name, outcome.error)
 
     def _warn(self, pooled: Confusion, rule: str) -> None:
         true, predicted = set(pooled.true.tolist()), set(pooled.predicted.tolist())

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ...measuring.question import Ratio, Shares
+from ...measuring.object_scores import OBJECT_METRICS, ObjectCounts
+from ...measuring.question import Shares
 from ...reading.truth.values import class_name
 from ...scoring.confusion import UNLABELED, UNMATCHED, Confusion
 from ...scoring.metrics import BOUNDARY_METRICS, USUAL_METRICS, average, mean
 from ...scoring.scorer import Scores
 from ...writing.tables import csv_text, path_cell, table_text, text_cell
+from .request import Request
 
 METRIC_COLUMNS = ("image", *USUAL_METRICS, "match", "pixels", "status", "error")
 SUMMARY_COLUMNS = ("image", *USUAL_METRICS, "match", "pooled_kappa", "images", "failed")
@@ -24,26 +26,37 @@ Row = dict[str, Any]
 class ImageScores(NamedTuple):
     name: str
     error: str
-    scores: Scores
+    scores: Scores = Scores({}, [], [])
+    objects: Sequence[ObjectCounts] = ()  # for each group
+
+
+class Classes(NamedTuple):
+    """How the labels of all images compare with the true classes."""
+
+    rule: str
+    pooled: Confusion | None
+    names: dict[int, str]  # by value, as far as they have any
+    values: dict[int, int] | None = None  # by label, for a model's results
+    problem: str = ""  # why nothing is pooled
+
+    @property
+    def known(self) -> dict[int, str]:
+        """All that a user can name."""
+        return {**dict.fromkeys(self.pooled.true.tolist(), ""), **self.names} if self.pooled else {}
 
 
 class Report:
-    """`names` has the classes' names by value, as far as they have any."""
+    """`groups` names the kinds of objects that were counted."""
 
     def __init__(
-        self,
-        images: Sequence[ImageScores],
-        rule: str,
-        pooled: Confusion | None,
-        names: Mapping[int, str],
-        ratios: Sequence[Ratio],
-        boundaries: bool,
+        self, images: Sequence[ImageScores], classes: Classes, request: Request, groups: Sequence[str]
     ) -> None:
-        self._pooled, self._names = pooled, names
-        known = {**dict.fromkeys(pooled.true.tolist(), ""), **names} if pooled and ratios else {}
-        shares = {ratio.name: ratio.resolve(known) for ratio in ratios if known}
-        self.ratios = {ratio.name: [f"{ratio.name}_{part}" for part in RATIO_COLUMNS] for ratio in ratios}
-        self._more = ["scored", *BOUNDARY_METRICS * boundaries, *(name for row in self.ratios.values() for name in row)]
+        rule, pooled, self._names, *_ = classes
+        self._pooled, self._groups = pooled, groups
+        shares = {ratio.name: ratio.resolve(classes.known) for ratio in request.ratios if pooled}
+        self.ratios = {ratio.name: [f"{ratio.name}_{part}" for part in RATIO_COLUMNS] for ratio in request.ratios}
+        ratios = [name for row in self.ratios.values() for name in row]
+        self._more = ["scored", *BOUNDARY_METRICS * request.boundaries, *ratios]
         self._rows = [self._row(image, rule, shares) for image in images]
         failed = sum(bool(image.error) for image in images)
         self.summary: Row = {
@@ -54,6 +67,10 @@ class Report:
             "images": len(images) - failed,
             "failed": failed,
         }
+        counts = list(map(ObjectCounts.pooled, zip(*(image.objects for image in images if image.objects), strict=True)))
+        self.objects = {name: each.scores() for name, each in zip(groups, counts, strict=False)}
+        self.summary |= (totals := self._object_cells(counts))
+        self._more += totals or OBJECT_METRICS * bool(request.objects)
         self.classes: list[Row] = [
             {**scores._asdict(), "class": class_name(scores.value), "name": self._name(scores.value)}
             for scores in (pooled.per_class() if pooled else ())
@@ -106,7 +123,14 @@ class Report:
             pairs = [(ratio.of(true), ratio.of(predicted)) for true, predicted in areas]
             cells = mean(true for true, _ in pairs), mean(predicted for _, predicted in pairs)
             row |= zip(self.ratios[name], (*cells, mean(_error(*pair) for pair in pairs)), strict=True)
-        return row
+        return row | self._object_cells(image.objects)
+
+    def _object_cells(self, counts: Sequence[ObjectCounts]) -> Row:
+        """Count all groups together and, if there are several, each alone."""
+        cells = ObjectCounts.pooled(counts).scores() if counts else {}
+        for group, each in zip(self._groups, counts, strict=True) if len(counts) > 1 else ():
+            cells |= {text_cell(f"{group}_{metric}"): value for metric, value in each.scores().items()}
+        return cells
 
     def _confusion_rows(self) -> Iterator[tuple[Any, ...]]:
         yield "true", "predicted", "pixels", *("true_name", "predicted_name") * bool(self._names)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...config import load_config
 from ...errors import InputError, naming
+from ...measuring.object_scores import ObjectCounts, ObjectScorer
 from ...reading.block import Block
 from ...reading.image import read_image
 from ...reading.options import ReadOptions
@@ -36,14 +37,8 @@ class ScoreTask:
     config: str | None  # see `Work`
 
     def __call__(self, item: LabelFile) -> Scored:
-        if item.problem:
-            raise InputError(item.problem)
-        raster = open_labels(item.source.path, self.reading.max_megapixels)
-        labels = whole_map(raster, self.reading.max_megapixels)
-        if labels.values[-1] == WHITE and not raster.georeference:  # a prediction may have been resized smoothly
-            labels = hardened(labels)
-        truths = item.source.truths(raster.grid, self.reading)
-        scores, notes = Scores({}, [], []), [*raster.notes, *(note for truth in truths for note in truth.notes)]
+        labels, truths = _read(item, self.reading)
+        scores, notes = Scores({}, [], []), [note for each in (labels, *truths) for note in each.notes]
         if truths:
             within = labels.ids > 0 if not labels.complete and self._excuses_unlabeled else None
             scores = Scorer(truths, self.match, within=within, boundaries=self.boundaries).score(labels)
@@ -63,6 +58,28 @@ class ScoreTask:
             image = read_image(path, self.reading.max_megapixels)
             notes += (f"its image {note}" for note in image.notes)
             return _turi_of(labels, image)
+
+
+@dataclass(frozen=True)
+class ObjectTask:
+    """Runs after all `ScoreTask`s, since only all images together may show which classes a model's labels are."""
+
+    scorer: ObjectScorer
+    reading: ReadOptions
+
+    def __call__(self, item: LabelFile) -> list[ObjectCounts]:
+        return self.scorer.count(*_read(item, self.reading))
+
+
+def _read(item: LabelFile, reading: ReadOptions) -> tuple[LabelMap, list[LabelMap]]:
+    if item.problem:
+        raise InputError(item.problem)
+    raster = open_labels(item.source.path, reading.max_megapixels)
+    labels, grid = whole_map(raster, reading.max_megapixels)._replace(notes=raster.notes), raster.grid
+    del raster  # which may hold all its pixels
+    if labels.values[-1] == WHITE and not grid.georeference:  # a prediction may have been resized smoothly
+        labels = hardened(labels)
+    return labels, item.source.truths(grid, reading)
 
 
 def _turi_of(labels: LabelMap, image: Raster) -> float | None:
