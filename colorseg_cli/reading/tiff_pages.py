@@ -4,11 +4,11 @@ import math
 import re
 from collections.abc import Sequence
 from itertools import compress
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import imagecodecs
 import numpy as np
-from tifffile import TIFF, TiffFile, TiffPage, TiffPageSeries
+from tifffile import PHOTOMETRIC, TIFF, TiffFile, TiffPage, TiffPageSeries
 
 from ..errors import InputError
 from ..support.arrays import Array
@@ -16,7 +16,7 @@ from .codestreams import jpeg2000_is_lossy, jpeg_xl_is_lossy, lerc_is_lossy, web
 from .tiff_header import CUT_SHORT
 
 JPEG_COMPRESSIONS = (6, 7, 33007, 34892)  # tifffile returns these as RGB
-LERC = 34887
+LERC, DEFLATE = 34887, (8, 32946)
 LOSSY_TESTS = {
     **dict.fromkeys((33003, 33004, 33005, 34712), jpeg2000_is_lossy),
     **dict.fromkeys((34927, 50001), webp_is_lossy),
@@ -170,3 +170,15 @@ class PageRows:
         target = plane[max(top - rows.start, 0) : top + height - rows.start, left : left + width]
         skip = max(rows.start - top, 0)
         target[:] = 0 if pixels is None else pixels[0, skip : skip + len(target), : target.shape[1]]
+
+
+def deflated_rows(path: str, shape: tuple[int, int, int], dtype: np.dtype[Any]) -> PageRows | None:
+    """Open the first page if it is plain samples of this shape and type under Deflate, as most scenes are."""
+    with TiffFile(path) as tiff:
+        page = tiff.pages.first
+        plain = page.photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB) and page.fillorder == 1
+        expected = (page.shaped, page.dtype, page.bitspersample) == ((1, 1, *shape), dtype, 8 * dtype.itemsize)
+        if not (page.compression in DEFLATE and plain and expected and all(page.databytecounts)):
+            return None
+        (plane := Plane.of(page)).check_whole()
+        return PageRows(path, plane)

@@ -22,6 +22,7 @@ from ..ground import transformed
 from ..raster import FIRST_FRAME, check_stored
 from ..sidecars import MASK
 from ..stored import Band, ReadMode, Stored
+from ..tiff_pages import PageRows, deflated_rows
 from .formats import SCENE_DRIVERS, SEQUENTIAL
 from .opening import Vetting, opened
 
@@ -95,8 +96,11 @@ class _File:
     masked: tuple[int, ...]  # the bands, as GDAL counts them, with a mask that says more than their nodata value
     shared_mask: bool
     warp: tuple[Georeference, Grid] | None = None  # from where, and onto what
+    direct: PageRows | None = None  # reads the same samples in half of GDAL's time
 
     def read(self, rows: slice, bands: Sequence[int]) -> Decoded:
+        if self.direct and self.warp is None:
+            return Decoded(self.direct.read(rows)).part(slice(None), bands)
         numbers = [band + 1 for band in bands]
         with opened(self.name, self.driver) as dataset:
             if self.warp is None:
@@ -173,13 +177,15 @@ def read_scene(path: str, driver: str, how: ReadMode) -> Stored | None:
 
 
 def _file_of(dataset: DatasetReader, name: str, vetting: Vetting) -> _File:
-    for dtype in set(dataset.dtypes):
-        depth_of(np.dtype("complex64" if dtype.startswith("complex") else dtype))
+    for kind in set(dataset.dtypes):
+        depth_of(np.dtype("complex64" if kind.startswith("complex") else kind))
     flags = dict(zip(dataset.indexes, map(set, dataset.mask_flag_enums), strict=True))
     implied = ({MaskFlags.all_valid}, {MaskFlags.nodata}, {MaskFlags.per_dataset, MaskFlags.alpha})
     masked = tuple(number for number in flags if flags[number] not in implied)
     shared = all(MaskFlags.per_dataset in flags[number] for number in masked)
-    return _File(name, dataset.driver, vetting, np.result_type(*dataset.dtypes), masked, shared)
+    dtype, is_plain = np.result_type(*dataset.dtypes), dataset.driver == "GTiff" and not masked
+    direct = deflated_rows(name, (*dataset.shape, dataset.count), dtype) if is_plain else None
+    return _File(name, dataset.driver, vetting, dtype, masked, shared, direct=direct)
 
 
 def _band(dtype: str, nodata: float | None, scale: float, offset: float) -> Band:
