@@ -52,7 +52,7 @@ def overlap(result: LabelMap, truth: LabelMap) -> Overlap:
 def _count_densely(rows: Array, columns: Array, shape: tuple[int, int]) -> tuple[Counts, Counts]:
     """Return the flat index of each cell that has pixels, ascending, and how many it has."""
     table = np.zeros(shape, np.int64)
-    _count(rows, columns, table)
+    count_pairs(rows, columns, table)
     keys = np.flatnonzero(table)
     return keys, table.take(keys)
 
@@ -74,8 +74,8 @@ def _summed(keys: Counts, pixels: Counts) -> tuple[Counts, Counts]:
 
 
 @kernel
-def _count(rows: Array, columns: Array, table: Counts) -> None:
-    """Walk four parts of the image at once, since neighbors would each wait for the same counter."""
+def count_pairs(rows: Array, columns: Array, table: Counts) -> None:
+    """Add each pixel to its cell. Four parts go at once, since neighbors would each wait for the same counter."""
     part = len(rows) // 4
     for i in range(part):
         for at in (i, i + part, i + 2 * part, i + 3 * part):
