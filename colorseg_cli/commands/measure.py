@@ -68,7 +68,7 @@ def measure(
 
     console = running.console()
     drawn = None if zones is None else parse_zones(zones)
-    if zones is not None and drawn is None and not os.path.exists(zones):
+    if zones is not None and drawn is None and not os.path.exists(Location.parse(zones).path):
         raise UsageError(f"--zones takes grid:ROWSxCOLUMNS, objects:CLASSES, or a file or folder; {zones!r} is none")
     question = Question(
         ratios=ratios,
@@ -85,7 +85,7 @@ def measure(
         label_suffix=label_suffix,
         output=output,
         question=question,
-        zones=Location(zones, zone_suffix) if zones and drawn is None else None,
+        zones=Location.parse(zones, zone_suffix) if zones and drawn is None else None,
         images=images,
         reading=ReadOptions(max_megapixels=max_megapixels, class_field=zone_field),
         force=force,

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from itertools import chain, repeat
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from ..errors import InputError, UsageError
 from ..reading.annotations.formats import (
@@ -28,6 +29,7 @@ JPEG_EXTENSIONS = (".jpg", ".jpeg")
 NOTES = (".txt", ".csv", ".zip")  # these are taken for annotations only if there are no others
 EXTENSIONS = LABEL_EXTENSIONS | {*ANNOTATION_EXTENSIONS, *UNREAD_FORMATS}
 MAX_COLLECTIONS = 8  # a folder with more annotation files has one for each image
+UPLOAD_PREFIX = re.compile(r"(?<![^/])([0-9a-f]{8})(-|__)(?=[^/]+$)")  # Label Studio's, unless all are dates
 
 
 class Rule(NamedTuple):
@@ -201,19 +203,29 @@ def _with_folder(inputs: Sequence[Input], folder: str, suffix: str, role: str) -
 def _with_listed(inputs: Sequence[Input], collections: dict[str, list[Layer]], role: str) -> Pairing:
     """Pair by the names that COCO files list, as if each were a file."""
     listed = [
-        (Input(layer.image, path), Paired((path,), shared=True, entry=index))
+        (Input(layer.image, path), Paired((path,), shared=True, entry=index), bool(layer.features))
         for path, layers in collections.items()
         for index, layer in enumerate(layers)
     ]
-    entries = dict(listed)
-    matches, paired, claimed = _matches(inputs, [entry for entry, _ in listed], "", role), [], set[Input]()
+    matches = _matches(inputs, [entry for entry, *_ in listed], "", role)
+    prefixes = [UPLOAD_PREFIX.search(entry.name) for entry, *_ in listed]
+    if not any(match.files for match in matches) and not all(each[1].isdigit() for each in prefixes if each):
+        listed = [
+            (Input(unquote(UPLOAD_PREFIX.sub("", at.name)), at.path), files, drawn) for at, files, drawn in listed
+        ]
+        matches = _matches(inputs, [entry for entry, *_ in listed], "", role)
+
+    entries, drawn_on = {entry: files for entry, files, _ in listed}, {entry for entry, _, drawn in listed if drawn}
+    paired, claimed = [], set[Input]()
     for file, (found, problem, several) in zip(inputs, matches, strict=True):
         found = [] if several else [each for each in found if _same_name(each.name, file.name)] or found
         claimed.update(found)
+        if len({each.name for each in found}) == 1:  # each of several exports may list all images
+            found = [each for each in found if each in drawn_on] or found[:1]
         if len(found) > 1:
             problem = _ambiguity(found, role)
         paired.append(Paired(problem=problem) if problem or not found else entries[found[0]])
-    return Pairing(paired, [entry for entry in entries if entry not in claimed])
+    return Pairing(paired, [entry for entry in entries if entry in drawn_on and entry not in claimed])
 
 
 def _by_name(inputs: Sequence[Input], files: Sequence[Input], suffix: str, role: str) -> Pairing:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from drawn import coco, geojson, labelme, write_json
+from drawn import coco, flat, geojson, labelme, write_json
 
 from colorseg_cli.errors import UsageError
 from colorseg_cli.inputs.discovery import find_inputs
@@ -54,7 +54,10 @@ def test_formats_that_are_not_read_are_named(run):
 
 
 def test_coco_files_pair_by_the_names_that_they_list(run):
-    coco("t/train.json", {"export/x/a.jpg": [], "export/y/a.jpg": [], "unused.jpg": []})
+    coco(
+        "t/train.json",
+        {"export/x/a.jpg": [], "export/y/a.jpg": [], "unused.jpg": [("leaf", flat(0, 0, 5, 5))], "blank.jpg": []},
+    )
     coco("t/val.json", {"b.jpg": []})
     assert paired("in", "in/b.png", "in/c.png", "in/x/a.png", "in/y/a.png")[:2] == [
         "t/val.json",

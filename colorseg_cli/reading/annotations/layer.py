@@ -1,6 +1,6 @@
 """What all annotation formats are parsed into."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -32,6 +32,7 @@ class Stroke(NamedTuple):
 class Feature(NamedTuple):
     properties: Mapping[str, Any]
     shapes: Sequence[Figure | RunLengths | Stroke]
+    id: Any = None  # which GeoJSON and GeoPackages keep apart from the properties
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +42,16 @@ class Layer:
     features: Sequence[Feature]
     class_field: str | None = None  # the property that holds the class, if the format fixes one
     exhaustive: bool = False  # whether all that is not drawn is background
+    stacked: bool = False  # whether the format says that later features cover earlier ones
     in_pixels: bool = False  # whether the coordinates are known to be pixels
     crs: str | None = None  # as AUTHORITY:CODE or WKT, if the file declares one
     shape: tuple[int, int] | None = None  # of the image that it was drawn on, if the file says
     image: str = ""  # the name of that image
     listed: bool = False  # whether its file lists images, so that only this name says which one it is
+    id_field: str = "id"  # what the features' ids are called
+    from_qupath: bool = False
+    notes: tuple[str, ...] = ()  # what the user should hear about how the file was read
+    turned: "Callable[[], Layer] | None" = None  # the layer for an image whose `shape` was taken before its EXIF turn
 
     @cached_property
     def fields(self) -> list[str]:

@@ -2,7 +2,9 @@
 
 import io
 import os
+import re
 import struct
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,9 +16,12 @@ from .layer import AREA, LINE, POINTS, Feature, Figure, Layer
 # GDAL chooses a driver by a file's content, and some drivers would follow links to other files or hosts.
 SHAPEFILE, GEOPACKAGE = b"\0\0\x27\x0a", b"SQLite format 3\0"
 POINT, LINE_STRING, POLYGON, COLLECTIONS = 1, 2, 3, range(4, 8)  # geometry types in well-known binary
+UNDEFINED = re.compile(
+    r'\w+\["Undefined (Cartesian |geographic )?SRS', re.IGNORECASE
+)  # a GeoPackage's ways to have no CRS
 
 
-def read_vector(path: str) -> Layer:
+def read_vector(path: str, chosen: str = "") -> Layer:
     try:
         import pyogrio
     except ImportError:
@@ -25,18 +30,27 @@ def read_vector(path: str) -> Layer:
         ) from None
     _check_whole(path)
     layers = [name for name, geometry in pyogrio.list_layers(path) if geometry]
-    if len(layers) != 1:
-        raise InputError(
-            f"it has {len(layers)} layers of shapes ({', '.join(layers)}); export one to a file of its own"
+    if not layers:
+        raise InputError("it has no layer of shapes; export a raster in it as a GeoTIFF")
+    if chosen not in layers and (chosen or len(layers) > 1):
+        problem = f"it has no layer {chosen}" if chosen else f"it has {len(layers)} layers"
+        raise InputError(f"{problem}; choose one of {', '.join(layers)}, as in {os.path.basename(path)}:{layers[0]}")
+    name = chosen or layers[0]
+    with warnings.catch_warnings(action="ignore"):  # of measures, which are dropped with the heights
+        about, ids, geometries, columns = pyogrio.raw.read(
+            path, layer=name, force_2d=True, datetime_as_string=True, return_fids=True
         )
-    about, _, geometries, columns = pyogrio.raw.read(path, layer=layers[0], force_2d=True, datetime_as_string=True)
+        id_field = pyogrio.read_info(path, layer=name)["fid_column"] or "fid"
     fields = {name: column.tolist() for name, column in zip(about["fields"], columns, strict=True)}
     features = [
-        Feature({name: column[index] for name, column in fields.items()}, list(_figures(io.BytesIO(geometry))))
-        for index, geometry in enumerate(geometries)
-        if geometry is not None
+        Feature(
+            {name: column[index] for name, column in fields.items()},
+            list(_figures(io.BytesIO(geometry))) if geometry else [],
+            number,
+        )
+        for index, (number, geometry) in enumerate(zip(ids.tolist(), geometries, strict=True))
     ]
-    return Layer(features, crs=about["crs"])
+    return Layer(features, crs=None if UNDEFINED.match(about["crs"] or "") else about["crs"], id_field=id_field)
 
 
 def _check_whole(path: str) -> None:

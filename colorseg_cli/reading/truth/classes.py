@@ -18,12 +18,13 @@ from .values import class_values, is_value
 # Find each feature's class among its properties, and number the classes.
 
 BACKGROUND, IGNORED = "background", "__ignore__"
+REGION = "Region*"
 UNCLASSIFIED = "object"  # the class of all features in a file that has no classes
 SYNONYMS = {"background": BACKGROUND, "_background_": BACKGROUND, "__background__": BACKGROUND, "ignore*": IGNORED}
 # Without case and underscores. Text is preferred, so these serve as well for the names as for the codes.
 CLASS_FIELDS = ("class", "classname", "classification", "label", "category", "landcover", "cover", "landuse")
 CODE_FIELDS = ("classid", "classvalue", "classcode", "code", "value", "dn", "gridcode")
-NAME_FIELDS = ("name", "zone", "id", "fid")
+NAME_FIELDS = ("object", "name", "zone", "id", "fid")
 
 
 def classes_in(layer: Layer, field: str | None) -> list[str | None]:
@@ -37,14 +38,27 @@ def classes_in(layer: Layer, field: str | None) -> list[str | None]:
     return layer.derived["classes", field]
 
 
+def true_classes_in(layer: Layer, field: str | None) -> list[str | None]:
+    """QuPath ignores classes that end in an asterisk. Its regions only frame other shapes, and so are left out."""
+    classes = classes_in(layer, field)
+    if not layer.from_qupath:
+        return classes
+    return [None if name == REGION else IGNORED if name and name.endswith("*") else name for name in classes]
+
+
 def names_in(layer: Layer, field: str | None) -> list[str]:
-    """Name each feature: by `field`, or by a property that tells all apart, or else by its number from 1."""
+    """Name each feature: by `field`, or by a property or id that tells all apart, or else by its number from 1."""
     if field:
         names = _column(layer, field)
     else:
         fields = {_plain(name): name for name in layer.fields}
         likely = [fields[name] for name in NAME_FIELDS if name in fields]
-        likely += [name for plain, name in fields.items() if plain.endswith(NAME_FIELDS) or _is_text(layer, name)]
+        likely += [name for plain, name in fields.items() if plain.endswith(NAME_FIELDS[1:]) or _is_text(layer, name)]
+        ids = [feature.id for feature in layer.features]
+        if (
+            any(ids) and not layer.from_qupath and list(map(str, ids)) != list(map(str, range(len(ids))))
+        ):  # those say nothing
+            likely.append(layer.id_field)
         columns = (_column(layer, name) for name in likely)
         names = next((each for each in columns if len(set(each) - {None}) == len(each)), [None] * len(layer.features))
     return [name or (f"feature {number}" if field else str(number)) for number, name in enumerate(names, 1)]
@@ -91,6 +105,10 @@ def _alike(layer: Layer, first: str, second: str) -> bool:
 def _column(layer: Layer, field: str) -> list[str | None]:
     fields = layer.fields
     found = field if field in fields else next((name for name in fields if name.lower() == field.lower()), None)
+    if found is None and field.lower() == layer.id_field.lower():
+        ids = [_text(feature.id) for feature in layer.features]
+        if any(ids):
+            return ids
     if found is None and layer.features:
         raise InputError(f"it has no field {field!r}; its fields are {', '.join(fields) or 'none'}")
     return [_text(feature.properties.get(found or field)) for feature in layer.features]
@@ -120,18 +138,18 @@ log = logging.getLogger(__name__)
 
 def with_class_names(truths: Iterable[Paired], options: ReadOptions) -> ReadOptions:
     """Return `options` with the classes filled in. A file that cannot be read is left to fail with its image."""
-    files = {path: each.shared for each in truths for path in each.paths if is_annotation(path)}
+    files = {(path, each.layer): each.shared for each in truths for path in each.paths if is_annotation(path)}
     found = set[str]()
-    for path, shared in files.items():
+    for (path, name), shared in files.items():
         try:
-            for layer in read_layers(path, shared=shared):
-                found.update(filter(None, classes_in(layer, options.class_field)))
+            for layer in read_layers(path, name, shared=shared):
+                found.update(filter(None, true_classes_in(layer, options.class_field)))
         except InputError as error:
             if shared:
                 raise UsageError(f"truth {path}: {error}") from None
 
     known = found | {BACKGROUND, IGNORED} if files else found
-    if unknown := [name for name in options.ignore if isinstance(name, str) and name not in known]:
+    if unknown := [name for name in options.ignore if isinstance(name, str) and name not in known and name[-1] != "*"]:
         choices = f"the truth's classes ({', '.join(sorted(found))}), " if found else ""
         raise UsageError(f"--ignore takes {choices}whole numbers or colors like #ff0000, not {', '.join(unknown)}")
     kept = {name for name in found if not is_chosen(name, options.ignore)} - {IGNORED}

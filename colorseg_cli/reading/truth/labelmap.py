@@ -16,6 +16,14 @@ DIRECT_RANGE = 256  # values below this serve as indices; larger ones are number
 TABLE_RANGE = 1 << 22
 
 
+class Points(NamedTuple):
+    """Each point of a layer that has a class, in the file's order, also those that share a pixel."""
+
+    rows: Counts  # -1 for a point off the image
+    columns: Counts
+    ids: Counts  # as in `LabelMap`
+
+
 class LabelMap(NamedTuple):
     """Pixel i has the value `values[ids[i] - 1]`, or no data if its id is 0. Not every id has to occur."""
 
@@ -26,6 +34,7 @@ class LabelMap(NamedTuple):
     palette: Array | None = None  # (values, 3): by value, if the file has one
     see_through: bool = False  # whether transparent pixels were taken as unlabeled, though they may be background
     notes: tuple[str, ...] = ()  # what the user should hear about how the file was read
+    points: Points | None = None  # if the truth has any
 
     @staticmethod
     def from_array(array: Array, valid: Bools | None = None) -> "LabelMap":

@@ -1,17 +1,19 @@
-"""Annotation files as truth, as masks and as zones."""
+"""Annotation files as truth and as masks."""
 
 import numpy as np
 
 from ...errors import InputError, some_of
+from ...support.arrays import Counts
 from ..annotations.drawing import Drawing
 from ..annotations.formats import read_layers
-from ..annotations.layer import Layer
+from ..annotations.layer import POINTS, Layer
+from ..annotations.outlines import KINDS, in_pixels, outlines_of
 from ..block import Block
 from ..grid import Elsewhere, Grid
 from ..options import ReadOptions
 from ..raster import Raster, check_size
-from .classes import BACKGROUND, IGNORED, classes_in, is_chosen, numbered
-from .labelmap import LabelMap
+from .classes import BACKGROUND, IGNORED, REGION, classes_in, is_chosen, numbered, true_classes_in
+from .labelmap import LabelMap, Points
 from .paired import Paired
 from .values import CLEAR_BITS, NOT, MaskValues, class_values
 
@@ -19,19 +21,27 @@ LEFT_OUT = -1  # see `Drawing`
 
 
 def layer_for(path: str, paired: Paired, grid: Grid) -> Layer:
-    layers = read_layers(path, shared=paired.shared)
+    layers = read_layers(path, paired.layer, shared=paired.shared)
     if not paired.shared and len(layers) != 1:
         raise InputError(f"it is named like one image, but lists {len(layers)}; give the file itself")
     layer = layers[paired.entry]
     if paired.by_place and (layer.in_pixels or grid.georeference is None):
         raise InputError("it is not named like the image; to use it for all images, give the file and not its folder")
-    return layer
+    if layer.shape is None or layer.shape == grid.shape:
+        return layer
+    (height, width), (rows, columns) = layer.shape, grid.shape
+    if layer.turned and (width, height) == grid.shape:
+        return layer.turned()
+    hint = "; if the tool ignored the photo's EXIF orientation, remove that" * ((width, height) == grid.shape)
+    raise InputError(f"it was drawn on an image of {width}x{height}, but this one is {columns}x{rows}{hint}")
 
 
 def drawn_truth(layer: Layer, grid: Grid, options: ReadOptions) -> LabelMap:
     """Classes that are numbers keep them as their values. The background is 0."""
+    if layer.listed and not layer.features and options.outside != "background":
+        raise Elsewhere("it lists the image without annotations; pass --outside background if all of it is background")
     check_size(*grid.shape[::-1], options.max_megapixels)
-    classes = classes_in(layer, options.class_field)
+    classes = true_classes_in(layer, options.class_field)
     ignored = {IGNORED, *(name for name in {BACKGROUND, *classes} if name and is_chosen(name, options.ignore))}
     kept = {name for name in classes if name and name not in ignored}
     names = options.classes or numbered(kept)
@@ -51,7 +61,21 @@ def drawn_truth(layer: Layer, grid: Grid, options: ReadOptions) -> LabelMap:
             "all shapes in the truth are of one class; pass --outside background if the rest is background, "
             "or --outside ignore if it is unlabeled"
         )
-    return LabelMap(canvas, values, blank > 0 and 0 not in paints, names)
+    notes, points = tuple(f"its truth {note}" for note in layer.notes), _points(layer, grid, np.array(paints))
+    return LabelMap(canvas, values, blank > 0 and 0 not in paints, names, notes=notes, points=points)
+
+
+def _points(layer: Layer, grid: Grid, ids: Counts) -> Points | None:
+    """`ids` has each feature's class. A point is a figure of its own."""
+    stored = outlines_of(layer)
+    figures = np.flatnonzero(stored.kinds == KINDS.index(POINTS))
+    if not len(figures := figures[ids[stored.features[figures]] > 0]):
+        return None
+    near, places = in_pixels(layer, grid), np.full((len(stored.kinds), 2), -1)
+    firsts = np.floor(near.points[near.lengths.cumsum() - near.lengths, ::-1])
+    inside = ((firsts >= 0) & (firsts < grid.shape)).all(axis=1)
+    places[near.figures[inside]] = firsts[inside]
+    return Points(places[figures, 0], places[figures, 1], ids[stored.features[figures]])
 
 
 def drawn_mask(path: str, paired: Paired, grid: Grid, chosen: MaskValues, options: ReadOptions) -> Raster:
@@ -65,9 +89,11 @@ def drawn_mask(path: str, paired: Paired, grid: Grid, chosen: MaskValues, option
         if paired.shared and not layer.exhaustive:  # a file for one image may well lack a class
             _check_known(chosen.items, present)
         passes = {name: is_chosen(name, chosen.items) != excluding for name in (BACKGROUND, *present)}
+        if passes.get(REGION) and not excluding:  # what is drawn in a region is part of it
+            classes = [name if name and passes[name] else None for name in classes]
         paints, blank = [LEFT_OUT if name is None else passes[name] for name in classes], passes[BACKGROUND]
     elif layer.class_field:
-        paints = [name not in (BACKGROUND, IGNORED) for name in classes_in(layer, None)]
+        paints = [name not in (BACKGROUND, IGNORED) for name in true_classes_in(layer, None)]
     else:
         paints = [True] * len(layer.features)
     try:
@@ -76,7 +102,9 @@ def drawn_mask(path: str, paired: Paired, grid: Grid, chosen: MaskValues, option
         if chosen.form != NOT:
             raise
         drawing = Drawing(Layer([]), grid, np.empty(0))  # none of the clouds is over this image
-    return Raster(*grid.shape, 1, "uint8", lambda rows: Block(drawing.rows(rows, int(blank))[..., None], None))
+    return Raster(
+        *grid.shape, 1, "uint8", lambda rows: Block(drawing.rows(rows, int(blank))[..., None], None), notes=layer.notes
+    )
 
 
 def _check_known(items: tuple[int | str, ...], classes: set[str]) -> None:

@@ -22,10 +22,11 @@ from rasterio.warp import transform
 
 import colorseg_cli as colorseg
 from colorseg_cli.errors import ColorsegError
-from colorseg_cli.reading.annotations import formats, outlines
-from colorseg_cli.reading.annotations.drawing import Drawing, _count_showing, _paint, run_spans
-from colorseg_cli.reading.annotations.formats import parse_geojson
+from colorseg_cli.reading.annotations import formats
+from colorseg_cli.reading.annotations.documents import parse_geojson
+from colorseg_cli.reading.annotations.drawing import Drawing, _count_showing, _paint
 from colorseg_cli.reading.annotations.layer import RunLengths
+from colorseg_cli.reading.annotations.spans import run_spans
 from colorseg_cli.reading.grid import Grid
 
 IMAGE, PARTS = scene()
@@ -137,9 +138,7 @@ def test_every_shape_of_labelme():
 
 
 @given(seeds)
-def test_polygons_cover_what_gdal_says_in_any_block_of_rows(monkeypatch, random):
-    monkeypatch.setattr(outlines, "POINTS_AT_ONCE", 5)
-
+def test_polygons_cover_what_gdal_says_in_any_block_of_rows(random):
     def polygon():
         return [
             (points := random.uniform(-20, 110, (random.integers(3, 9), 2)).tolist()) + points[:1] for _ in range(2)
@@ -290,7 +289,7 @@ def test_names_have_one_value_in_all_files(run):
 
 def test_one_file_for_all_is_parsed_once(run, photos, monkeypatch):
     parsed, parse = [], formats._parse
-    monkeypatch.setattr(formats, "_parse", lambda path: parsed.append(path) or parse(path))
+    monkeypatch.setattr(formats, "_parse", lambda *given: parsed.append(given) or parse(*given))
     coco("roi/all.json", {f"export/{name}.png": [("leaf", flat(0, 0, 10, 1 + n))] for n, name in enumerate("abc")})
     run("segment", "in", "--masks", "roi", "-k", 1, "-o", "out")
     assert (column("out/clusters.csv", "pixels", int), len(parsed)) == ([10, 20, 30], 1)
