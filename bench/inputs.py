@@ -78,6 +78,19 @@ def split_bands(folder):
     (folder / "scene.tif").unlink()
 
 
+def split_tiles(folder, side=2000, overlap=200):
+    """Replace a scene by tiles that overlap."""
+    with rasterio.open(folder / "scene.tif") as scene:
+        for top, left in itertools.product(range(0, scene.height, side), range(0, scene.width, side)):
+            window = (top, min(top + side + overlap, scene.height)), (left, min(left + side + overlap, scene.width))
+            pixels = scene.read(window=window)
+            place = {"height": pixels.shape[1], "width": pixels.shape[2], "transform": scene.window_transform(window)}
+            profile = {**scene.profile, **place, "predictor": 2, "zlevel": 1}
+            with rasterio.open(folder / f"{top}-{left}.tif", "w", **profile) as target:
+                target.write(pixels)
+    (folder / "scene.tif").unlink()
+
+
 def from_photos(kind, photo, target):
     if kind == "jpeg":
         shutil.copyfile(photo, f"{target}.jpg")
@@ -155,10 +168,12 @@ def main(work, name):
         from_data_set(folder, size, *DATA_SETS[kind])
     elif kind in DRAWN:
         DRAWN[kind](folder, size)
-    elif kind in ("rgb", "bands", "stack"):
-        write_raster(folder / "scene.tif", photos, size, 3 if kind == "rgb" else 6)
+    elif kind in ("rgb", "bands", "stack", "tiles"):
+        write_raster(folder / "scene.tif", photos, size, 3 if kind in ("rgb", "tiles") else 6)
         if kind == "stack":
             split_bands(folder)
+        elif kind == "tiles":
+            split_tiles(folder)
     else:
         for index, photo in zip(range(size), photos, strict=False):
             from_photos(kind, photo, folder / (photo.stem if index < 300 else f"{photo.stem}_{index}"))

@@ -110,6 +110,24 @@ def raster(paths, output, clusters, classify=True):
             target.write(labels.reshape(block.shape[1:]).astype("u1"), 1, window=window)
 
 
+def mosaic(paths, output, clusters):
+    """Merge tiles in memory, and label that."""
+    import rasterio
+    from rasterio.merge import merge
+
+    sources = [rasterio.open(path, num_threads="all_cpus") for path in paths]
+    bands, place = merge(sources)
+    step = bands.shape[1] // 256
+    index = faiss_model(bands[:, ::step, ::step].reshape(3, -1).T.astype("f", "C"), clusters).index
+    layout = {"count": 1, "predictor": 1, "zlevel": 1, "num_threads": "all_cpus", "transform": place}
+    profile = {**sources[0].profile, **layout, "height": bands.shape[1], "width": bands.shape[2]}
+    with rasterio.open(output / "mosaic.tif", "w", **profile) as target:
+        for top in range(0, target.height, 256):
+            block = bands[:, top : top + 256]
+            labels = index.search(block.reshape(3, -1).T.astype("f", "C"), 1)[1].reshape(block.shape[1:])
+            target.write(labels.astype("u1"), 1, window=((top, top + len(labels)), (0, target.width)))
+
+
 def sample(path, *_):
     import cv2
 
@@ -162,6 +180,7 @@ PEERS = {
     "faiss on arrays": in_memory,
     "faiss fit": sample,
     "faiss + rasterio": raster,
+    "faiss + rasterio.merge": mosaic,
     "OpenCV": functools.partial(cluster, by_opencv),
     "scikit-learn": functools.partial(cluster, by_scikit_learn),
     "scikit-fuzzy": functools.partial(cluster, by_scikit_fuzzy),

@@ -34,6 +34,11 @@ def segment(title, inputs, options=PLAIN, name="faiss", *, clusters=4, share=1):
     return Race(title, colorseg(f"segment {{{inputs}}} {options}"), name, theirs, floor, share)
 
 
+def mosaic(side):
+    race = segment(f"`--mosaic` of {side:,}²", f"tiles-{side}", f"--mosaic {PLAIN}", "faiss + rasterio.merge")
+    return race._replace(floor="")
+
+
 def landcover(side):
     race = segment(f"Raster, {side:,}² × 6 bands, `landcover`", f"bands-{side}", f"-c landcover {PLAIN}")
     return race._replace(peer="scikit-learn mixture", theirs=f"peer_mixture.py bands-{side} result")
@@ -120,6 +125,7 @@ RACES = [
         segment(f"Six band files of {side:,}²", f"stack-{side}", f"{STACK} {PLAIN}", "faiss + rasterio")
         for side in (4000, 12000)
     ),
+    *(mosaic(side) for side in (6000, 20000)),
     segment("200 small JPEGs, `regions`", "jpeg-200", "-c regions --no-preview", "Felzenszwalb"),
     segment("40 of 12 megapixels, `regions`", "large-40", "-c regions --no-preview"),
     Race("A 1 × 300,000 strip with gaps, `regions`", colorseg("segment {strip-300000} -c regions")),
