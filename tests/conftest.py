@@ -1,6 +1,8 @@
+import functools
 import hashlib
 import os
 import zlib
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -76,3 +78,24 @@ def real_backbone():
         return weights.find_weights()
     except UsageError:
         pytest.skip("needs DINOv2's weights; run make weights")
+
+
+@pytest.fixture(scope="session")
+def browsers(tmp_path_factory):
+    """Start each browser once, when a test first asks for it."""
+    from browser import browsing
+
+    with ExitStack() as stack:
+        yield functools.cache(lambda name: stack.enter_context(browsing(name, tmp_path_factory.mktemp(name))))
+
+
+@pytest.fixture
+def chromium(browsers):
+    with browsers("chromium").without_problems() as page:
+        yield page
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def browser(browsers, request):
+    with browsers(request.param).without_problems() as page:
+        yield page

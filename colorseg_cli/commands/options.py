@@ -110,3 +110,8 @@ def force(command: Command) -> Command:
 
 def quiet(command: Command) -> Command:
     return click.option("-q", "--quiet", is_flag=True, help="Print only warnings and errors.")(command)
+
+
+full_size = click.option(
+    "--full-size", is_flag=True, help="Keep every pixel in the page's pictures, however much disk space that takes."
+)

@@ -18,6 +18,7 @@ FOLDER = click.Path(exists=True, file_okay=False)
 @click.option("--scores", type=FOLDER, metavar="DIR", help="Where 'colorseg evaluate' wrote.  [default: OUT]")
 @groups.truth
 @options.class_field
+@options.full_size
 @options.force
 @groups.running
 def review(
@@ -28,6 +29,7 @@ def review(
     scores: str | None,
     truth: groups.Truth,
     class_field: str | None,
+    full_size: bool,
     force: bool,
     running: groups.Running,
 ) -> None:
@@ -45,6 +47,6 @@ def review(
 
     console = running.console()
     reading = truth.added_to(ReadOptions(class_field=class_field))
-    request = Request(folder, ratios, measures, scores, truth.files(), reading, force)
+    request = Request(folder, ratios, measures, scores, truth.files(), reading, force, full_size)
     totals = review_folder(request, console.executor())
     console.finish(totals, f"open {os.path.join(folder, PAGE)}")

@@ -7,7 +7,6 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from browser import browsing
 from helpers import PALETTE, column, rows, save
 from scipy import stats
 
@@ -192,16 +191,15 @@ def test_the_python_api_does_the_same(run, trial):
         assert dict(zip(keys, table["mean"], strict=True)) == pytest.approx(expected)
 
 
-def test_the_page_draws_every_sample_and_saves_its_plots(run, trial, tmp_path):
+def test_the_page_draws_every_sample_and_saves_its_plots(run, trial, chromium):
     summarize(run, SHEET.replace("zinc", "=<b>zinc"))
     assert "'=<b>zinc" in column("out/groups.csv", "treatment")
-    with browsing(tmp_path / "profile") as page:
-        page.open("out/groups.html")
-        page.value("HTMLAnchorElement.prototype.click = function () { window.saved = [this.download, this.href] }")
-        page.click("figure button")
-        page.until("window.saved")
-        name, address = page.value("saved")
-        assert page.value("document.querySelectorAll('b').length") == 0
+    chromium.open("out/groups.html")
+    chromium.value("HTMLAnchorElement.prototype.click = function () { window.saved = [this.download, this.href] }")
+    chromium.click("figure button")
+    chromium.until("window.saved")
+    name, address = chromium.value("saved")
+    assert chromium.value("document.querySelectorAll('b').length") == 0
     svg = ElementTree.fromstring(unquote(address.partition(",")[2]))
     points = {each[0].text: float(each.get("cy")) for each in svg.findall(".//{*}circle")}
     heights = [points[f"{plant}_d{day}.png: {spots / 100:g}"] for (plant, day), spots in SPOTS.items()]

@@ -1,4 +1,4 @@
-"""The numbers that the page sorts and filters by: shares of classes, ratios and scores."""
+"""A folder's classes, and the numbers that the page sorts and filters by: their shares, ratios and scores."""
 
 import csv
 import logging
@@ -11,14 +11,15 @@ from typing import Any, NamedTuple
 from ...errors import UsageError, some_of
 from ...measuring.question import Names, Ratio, ratio_columns
 from ...scoring.metrics import DIRECTIONS
-from ...writing.class_colors import class_color
 from ...writing.tables import open_table, path_cell
 from .items import Result
+from .pictures import Drawn
 
 SHARES, RATIOS, SCORES, OTHERS = "Shares", "Ratios", "Scores", "Other"
 NOT_RATIOS = set(ratio_columns(()))
 NOT_SCORES = {"image", "match", "pixels", "status", "error", "turi"}
-IMAGE_COLUMNS = ("unexplained", "turi", "clusters")
+IMAGE_COLUMNS = ("doubt", "unexplained", "turi", "clusters")
+MOST_UNNAMED = 64  # labels to list that have no model behind them
 
 Pixels = Mapping[int, int]  # of each label in one image
 
@@ -31,8 +32,39 @@ class Column(NamedTuple):
     values: list[float | None]  # for each image
     percent: bool = False
     lowest_first: bool = False  # whether low values are the ones to look at
-    color: str = ""
     zones: Sequence[Sequence[tuple[str, float | None]]] = ()  # for each image, the zones that its value is the most of
+
+
+def names_in(result: Result) -> list[str]:
+    return [str(name) for name in result.record.clusters.get("class", ()) if name]
+
+
+def folder_classes(results: Sequence[Result], *, regions: bool) -> Names:
+    """List the classes of the model that the current results have or, without one, the labels that occur."""
+    with_labels = sorted((each for each in results if each.record.clusters), key=lambda each: bool(each.record.stale))
+    if with_labels and (names := names_in(with_labels[0])):
+        return dict(enumerate(names, 1))
+    most = 0 if regions else max((len(each.record.clusters["label"]) for each in with_labels), default=0)
+    return dict.fromkeys(range(1, min(most, MOST_UNNAMED) + 1), "")
+
+
+def has_other_classes(result: Result, names: Names) -> bool:
+    """Whether a result was left by another model than the folder's, so that its labels mean something else."""
+    return bool(result.record.clusters) and names_in(result) != [name for name in names.values() if name]
+
+
+def pixels_of(result: Result, drawn: Drawn, names: Names) -> Pixels:
+    if has_other_classes(result, names):
+        return {}
+    if result.item.corrected:
+        return dict(drawn.get("pixels") or ())
+    return dict(enumerate(map(int, result.record.clusters.get("pixels", ())), 1))
+
+
+def with_painted(names: Names, pixels: Sequence[Pixels]) -> Names:
+    """Add the labels that a person has painted besides a model's classes."""
+    painted = sorted({label for counts in pixels for label in counts} - names.keys()) if any(names.values()) else []
+    return {**names, **dict.fromkeys(painted[:MOST_UNNAMED], "")}
 
 
 def share_columns(names: Names, pixels: Sequence[Pixels]) -> list[Column]:
@@ -43,7 +75,6 @@ def share_columns(names: Names, pixels: Sequence[Pixels]) -> list[Column]:
             name or f"label {label}",
             [counts.get(label, 0) / total if total else None for counts, total in zip(pixels, totals, strict=True)],
             percent=True,
-            color=f"#{class_color(label).hex()}",
         )
         for label, name in names.items()
     ]

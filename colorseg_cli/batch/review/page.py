@@ -1,18 +1,31 @@
-"""review.html: all that is known of each result, as data for the scripts in `writing/pages/review`."""
+"""review.html: all that is known of each result, as data for `writing/pages/scripts/review.js`."""
 
 import os
 import statistics
-from base64 import b64encode
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
-from ...measuring.question import Names
-from ...writing.class_colors import class_color, class_palette
+from ...measuring.question import Names, Ratio
+from ...writing.pages.pyramid import Pyramid
 from ...writing.pages.render import render
-from .classes import has_other_classes, names_in
-from .columns import OTHERS, RATIOS, SCORES, SHARES, Column, number
+from .columns import (
+    OTHERS,
+    RATIOS,
+    SCORES,
+    SHARES,
+    Column,
+    Pixels,
+    has_other_classes,
+    image_columns,
+    names_in,
+    number,
+    pixels_of,
+    ratio_column,
+    share_columns,
+    with_painted,
+)
 from .items import Result
 from .pictures import Drawn
 
@@ -24,12 +37,21 @@ MOST_CAPTIONED = 2
 
 
 def review_page(
-    root: str, results: Sequence[Result], drawn: Sequence[Drawn], names: Names, columns: Sequence[Column]
+    root: str,
+    results: Sequence[Result],
+    drawn: Sequence[Drawn],
+    names: Names,
+    ratios: Sequence[Ratio],
+    from_tables: Sequence[Column],
 ) -> str:
+    pixels = [pixels_of(*each, names) for each in zip(results, drawn, strict=True)]
+    names, has_model = with_painted(names, pixels), any(names.values())
+    asked = [ratio_column(ratio, names, pixels) for ratio in ratios if any(pixels)]
+    columns = [*share_columns(names, pixels), *asked, *from_tables, *image_columns(results)]
     columns = [column for column in columns if any(value is not None for value in column.values)]
-    has_model = any(names.values())
     images = [_described(root, *each, names) for each in zip(results, drawn, strict=True)]
     for index, image in enumerate(images):
+        image.update(_sizes(results[index], pixels[index]))
         image["values"] = [_rounded(column.values[index]) for column in columns]
         image["zones"] = [
             (place, zone, _rounded(value))
@@ -40,26 +62,27 @@ def review_page(
     images.sort(key=lambda image: _doubt(image, columns, telling))
 
     flags = Counter(flag for image in images for flag in image["flags"])
-    sizes = [image["size"] for image in images if image["size"]]
-    highest = max([*names, *(each.get("highest", 0) for each in drawn)], default=0)
+    pyramids = [image["pyramid"] for image in images if image["pyramid"]]
     data = {
         "folder": PICTURES,
-        "palette": b64encode(class_palette(highest)).decode(),
-        "aspect": statistics.median([width / height for width, height in sizes] or [1]),
-        "classes": [
-            {"label": label, "name": name or f"label {label}", "color": f"#{class_color(label).hex()}"}
-            for label, name in names.items()
-        ],
+        "aspect": statistics.median([each["width"] / each["height"] for each in pyramids] or [1.5]),
+        "classes": {label: name or f"label {label}" for label, name in names.items()},
+        "hasTruth": any(result.item.truth for result in results),
         "columns": [
-            {key: value for key, value in column._asdict().items() if key not in ("values", "zones")}
+            {"group": column.group, "name": column.name, "percent": column.percent, "lowestFirst": column.lowest_first}
             for column in columns
         ],
         "captioned": _captioned(columns, telling, has_model=has_model),
         "images": images,
     }
-    counts = {flag: flags[flag] for flag in FLAGS if flags[flag]}
-    has_truth = any(result.item.truth for result in results)
-    return render(PAGE, title=os.path.basename(root), data=data, flags=counts, has_model=has_model, has_truth=has_truth)
+    return render(
+        PAGE,
+        title=os.path.basename(root),
+        data=data,
+        flags={flag: flags[flag] for flag in FLAGS if flags[flag]},
+        unnamed=any(pixels) and not has_model,
+        reduced=sum(result.item.step > 1 for result in results),
+    )
 
 
 def _described(root: str, result: Result, drawn: Drawn, names: Names) -> dict[str, Any]:
@@ -82,18 +105,26 @@ def _described(root: str, result: Result, drawn: Drawn, names: Names) -> dict[st
         gone and "the input is not where it was",
         record.image.get("note"),
     ]
-    size = [number(record.image.get(key)) for key in ("width", "height")]
     linked = result.item.present and not result.item.source.bands.paths and path.lower().endswith(SHOWN_BY_BROWSERS)
-    files = drawn["files"] or [""]
     return {
         "name": record.name,
         "flags": [flag for flag in FLAGS if flags[flag]],
         "notes": [f"{note[0].upper()}{note[1:]}." for note in notes if note],
-        "size": size if all(size) else None,
         "original": quote(os.fsencode(os.path.relpath(path, root))) if linked else "",
-        "large": files[0],
-        "small": files[-1],
+        "key": drawn["key"] if drawn["files"] else "",
+        "pyramid": Pyramid(*drawn["pyramid"])._asdict() if drawn["files"] else None,
+        "bands": drawn.get("bands", []),
     }
+
+
+def _sizes(result: Result, pixels: Pixels) -> dict[str, Any]:
+    """Each label's pixels and hectares. In a corrected map, a pixel counts as much ground as the average one."""
+    clusters = result.record.clusters
+    hectares = {label: number(cell) or 0 for label, cell in enumerate(clusters.get("hectares", ()), 1)}
+    if result.item.corrected and (total := sum(hectares.values())):
+        hectares = {label: count * total / sum(map(int, clusters["pixels"])) for label, count in pixels.items()}
+    placed = any(hectares.values())
+    return {"pixels": pixels, "hectares": {label: _rounded(hectares[label]) for label in pixels if placed}}
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -108,12 +139,14 @@ def _telling_column(columns: Sequence[Column], *, has_model: bool) -> int | None
     """Choose the column that says most about whether a result is right."""
     places = {(column.group, column.name): place for place, column in enumerate(columns)}
     errors = [(group, name) for group, name in places if group == SCORES and name.endswith("_error")]  # of a ratio
-    wanted = *errors, (SCORES, "miou" if has_model else "covering"), (OTHERS, "unexplained")
+    wanted = *errors, (SCORES, "miou" if has_model else "covering"), (OTHERS, "doubt"), (OTHERS, "unexplained")
     return next((places[key] for key in wanted if key in places), None)
 
 
 def _doubt(image: dict[str, Any], columns: Sequence[Column], telling: int | None) -> tuple[Any, ...]:
-    unflagged = [flag not in image["flags"] for flag in DOUBTS]
+    """Somebody has seen to a corrected image, so it comes last."""
+    flags = image["flags"]
+    unflagged = ["failed" not in flags, "corrected" in flags, *(flag not in flags for flag in DOUBTS)]
     if telling is None or (value := image["values"][telling]) is None:
         return unflagged, True, 0
     return unflagged, False, value if columns[telling].lowest_first else -value

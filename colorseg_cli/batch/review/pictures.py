@@ -1,94 +1,88 @@
-"""Write a result's photo, labels and truth for the page to load, in a large and a small size.
+"""Write a result's photo, labels and truth as tiles for the page to load.
 
-They are scripts, because a page that is opened as a file may run those, but may not read a picture's pixels. No
+Tiles are scripts, because a page that is opened as a file may run those, but may not read a picture's pixels. No
 search for images finds them, either.
 """
 
-from base64 import b64encode
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import math
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ...errors import InputError
 from ...reading.options import ReadOptions
 from ...settings import Settings
-from ...support.signature import SOFTWARE
 from ...writing.atomic import publish
-from .items import Item
+from ...writing.pages.pyramid import TILE, UNCUT, Address, Pyramid, step_for, tile_script
 
 if TYPE_CHECKING:
-    from ...support.arrays import Array
-    from .photos import Photo
+    from .items import Item
+
+MOST_MEGAPIXELS = 2000  # of all pictures together, which then take about a gigabyte
 
 Drawn = dict[str, Any]  # see `DrawTask`
-DRAWN_FIELDS = {"key": str, "name": str, "files": list, "problems": list, "highest": int, "pixels": list}
+DRAWN_FIELDS = {
+    "key": str,
+    "name": str,
+    "files": list,
+    "problems": list,
+    "pyramid": list,
+    "pixels": list,
+    "bands": list,
+}
+
+
+def steps_within_limit(shapes: Sequence[tuple[int, int]]) -> list[int]:
+    """Choose how much to reduce each image. The longest are halved first, and none below the size of a screen."""
+    side = UNCUT * step_for((max(map(max, shapes), default=1), 1), UNCUT)
+    while True:
+        steps = [step_for(shape, side) for shape in shapes]
+        pixels = sum(math.prod(shape) / step**2 for shape, step in zip(shapes, steps, strict=True))
+        if side == UNCUT or pixels <= MOST_MEGAPIXELS * 1e6:
+            return steps
+        side //= 2
 
 
 @dataclass(frozen=True)
 class DrawTask:
-    """Returns the `files` that it wrote, the small picture last, and the `problems` that left something out of them.
+    """Returns the `files` that it wrote, their `pyramid`, and the `problems` that left something out of them.
 
-    There is also the `highest` label and, for a corrected map, each label's `pixels`.
+    There are also the numbers of the `bands` that are drawn and, for a corrected map, each label's `pixels`.
     """
 
     settings: Settings
     reading: ReadOptions
     folder: str
 
-    def __call__(self, item: Item) -> Drawn:
-        from .label_maps import reduced_labels, reduced_truth
-        from .photos import photo_of
+    def __call__(self, item: "Item") -> Drawn:
+        drawn: Drawn = {"key": item.key, "name": item.source.name}
+        drawn.update({name: [] for name, kind in DRAWN_FIELDS.items() if kind is list})
 
-        problems: list[str] = []
-        drawn: Drawn = {"key": item.key, "name": item.source.name, "problems": problems, "highest": 0, "pixels": []}
-        photo, labels, maps = None, None, {}
-        if item.labels:
-            with _noting("the label map", problems):
-                labels = reduced_labels(item, self.reading)
-                maps["labels"] = labels.values
-                drawn.update(highest=int(labels.values.max()), pixels=sorted(labels.pixels.items()))
-        if item.present:
-            with _noting("the input", problems if item.labels else []):  # without labels, `segment` has said why
-                photo = photo_of(item.source, self.settings, labels.grid.shape if labels else None)
-        if item.truth and labels:
-            with _noting("the truth", problems):
-                maps.update(("truth", truth) for truth in reduced_truth(item.truth, labels.grid, self.reading))
+        def write(address: Address, parts: dict[str, bytes]) -> None:
+            drawn["files"].append(name := f"{item.key}-{address.name}.js")
+            publish(f"{self.folder}/{name}", tile_script(parts))
 
-        scripts = _scripts(item.key, photo, maps) if photo or maps else {}
-        for name, script in scripts.items():
-            publish(f"{self.folder}/{name}", script)
-        return {**drawn, "files": list(scripts)}
+        if stored := _stored_tile(item, self.settings):
+            write(Address(1, 0, 0), stored[1])
+            return {**drawn, "pyramid": list(stored[0])}
+
+        from .layers import Layers
+
+        layers = Layers(item, self.settings, self.reading)
+        for address, parts in layers.tiles():
+            write(address, parts)
+        drawn.update(problems=layers.problems, bands=layers.bands, pixels=sorted(map(list, layers.pixels.items())))
+        return {**drawn, "pyramid": list(layers.pyramid or ())}
 
 
-@contextmanager
-def _noting(part: str, problems: list[str]) -> Iterator[None]:
-    """The other parts are still worth showing."""
-    try:
-        yield
-    except InputError as error:
-        problems.append(f"{part} cannot be shown: {error}")
+def _stored_tile(item: "Item", settings: Settings) -> tuple[Pyramid, dict[str, bytes]] | None:
+    """A small, plain JPEG and its label map are a tile as they are, which takes no decoding and no NumPy."""
+    from .stored import Jpeg, PlainPng
 
-
-def _scripts(key: str, photo: "Photo | None", maps: Mapping[str, "Array"]) -> dict[str, Iterator[bytes]]:
-    from .label_maps import small_map
-
-    large, small = photo or (b"", b"")
-    scripts = {f"{key}.js": _script(large, maps)}
-    small_maps = {name: small_map(values) for name, values in maps.items()}
-    if small != large or any(small_maps[name].shape != maps[name].shape for name in maps):
-        scripts[f"{key}-small.js"] = _script(small, small_maps)
-    return scripts
-
-
-def _script(jpeg: bytes, maps: Mapping[str, "Array"]) -> Iterator[bytes]:
-    """A map's values are deflated rows of one byte each, or of two with the low one first."""
-    from isal import isal_zlib
-
-    yield f"// {SOFTWARE}\n".encode()
-    yield from (b'document.currentScript.picture = {photo: "', b64encode(jpeg), b'"')
-    for name, values in maps.items():
-        rows = values.astype(values.dtype.newbyteorder("<"), order="C", copy=False)
-        yield f', {name}: {{height: {rows.shape[0]}, width: {rows.shape[1]}, values: "'.encode()
-        yield from (b64encode(isal_zlib.compress(rows.data, 1)), b'"}')
-    yield b"};\n"
+    if item.truth or item.corrected or not os.path.isfile(item.labels):
+        return None
+    jpeg = Jpeg.of(item.source, settings)
+    labels = jpeg and jpeg.is_plain and max(jpeg.shape) <= TILE and PlainPng.of(item.labels)
+    if not (jpeg and labels and labels.shape == jpeg.shape):
+        return None
+    return Pyramid.of(jpeg.shape), {"photo": jpeg.data, "labels": labels.data}

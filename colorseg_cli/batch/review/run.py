@@ -16,13 +16,12 @@ from ..executor import Executor
 from ..folder import OutputFolder, holding
 from ..jobs import Totals
 from ..journal import appending, read_journal, write_journal
-from .classes import folder_classes, pixels_of, with_painted
-from .columns import Column, image_columns, measured_columns, ratio_column, score_columns, share_columns
+from .columns import Column, folder_classes, measured_columns, score_columns
 from .items import Item, Result, list_results
 from .page import PAGE, PICTURES, review_page
 from .pictures import DRAWN_FIELDS, Drawn, DrawTask
 
-PICTURE_NAME = re.compile(r"[0-9a-f]+(-small)?\.js")
+PICTURE_NAME = re.compile(r"[0-9a-f]+(-\w+)*\.js")
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,7 @@ class Request:
     truth: tuple[Location, ...]
     reading: ReadOptions
     force: bool
+    full_size: bool
 
 
 def review_folder(request: Request, executor: Executor) -> Totals:
@@ -44,22 +44,14 @@ def review_folder(request: Request, executor: Executor) -> Totals:
             check_replaceable(folder.path(PAGE))
         except InputError as error:
             raise UsageError(str(error)) from None
-        settings, results = list_results(folder.root, request.truth, request.reading)
+        settings, results = list_results(folder.root, request.truth, request.reading, full_size=request.full_size)
         names = folder_classes(results, regions=settings.regions)
-        for ratio in request.ratios:
+        for ratio in request.ratios if any(result.item.labels for result in results) else ():
             ratio.resolve(names)  # an unknown class is refused before any work
         from_tables = _table_columns(request, folder.root, results)
 
         totals, drawn = _draw(request, folder, settings, results, executor)
-        pixels = [pixels_of(*each, names) for each in zip(results, drawn, strict=True)]
-        names = with_painted(names, pixels)
-        columns = [
-            *share_columns(names, pixels),
-            *(ratio_column(ratio, names, pixels) for ratio in request.ratios),
-            *from_tables,
-            *image_columns(results),
-        ]
-        folder.write(PAGE, [review_page(folder.root, results, drawn, names, columns)])
+        folder.write(PAGE, [review_page(folder.root, results, drawn, names, request.ratios, from_tables)])
         _remove_unused(folder.path(PICTURES), drawn)
     return totals
 

@@ -1,4 +1,4 @@
-"""`colorseg review`: what it writes. `tests/writing/test_pages.py` opens it in a browser."""
+"""`colorseg review`: what it writes. `tests/writing/pages` opens it in a browser."""
 
 import base64
 import io
@@ -8,7 +8,6 @@ import re
 import shutil
 import subprocess
 import sys
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -17,28 +16,36 @@ from helpers import ROOT, UTM_33N, column, contents, load, save, save_tiff, scen
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-from colorseg_cli.batch.review import label_maps
+from colorseg_cli.batch.review import pictures, stored
 from colorseg_cli.inputs.discovery import find_inputs
 from colorseg_cli.reading import image as reading
+from colorseg_cli.writing.pages.pyramid import Pyramid
+from colorseg_cli.writing.pages.tiles import map_part
 
 MODEL = ROOT / "tests/stored/v1/model.json"  # blue, red and green
 
 
 def shown(folder="out"):
     """The page's images by name, in its order, each with its values by column."""
-    data = json.loads(re.search(r'type="application/json">(.*?)</script>', Path(folder, "review.html").read_text())[1])
+    data = json.loads(re.search(r'id="data".*?>(.*?)</script>', Path(folder, "review.html").read_text())[1])
     names = [each["name"] for each in data["columns"]]
     return {each["name"]: {**each, **dict(zip(names, each["values"], strict=True))} for each in data["images"]}
 
 
-def picture(name, size="large"):
-    script = Path("out/review_files", shown()[name][size]).read_text()
-    jpeg = base64.b64decode(re.search(r'photo: "(.*?)"', script)[1])
-    parts = {"jpeg": jpeg, "photo": np.asarray(Image.open(io.BytesIO(jpeg))) if jpeg else None}
-    for part, height, width, values in re.findall(r'(\w+): {height: (\d+), width: (\d+), values: "(.*?)"', script):
-        data, shape = zlib.decompress(base64.b64decode(values)), (int(height), int(width))
-        parts[part] = np.frombuffer(data, f"<u{len(data) // np.prod(shape)}").reshape(shape)
-    return parts
+def picture(name, step=None):
+    """Join the tiles of one step, by default the finest."""
+    image = shown()[name]
+    pyramid, tiles = Pyramid(**image["pyramid"]), {}
+    for address in pyramid.addresses():
+        if address.step == (step or pyramid.steps[0]):
+            script = Path(f"out/review_files/{image['key']}-{address.name}.js").read_text()
+            for part, text in json.loads(re.search("{.*}", script)[0]).items():
+                tiles.setdefault(part, {}).setdefault(address.row, []).append(base64.b64decode(text))
+    parts = {
+        part: np.vstack([np.hstack([Image.open(io.BytesIO(tile)) for tile in row]) for row in rows.values()])
+        for part, rows in tiles.items()
+    }
+    return {"photo": None, "jpeg": tiles.get("photo", {0: [b""]})[0][0], **parts}
 
 
 def difference(one, other):
@@ -102,7 +109,7 @@ def test_a_rerun_draws_only_what_changed(run, out):
     assert "1 done, 2 unchanged" in run("review", "out").stderr
     assert_array_equal(picture("a.png")["labels"], scene(9)[1])
     assert len(os.listdir("out/review_files")) == 3
-    os.remove(f"out/review_files/{shown()['b.png']['large']}")
+    os.remove(f"out/review_files/{shown()['b.png']['key']}-1-0-0.js")
     assert "1 done, 2 unchanged" in run("review", "out").stderr
 
 
@@ -179,19 +186,68 @@ def test_band_files_are_shown_as_one_scene(run):
 
 
 @pytest.mark.parametrize("orientation", [None, 3, 6])
-@pytest.mark.parametrize("shape", [(90, 120), (300, 2100)])
+@pytest.mark.parametrize("shape", [(90, 120), (70, 1100), (300, 2100)])
 def test_a_jpeg_lies_under_its_labels_and_tells_no_place(run, orientation, shape):
     exif = Image.Exif()
     exif.update({274: orientation, 270: "my garden"} if orientation else {})
     save("in/a.jpg", scene(shape=shape)[0], exif=exif if orientation else b"")
     run("segment", "in", "--model", MODEL, "-o", "out", "--no-preview")
     run("review", "out")
-    for size, side in (("large", label_maps.LARGE), ("small", label_maps.SMALL)):
-        parts = picture("a.jpg", size)
-        assert max(*parts["photo"].shape, *parts["labels"].shape) <= side
-        photo = np.asarray(Image.fromarray(parts["photo"]).resize(parts["labels"].shape[::-1]))
-        assert np.mean(np.array([2, 3, 1])[photo.argmax(axis=2)] == parts["labels"]) > 0.97
+    for step in shown()["a.jpg"]["pyramid"]["steps"]:
+        parts = picture("a.jpg", step)
+        assert_array_equal(parts["labels"], load("out/labels/a.png")[::step, ::step])
+        assert np.mean(np.array([2, 3, 1])[parts["photo"].argmax(axis=2)] == parts["labels"]) > 0.95
         assert b"my garden" not in parts["jpeg"]
+
+
+def test_small_plain_jpegs_need_no_decoding(run):
+    save("in/a.jpg", scene()[0])
+    run("segment", "in", "--model", MODEL, "-o", "out")
+    probe = "import sys; from colorseg_cli.commands.main import cli; cli(['review', 'out'], standalone_mode=False)"
+    subprocess.run([sys.executable, "-c", f"{probe}; assert 'numpy' not in sys.modules"], check=True)
+    assert picture("a.jpg")["jpeg"] == Path("in/a.jpg").read_bytes()
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_only_whole_unfiltered_label_maps_are_taken_as_they_are(tmp_path, monkeypatch, dtype):
+    monkeypatch.setattr(stored, "INFLATED_BYTES", 100)
+    values = (np.add.outer(np.arange(40), np.arange(70)) * 201).astype(dtype)
+    data, path = map_part(values), tmp_path / "a.png"
+    path.write_bytes(data)
+    lines = np.frombuffer(b"".join(stored.PlainPng.of(path).lines()), np.uint8).reshape(40, -1)
+    assert_array_equal(lines[:, 1:].view(f">u{values.itemsize}"), values)
+    for damaged in (data[:20], data[:-60], data[:-60] + bytes(60)):
+        path.write_bytes(damaged)
+        assert stored.PlainPng.of(path) is None
+    assert stored.PlainPng.of(save(path, values, optimize=True)) is None
+
+
+def test_the_longest_images_are_reduced_first():
+    slide, scene, photo, small = (8000, 8000), (20_000, 20_000), (3000, 4000), (321, 481)
+    assert pictures.steps_within_limit([slide, scene, *[photo] * 100]) == [1] * 102
+    assert pictures.steps_within_limit([slide, photo, *[scene] * 5]) == [1, 1, *[2] * 5]
+    assert pictures.steps_within_limit([small, slide, *[photo] * 5000]) == [1, 4, *[2] * 5000]
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png"])
+def test_a_limit_on_space_is_stated_and_can_be_lifted(run, monkeypatch, name):
+    monkeypatch.setattr(pictures, "MOST_MEGAPIXELS", 0.1)
+    save(f"in/{name}", scene(shape=(101, 2101))[0])
+    run("segment", "in", "--model", MODEL, "-o", "out", "--no-preview")
+    for options, step in (((), 2), (["--full-size"], 1)):
+        run("review", "out", *options)
+        assert_array_equal(picture(name)["labels"], load("out/labels/a.png")[::step, ::step])
+        assert difference(picture(name)["photo"], load(f"in/{name}")[::step, ::step]) < 4
+        assert ("1 image is shown with fewer pixels" in Path("out/review.html").read_text()) == (step > 1)
+
+
+@pytest.mark.parametrize("options", [(), ("--ratio", "r=red/blue"), ("--truth", "truth")])
+def test_a_run_in_which_every_image_failed_has_a_page(run, photos, options):
+    for name in "abc":
+        Path(f"in/{name}.png").write_text("no image")
+    run("segment", "in", "--model", MODEL, "-o", "out", code=1)
+    run("review", "out", *options)
+    assert [image["flags"] for image in shown().values()] == [["failed"]] * 3
 
 
 def test_its_files_are_no_inputs_and_replace_nobody_elses(run, out):
