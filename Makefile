@@ -29,10 +29,15 @@ weights: $(VENV)/.developer  ## Download DINOv2's weights (88 MB), without which
 test: $(VENV)/.developer  ## Run the tests
 	$(BIN)/pytest --numprocesses auto --quiet
 
-lint: $(VENV)/.developer  ## Check style and types
+node_modules/.package-lock.json: package.json
+	npm install --silent --no-package-lock && touch $@
+
+lint: $(VENV)/.developer node_modules/.package-lock.json  ## Check style and types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	node_modules/.bin/tsc
+	node_modules/.bin/biome check --error-on-warnings
 
 check-wheel:  ## Build a wheel, and run it in a fresh environment outside the checkout
 	scripts/check_wheel.sh $(PYTHON)
