@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..errors import InputError
 from ..reading.raster import block_rows
 from ..reading.truth.labelmap import LabelMap
 from ..scoring.matching import match
@@ -51,6 +52,8 @@ class ObjectScorer:
         return list(map(ObjectCounts.pooled, zip(*(self._against(result, truth) for truth in truths), strict=True)))
 
     def _against(self, result: LabelMap, truth: LabelMap) -> list[ObjectCounts]:
+        if truth.points:
+            raise InputError("its truth has points, and objects are matched by their outlines")
         counts = []
         classes = self._classes(result, truth) if any(group.labels for group in self.groups) else {}
         for group in self.groups:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..reading.truth.labelmap import LabelMap, Legend, check_background, legend_of
-from ..support.arrays import Bools
+from ..support.arrays import Bools, Counts
 from .boundaries import Boundary, boundary_of, displacement
 from .confusion import Confusion
 from .matching import match
@@ -16,10 +16,18 @@ from .metrics import average
 from .overlap import overlap, overlap_scores
 
 
+class PointsShown(NamedTuple):
+    """Which of a truth's validation points lie on an image."""
+
+    indices: Counts
+    total: int
+
+
 class Scores(NamedTuple):
     metrics: dict[str, Any]  # averaged over the ground truths; `pixels` counts the scored pixels of all
     confusions: list[Confusion]  # one for each ground truth
     legends: list[Legend]  # likewise
+    points: PointsShown | None = None
 
     def translated(self, meanings: Mapping[int, int]) -> "Scores":
         """Compare the classes anew, given the class that each label means. The rule must have been `none`."""
@@ -31,7 +39,7 @@ class Scores(NamedTuple):
 
 class _Truth(NamedTuple):
     classes: LabelMap  # where a label is expected
-    pixels: int  # that have a class, whether or not a label is expected there
+    pixels: int  # and points that have a class, whether or not a label is expected there
     boundary: Boundary | None
 
 
@@ -39,6 +47,7 @@ class Scorer:
     """Prepares an image's ground truths once, for any number of results.
 
     A result is expected to label all pixels, or those that are `within`. Each that it does not label counts as wrong.
+    A validation point counts as a pixel, whatever else lies in that.
     """
 
     def __init__(
@@ -63,7 +72,9 @@ class Scorer:
             counts, credit = self._true_boundaries.count(result), min(credits)
             counts = counts._replace(recalled=int(counts.recalled * credit), correct=int(counts.correct * credit))
             metrics |= {**counts.scores(), "boundary_counts": list(counts)}
-        return Scores(metrics, list(confusions), list(legends))
+        points = self._truths[0].classes.points
+        shown = points and PointsShown(np.flatnonzero(points.rows >= 0), len(points.rows))
+        return Scores(metrics, list(confusions), list(legends), shown)
 
     def _against(
         self, truth: _Truth, result: LabelMap, boundary: Callable[[], Boundary | None]
@@ -71,10 +82,10 @@ class Scorer:
         """The last of the results is the share of the pairs of pixels in which both are labeled."""
         classes = truth.classes
         classes.check_shape(result.ids.shape, "label map")
-        counts = overlap(result, classes)
+        counts = overlap(*_listed(result, classes))
         confusion = Confusion.of(counts, match(counts, self._rule))
         pixels, unlabeled = int(counts.cells.sum()), int(counts.unlabeled.sum())
-        true_boundary = boundary_of(classes, result) if unlabeled else truth.boundary
+        true_boundary = boundary_of(classes, result) if unlabeled and truth.boundary else truth.boundary
         bde = true_boundary and displacement(
             boundary() if classes.complete else boundary_of(result, classes), true_boundary
         )
@@ -83,7 +94,8 @@ class Scorer:
 
         credit = (pixels / (pixels + unlabeled)) ** 2
         if unlabeled:
-            worst = {"pri": 0, "voi": math.log2(pixels + unlabeled), "gce": 1, "bde": math.hypot(*result.ids.shape)}
+            worst = {"pri": 0, "voi": math.log2(pixels + unlabeled), "gce": 1}
+            worst |= {} if classes.points else {"bde": math.hypot(*result.ids.shape)}
             for metric, bound in worst.items():
                 row[metric] = bound if row[metric] is None else credit * row[metric] + (1 - credit) * bound
         return row, confusion, legend_of(classes, counts.classes), credit
@@ -95,4 +107,20 @@ def _prepared(truth: LabelMap, within: Bools | None) -> _Truth:
     if within is not None:
         truth.check_shape(within.shape, "label map")
     classes = truth.only(within)
+    if truth.points:
+        away = np.count_nonzero(truth.points.rows < 0)
+        return _Truth(classes, int(_listed(truth, truth)[0].ids.size + away), None)
     return _Truth(classes, truth.ids.size if truth.complete else int(np.count_nonzero(truth.ids)), boundary_of(classes))
+
+
+def _listed(result: LabelMap, truth: LabelMap) -> tuple[LabelMap, LabelMap]:
+    """If the truth has points, make one row of both maps: a pixel for each point, and all others that have a class."""
+    if not truth.points:
+        return result, truth
+    rows, columns, ids = truth.points
+    kept = (rows >= 0) & (truth.ids[rows, columns] > 0)
+    at, drawn = (rows[kept], columns[kept]), truth.ids > 0
+    drawn[at] = False
+    labels = np.append(result.ids[at], result.ids[drawn])
+    classes = np.append(ids[kept].astype(truth.ids.dtype), truth.ids[drawn])
+    return result._replace(ids=labels[None]), truth._replace(ids=classes[None])

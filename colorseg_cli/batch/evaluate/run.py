@@ -1,16 +1,19 @@
 """Score every label map, then compare the classes across all of them, and write the tables."""
 
 import logging
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ...errors import InputError, some_of
-from ...inputs.source import with_truth_classes
+from ...inputs.source import Source, with_truth_classes
 from ...measuring.object_scores import ObjectScorer
 from ...measuring.question import Question
 from ...reading.truth.labelmap import Legend, classes_of, palette_of
+from ...reading.truth.paired import Paired
 from ...scoring.confusion import UNLABELED, Confusion
 from ...scoring.matching import match_model
-from ...scoring.scorer import Scores
+from ...scoring.scorer import PointsShown, Scores
 from ...support.layout import DERIVED
 from ..executor import Executor
 from ..folder import holding
@@ -40,14 +43,15 @@ def evaluate_files(request: Request, executor: Executor) -> Evaluation:
     with holding(request.output, "evaluate", DERIVED["evaluate"]) as folder:
         with executor.running(task, work.items) as outcomes:
             for item, outcome in outcomes:
-                run.add(item.source.name, outcome.value, outcome.error)
+                run.add(item.source, outcome.value, outcome.error)
         run.add_unpaired([file.name for file in work.unpaired])
+        stray_points = run.share_points()
         classes, groups = run.compare_classes(), []
         if request.objects and classes.pooled:
             groups = Question(objects=request.objects).look_up(classes.known).groups
             scorer = ObjectScorer(groups, classes.values or classes.rule, request.split, request.min_size, {})
             run.count_objects(ObjectTask(scorer, reading), executor)
-        report = Report(run.images, classes, request, [group.name for group in groups])
+        report = Report(run.images, classes, request, [group.name for group in groups], stray_points)
         tables = report.tables()
         write_journal(folder.journal, {})
         for name, text in tables.items():
@@ -66,6 +70,7 @@ class _Run:
         self.images: list[ImageScores] = []
         self._confusions: list[Confusion] = []
         self._legends: dict[Legend, str] = {}
+        self._points: dict[tuple[Paired, ...], list[tuple[dict[str, Any], PointsShown]]] = {}  # by their files
 
     def add_unpaired(self, names: list[str]) -> None:
         """Truth without a label map gets a row each, but one message: a part of a data set leaves hundreds."""
@@ -75,9 +80,11 @@ class _Run:
             self.totals.failed += len(names)
             self.images += [ImageScores(name, f"this truth has no label map {hint}") for name in names]
 
-    def add(self, name: str, scored: Scored | None, error: str) -> None:
-        self.totals.count(name, error)
-        (metrics, confusions, legends), notes = scored or (Scores({}, [], []), [])
+    def add(self, source: Source, scored: Scored | None, error: str) -> None:
+        self.totals.count(name := source.name, error)
+        (metrics, confusions, legends, points), notes = scored or (Scores({}, [], []), [])
+        if points:
+            self._points.setdefault(source.truth, []).append((metrics, points))
         for note in notes:
             log.info("%s: %s", name, note)
         needed = confusions if self._model or self._request.ratios else []
@@ -87,6 +94,20 @@ class _Run:
             self._confusions = [Confusion.pooled(self._confusions)]
         for legend in legends:
             self._legends.setdefault(legend, name)
+
+    def share_points(self) -> int:
+        """A file's points may lie on several images. Return how many lie on none, and so are in no image's `scored`."""
+        strays = 0
+        for images in self._points.values():
+            total = images[0][1].total
+            if missed := total - len(np.unique(np.concatenate([shown.indices for _, shown in images]))):
+                log.warning("%d of %d points lie on no label map that was scored", missed, total)
+            if len(images) > 1:
+                strays += missed
+                for metrics, shown in images:
+                    expected = round(metrics["pixels"] / metrics["scored"]) - (total - len(shown.indices))
+                    metrics["scored"] = metrics["pixels"] / expected
+        return strays
 
     def compare_classes(self) -> Classes:
         """Pool the images' confusion matrices, and give a model's labels their classes."""

@@ -46,10 +46,15 @@ class Classes(NamedTuple):
 
 
 class Report:
-    """`groups` names the kinds of objects that were counted."""
+    """`groups` names the kinds of objects that were counted. `stray_points` are in no image's row."""
 
     def __init__(
-        self, images: Sequence[ImageScores], classes: Classes, request: Request, groups: Sequence[str]
+        self,
+        images: Sequence[ImageScores],
+        classes: Classes,
+        request: Request,
+        groups: Sequence[str],
+        stray_points: int,
     ) -> None:
         rule, pooled, self._names, *_ = classes
         self._pooled, self._groups = pooled, groups
@@ -67,6 +72,8 @@ class Report:
             "images": len(images) - failed,
             "failed": failed,
         }
+        if stray_points and (pixels := sum(row.get("pixels", 0) for row in self._rows)):
+            self.summary["scored"] = pixels / (pixels / self.summary["scored"] + stray_points)
         counts = list(map(ObjectCounts.pooled, zip(*(image.objects for image in images if image.objects), strict=True)))
         self.objects = {name: each.scores() for name, each in zip(groups, counts, strict=False)}
         self.summary |= (totals := self._object_cells(counts))
