@@ -1,6 +1,7 @@
 """An image as the pipeline sees it: blocks of rows, whether they come from memory or from disk."""
 
 import functools
+import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal, Self, TypeVar
@@ -145,9 +146,17 @@ class Raster(Metadata):
             return self
         unit = self.stored_rows * -(-BUFFERED_ROWS // self.stored_rows)
 
-        @functools.lru_cache(maxsize=2 + min(workspace().threads, MAX_STREAM_THREADS))
+        kept: dict[int, Callable[[], Block]] = {}
+        room, lock = 2 + min(workspace().threads, MAX_STREAM_THREADS), threading.Lock()
+
         def stored(index: int) -> Callable[[], Block]:
-            return once(functools.partial(self.read, slice(index * unit, min((index + 1) * unit, self.height))))
+            with lock:
+                if index not in kept:
+                    if len(kept) == room:  # threads come in any order, so the oldest may be needed next
+                        del kept[max(kept, key=lambda other: abs(other - index))]
+                    rows = slice(index * unit, min((index + 1) * unit, self.height))
+                    kept[index] = once(functools.partial(self.read, rows))
+                return kept[index]
 
         def read(rows: slice) -> Block:
             units = [(index * unit, stored(index)) for index in range(rows.start // unit, (rows.stop - 1) // unit + 1)]

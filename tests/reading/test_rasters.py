@@ -1,5 +1,7 @@
 """Georeferenced and streamed TIFFs."""
 
+import threading
+
 import numpy as np
 import pytest
 import rasterio
@@ -116,10 +118,26 @@ def test_a_bigtiff_with_many_tiles_is_still_signed(run, monkeypatch):
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_blocks_with_halos_decode_each_row_once(threads):
-    pixels, decoded = np.arange(1000, dtype=np.uint16).repeat(300).reshape(1000, 300, 1), []
-    streamed = raster.Raster(1000, 300, 1, "uint16", lambda rows: decoded.append(rows) or Block(pixels[rows], None), 64)
+    """A barrier keeps the threads in step. One that fell far behind would have to decode its rows again."""
+    pixels, decoded = np.arange(1920, dtype=np.uint16).repeat(30).reshape(1920, 30, 1), []
+    streamed = raster.Raster(1920, 30, 1, "uint16", lambda rows: decoded.append(rows) or Block(pixels[rows], None), 64)
+    barrier = threading.Barrier(threads, timeout=60)
+
+    def visit(rows, block):
+        barrier.wait()
+        return rows, block.pixels[:, 0, 0]
+
     with working(threads=threads):
-        seen = list(streamed.map(lambda rows, block: (rows, block.pixels[:, 0, 0]), halo=3, step=64))
-    for rows, block in seen:
-        assert block.tolist() == list(range(max(rows.start - 3, 0), min(rows.stop + 3, 1000)))
-    assert threads > 1 or len(decoded) == 16
+        for rows, block in streamed.map(visit, halo=3, step=64):
+            assert block.tolist() == list(range(max(rows.start - 3, 0), min(rows.stop + 3, 1920)))
+    assert sorted(rows.start for rows in decoded) == list(range(0, 1920, 64))
+
+
+def test_rows_stay_buffered_whichever_thread_comes_first():
+    decoded = []
+    streamed = raster.Raster(576, 1, 1, "uint8", lambda rows: decoded.append(rows) or Block(PHOTO[:64], None), 64)
+    with working(threads=3):
+        buffered = streamed.buffered()
+    for block in (0, 1, 2, 5, 4, 3, 8, 7, 6):
+        buffered.read(slice(max(64 * block - 1, 0), min(64 * block + 65, 576)))
+    assert len(decoded) == 9
