@@ -65,6 +65,12 @@ COLOR = {
     **{f"plain.{ending}": lambda p: save(p, RGB) for ending in ("png", "bmp", "ppm", "gif", "jp2", "tif")},
     **{f"lossy.{ending}": lambda p: save(p, RGB, quality=95) for ending in ("jpg", "webp", "avif")},
     "lossy.heic": heic,
+    "lossy progressive.jpg": lambda p: save(p, RGB, quality=95, progressive=True),
+    "lossless.webp": lambda p: save(p, RGB, lossless=True),
+    "opaque.png": lambda p: save(p, np.dstack([RGB, ALPHA | 255])),
+    "really webp.png": lambda p: save(p, RGB, format="WEBP", lossless=True),
+    "12 bits.png": lambda p: write(p, imagecodecs.png_encode(RGB * np.uint16(16))),
+    "float levels.tif": lambda p: save_tiff(p, RGB.astype(np.float32)),
     "lossy padded.jpg": padded_jpeg,
     "lossy cmyk.jpg": lambda p: save(p, Image.frombytes("CMYK", (96, 64), INKS.tobytes()), quality=95),
     "lossy frames.mpo": lambda p: frames(p, quality=95),
@@ -98,6 +104,8 @@ COLOR = {
 }
 WITH_HOLE = {
     "alpha.png": lambda p: save(p, RGBA),
+    "deep alpha.png": lambda p: write(p, imagecodecs.png_encode(RGBA * np.uint16(257))),
+    "clear entry.png": lambda p: save(p, with_palette(PARTS * ~HOLE, [(9, 9, 9), *PALETTE]), transparency=0),
     "alpha.webp": lambda p: save(p, RGBA, lossless=True, exact=True),
     "alpha.jp2": lambda p: save(p, RGBA),
     "alpha.tif": lambda p: save_tiff(p, RGBA, extrasamples=["unassalpha"]),
@@ -115,6 +123,10 @@ WITH_HOLE = {
 }
 SHADES = {
     "gray.png": lambda p: save(p, GRAY),
+    "lossy.jpg": lambda p: save(p, GRAY, quality=95),
+    "as color.png": lambda p: save(p, np.dstack([GRAY] * 3)),
+    "with alpha.png": lambda p: save(p, np.dstack([GRAY, ALPHA | 255])),
+    "big-endian.tif": lambda p: save_tiff(p, GRAY * np.uint16(257), "minisblack", byteorder=">"),
     "deep.png": lambda p: save(p, GRAY * np.uint16(257)),
     "deep.pgm": lambda p: save(p, GRAY * np.uint16(257)),
     "miniswhite.tif": lambda p: save_tiff(p, 255 - GRAY, "miniswhite"),
@@ -162,7 +174,7 @@ def test_data_without_a_conventional_white(run, name):
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-@pytest.mark.parametrize("form", ["lossy.jpg", "palette.png", "plain.tif"])
+@pytest.mark.parametrize("form", ["lossy.jpg", "lossy.webp", "lossy.avif", "palette.png", "plain.tif"])
 def test_orientation(run, orientation, form):
     exif = Image.Exif()
     exif[274] = orientation
