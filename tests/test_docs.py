@@ -14,7 +14,7 @@ import pyogrio
 import pytest
 import rasterio
 import shapely
-from gis import PARTS, reflectance, write_scene
+from gis import HOLE, PARTS, reflectance, write_scene, write_sentinel
 from helpers import ROOT, UTM_33N, column, load, rows, save_tiff, scene
 from rasterio.transform import Affine
 from rasterio.warp import transform_geom
@@ -39,6 +39,7 @@ def test_the_recipes(run, tmp_path):
     shutil.copytree(ROOT / "sample_images", "sample_images")
     save_tiff("scene.tif", np.tile(scene(noise=5)[0], 2), "minisblack", planarconfig="contig", extratags=UTM_33N)
     write_bands_and_polygons()
+    write_a_product_and_tiles()
     scripts = str(Path(sys.executable).parent)
     environment = {"PATH": f"{scripts}:{os.defpath}", "HOME": str(tmp_path), "PYTHONPATH": str(ROOT)}
     runners = {
@@ -60,6 +61,7 @@ def test_the_recipes(run, tmp_path):
     assert column("nightly/images.csv", "status") == ["ok"] * 4
     check_the_measurements()
     check_the_map()
+    check_the_product_and_tiles()
 
 
 def write_bands_and_polygons():
@@ -75,6 +77,21 @@ def write_bands_and_polygons():
     pyogrio.raw.write(
         "training.shp", shapely.to_wkb(shapes), [names], ["cover"], geometry_type="Polygon", crs="EPSG:4326"
     )
+
+
+def write_a_product_and_tiles():
+    """Four tiles of 6.5 m square cover a plot of 8 m square."""
+    write_sentinel("sentinel/S2A_MSIL2A.SAFE", reflectance())
+    plot = scene(shape=(80, 80))[0]
+    for top, left in ((0, 0), (0, 15), (15, 0), (15, 15)):
+        place = Affine(0.1, 0, 500000 + left / 10, 0, -0.1, 5000000 - top / 10)
+        write_scene(f"flight/{top}-{left}.tif", plot[top : top + 65, left : left + 65], transform=place)
+
+
+def check_the_product_and_tiles():
+    clear = ~HOLE[::2, ::2].repeat(2, 0).repeat(2, 1)
+    assert sorted(column("sentinel-map/clusters.csv", "pixels", int)) == sorted(np.bincount(PARTS[clear])[1:])
+    assert sum(column("flight-map/areas.csv", "area", float)) == pytest.approx(64)
 
 
 def check_the_map():
