@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import InputError, UsageError
 from ..measuring.labels import LabelSource
 from ..measuring.measurement import Measurement, Picture, measure_labels
-from ..measuring.question import Names, Question, parse_pixel_size, parse_ratios, parse_zones
+from ..measuring.question import Names, Question, parse_ratios
 from ..measuring.zones import Zones
 from ..reading.block import Block
 from ..reading.raster import Raster
@@ -27,7 +27,8 @@ def labels_of_array(array: Array, valid: Bools | None, names: Names) -> LabelSou
 def labels_of_result(result: Segmentation, names: Names) -> LabelSource:
     raster = replace(result.raster, bands=1, read=lambda rows: Block(result.rows(rows)[..., None], None))
     own = dict(enumerate(result.names or [""] * len(result.pixels), 1))
-    return LabelSource(raster, {**own, **names}, zero_is_class=False)
+    sizes = {label: each.min_size for label, each in enumerate(result.classes, 1)}
+    return LabelSource(raster, {**own, **names}, zero_is_class=False, least_sizes=sizes)
 
 
 def zones_of_array(array: Array, shape: tuple[int, int]) -> Zones:
@@ -45,9 +46,16 @@ def measure(
     objects: str | int | Sequence[str | int] = (),
     zones: str | Array | None = None,
     pixel_size: str | None = None,
-    min_size: int = 1,
-    min_zone_size: int | None = None,
+    scale: str | None = None,
+    min_size: int | str | None = None,
+    min_zone_size: int | str | None = None,
+    fill_holes: bool = False,
+    drop_edge: bool = False,
     split: bool = False,
+    shape: bool = False,
+    intensity: bool = False,
+    stains: str | None = None,
+    positive: str | None = None,
     image: Array | Raster | None = None,
 ) -> Measurement:
     """Measure areas, ratios and objects, as the options of `colorseg measure` with these names do.
@@ -63,17 +71,26 @@ def measure(
         Such as `{"severity": "lesion/leaf+lesion"}`.
     zones
         `"grid:4x6"`, `"objects:leaf+lesion"`, or an array in which each value but 0 is a zone.
+    min_size
+        In pixels, or an area such as `"0.5mm2"`. By default, what the result's model has learned.
     image
-        Gives the objects their colors. A result has its own.
+        Gives the objects their colors, intensities and stains. A result has its own.
     """
-    question = Question(
+    question = Question.parse(
         ratios=parse_ratios(f"{name}={formula}" for name, formula in dict(ratios or {}).items()),
         objects=tuple(map(str, np.ravel(objects).tolist())),
-        zones=parse_zones(zones) if isinstance(zones, str) else None,
-        pixel_size=None if pixel_size is None else parse_pixel_size(str(pixel_size)),
+        zones=zones if isinstance(zones, str) else None,
+        pixel_size=pixel_size,
+        scale=scale,
         min_size=min_size,
         min_zone_size=min_zone_size,
+        fill_holes=fill_holes,
+        drop_edge=drop_edge,
         split=split,
+        shape=shape,
+        intensity=intensity,
+        stains=stains,
+        positive=positive,
     )
     if isinstance(zones, str) and question.zones is None:
         raise UsageError(f"zones are grid:ROWSxCOLUMNS, objects:CLASSES or an array, not {zones!r}")

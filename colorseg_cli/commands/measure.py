@@ -1,29 +1,37 @@
 """`colorseg measure`."""
 
 import os
+from typing import Any
 
 import click
 
 from ..errors import UsageError
-from ..measuring.question import Ratio
+from ..measuring.question import STAINS, Question
 from . import groups, options
 
 
 @click.command()
 @click.argument("labels", type=options.EXISTING)
-@options.label_suffix
 @options.output("OUT", "The folder for the tables; it may be the segment folder.")
 @options.ratios
 @click.option("--objects", multiple=True, metavar="CLASSES", help="Measure the objects of these classes, or of each.")
 @click.option("--zones", metavar="ZONES", help="grid:ROWSxCOLUMNS, objects:CLASSES, or label maps or polygons.")
-@click.option("--zone-suffix", default="", metavar="TEXT", help="What follows the stem in zone files' names.")
-@click.option("--zone-field", "--class-field", metavar="NAME", help="The polygons' field that names the zones.")
 @click.option("--pixel-size", metavar="SIZE", help="A pixel's side, such as 0.05mm or 600dpi.")
-@click.option("--min-size", type=click.IntRange(0), default=1, metavar="PIXELS", help="Drop smaller objects.")
-@click.option("--min-zone-size", type=click.IntRange(1), metavar="PIXELS", help="The same, for objects that are zones.")
+@click.option("--scale", metavar="CLASS=AREA", help="Take the pixel size from an object, as in coin=4.15cm2.")
+@click.option("--min-size", metavar="SIZE", help="Drop smaller objects: pixels, or 0.5mm2.  [default: the model's]")
 @click.option("--split", is_flag=True, help="Part round objects that touch.")
+@click.option("--fill-holes", is_flag=True, help="Count an object's holes as part of it.")
+@click.option("--drop-edge", is_flag=True, help="Drop the objects that the image's edge cuts.")
+@click.option("--shape", is_flag=True, help="Add Feret diameters, solidity, and the skeleton's length and tips.")
+@click.option("--intensity", is_flag=True, help="Add each band's mean, least and greatest value.")
+@click.option("--stains", type=click.Choice(tuple(STAINS)), help="Add the optical densities of H&E or H-DAB.")
+@click.option("--positive", metavar="'COLUMN>NUMBER'", help="Count the objects beyond a limit, as in 'dab>0.2'.")
 @click.option("--outlines", is_flag=True, help="Write the objects' outlines as GeoJSON.")
-@click.option("--images", type=options.EXISTING, metavar="DIR", help="The images, for the objects' colors.")
+@click.option("--images", type=options.EXISTING, metavar="DIR", help="The images, for colors, intensities and stains.")
+@click.option("--zone-field", "--class-field", metavar="NAME", help="The polygons' field that names the zones.")
+@click.option("--zone-suffix", default="", metavar="TEXT", help="What follows the stem in zone files' names.")
+@click.option("--min-zone-size", metavar="SIZE", help="Like --min-size, for objects that are zones.")
+@options.label_suffix
 @options.max_megapixels
 @options.force
 @click.option("--remove-missing", is_flag=True, help="Drop the rows of label maps that are gone.")
@@ -33,21 +41,15 @@ def measure(
     labels: str,
     label_suffix: str,
     output: str,
-    ratios: tuple[Ratio, ...],
-    objects: tuple[str, ...],
     zones: str | None,
     zone_suffix: str,
     zone_field: str | None,
-    pixel_size: str | None,
-    min_size: int,
-    min_zone_size: int | None,
-    split: bool,
-    outlines: bool,
     images: str | None,
     max_megapixels: float,
     force: bool,
     remove_missing: bool,
     running: groups.Running,
+    **asked: Any,
 ) -> None:
     """Measure areas, ratios and objects in label maps.
 
@@ -63,23 +65,13 @@ def measure(
     from ..batch.measure.request import Request
     from ..batch.measure.run import measure_folder
     from ..inputs.pairing import Location
-    from ..measuring.question import Question, parse_pixel_size, parse_zones
     from ..reading.options import ReadOptions
 
     console = running.console()
-    drawn = None if zones is None else parse_zones(zones)
+    question = Question.parse(zones=zones, **asked)
+    drawn = question.zones
     if zones is not None and drawn is None and not os.path.exists(Location.parse(zones).path):
         raise UsageError(f"--zones takes grid:ROWSxCOLUMNS, objects:CLASSES, or a file or folder; {zones!r} is none")
-    question = Question(
-        ratios=ratios,
-        objects=objects,
-        zones=drawn,
-        pixel_size=None if pixel_size is None else parse_pixel_size(pixel_size),
-        min_size=min_size,
-        min_zone_size=min_zone_size,
-        split=split,
-        outlines=outlines,
-    )
     request = Request(
         labels=labels,
         label_suffix=label_suffix,

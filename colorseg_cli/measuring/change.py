@@ -24,9 +24,9 @@ from ..support.arrays import Array, Counts, Labels
 from ..support.jit import kernel
 from ..support.signature import is_signed
 from .labels import LabelSource, label_rows
-from .question import Names
+from .question import FEW_CLASSES, Names
 from .scale import Scale
-from .tables import FEW_CLASSES, HECTARES, Table
+from .tables import HECTARES, Table
 from .zones import Zones, ZoneTotals
 
 MAX_CLASSES = 255  # of each date, so that 16 bits hold all pairs

@@ -2,32 +2,30 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from ..errors import InputError, some_of
 from ..reading.grid import Grid
-from ..reading.raster import Raster
-from ..settings import Settings
-from .labels import LabelSource
-from .objects import Moments, Objects
-from .question import COUNT_COLUMNS, OBJECT_COLUMNS, Cells, Group, Lookup, Names, Question, class_list
-from .runs import Runs, is_among
+from ..reading.scale import PixelSize
+from ..support.arrays import Array
+from .intensities import Picture as Picture
+from .intensities import measure_intensities
+from .labels import LabelSource, members_of
+from .objects import Objects
+from .question import COMPARISONS, COUNT_COLUMNS, Area, Cells, Group, Limit, Lookup, Names, Question, class_list
+from .runs import Runs
 from .scale import Scale
 from .tables import Measured, Table, Tables, arranged
 from .zones import Zones, ZoneTotals
 
+ROUNDING = 1e-9  # relative; an object of just the least size is kept
 SPECK = 1000  # a zone this many times smaller than the largest is pointed out
 WHOLE = 0.9999  # a zone of which less is observed is pointed out
-
-
-class Picture(NamedTuple):
-    """The image that a label map was made of, and the settings that choose its bands."""
-
-    raster: Raster
-    settings: Settings
+LEAST_REFERENCE = 100  # pixels; anything smaller is a speck, and would give no exact scale
+ALIKE = 0.9  # reference objects of this share of the largest one's size are further copies of it
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,9 @@ class Measurement:
     ratios: Table
     counts: Table
     objects: Table
-    notes: tuple[str, ...]
+    notes: tuple[str, ...]  # what may be wrong with this label map
+    remarks: tuple[str, ...]  # which defaults were applied
+    _groups: Sequence[Group]
     _found: Sequence[Objects]
     _grid: Grid
 
@@ -50,7 +50,11 @@ class Measurement:
         """The same as text, piece by piece."""
         from .outlines import collection_text
 
-        return collection_text(self._found, self.objects, self._grid.georeference)
+        labels = [
+            objects.kinds if group.labels is None else np.full(objects.size, min(group.labels))
+            for group, objects in zip(self._groups, self._found, strict=True)
+        ]
+        return collection_text(self._found, np.concatenate([np.zeros(0, int), *labels]), self.objects, self._grid)
 
 
 def measure_labels(
@@ -61,68 +65,123 @@ def measure_labels(
     if picture and picture.raster.shape != shape:
         sizes = (f"{width}x{height}" for height, width in (picture.raster.shape, shape))
         raise InputError("the image is {} but the label map is {}".format(*sizes))
-    scale = Scale.of(labels.raster, question.pixel_size)
+    if question.needs_image and not picture:
+        raise InputError("intensities and stains need the image; give it with --images")
+    scale = _scale(labels, question, lookup)
+    finder = _Finder(labels, question, scale)
     if isinstance(question.zones, Cells):
         zones = Zones.of_cells(question.zones, shape)
     elif lookup.zones:
-        zones, notes = _object_zones(labels, question, lookup, lookup.zones)
+        zones, notes = finder.zones(lookup, lookup.zones)
     zones = zones or Zones.whole(shape)
     if not len(zones.names):
         notes.append("it has no zone, and so no areas or ratios")
 
     totals, members = _scan(labels, zones, scale, lookup)
-    found = [Objects.of(runs, split=question.split, min_size=question.min_size) for runs in members]
-    measured = [_measure_objects(objects, zones, scale, shape) for objects in found]
-    if picture and found:
-        from .objects import mean_colors
+    found = [finder.objects(members.pop(0), group, question.min_size, split=question.split) for group in lookup.groups]
+    seen = measure_intensities(picture, question, found) if picture and found else [{} for _ in found]
+    measured = [
+        _measured(objects, columns, question, zones, scale) for objects, columns in zip(found, seen, strict=True)
+    ]
 
-        for group, colors in zip(measured, mean_colors(*picture, found), strict=True):
-            group.columns["color"] = np.array(colors, object)
     notes += [*labels.raster.notes, *_strangers(totals, labels.names), *_shortfalls(zones, totals, labels.raster.grid)]
     tables, columns = Tables(labels.names, lookup, zones.names, totals, scale.size.unit), question.tables()
+    counts = tables.counts(measured, positives=bool(question.positive))
     return Measurement(
         areas=arranged(tables.areas(), columns["areas"]),
         ratios=arranged(tables.ratios(), columns["ratios"]),
-        counts=arranged(tables.counts(measured), columns.get("counts", COUNT_COLUMNS)),
-        objects=arranged(tables.objects(measured), columns.get("objects", OBJECT_COLUMNS)),
+        counts=arranged(counts, columns.get("counts", COUNT_COLUMNS)),
+        objects=arranged(tables.objects(measured), question.object_columns(picture.raster.bands if picture else 0)),
         notes=tuple(notes),
+        remarks=tuple(dict.fromkeys(finder.remarks)),
+        _groups=lookup.groups,
         _found=found,
         _grid=labels.raster.grid,
     )
 
 
-def _measure_objects(objects: Objects, zones: Zones, scale: Scale, shape: tuple[int, int]) -> Measured:
-    moments = Moments.of(objects)
-    (x, y), (left, top, right, bottom) = moments.centroids, moments.boxes
-    metric = scale.metric(x, y)
-    perimeter, (length, width) = moments.perimeters(metric), moments.axes(metric)
-    area = np.zeros(objects.size)
-    for runs in objects.runs.chunks():
-        np.add.at(area, runs.values, scale.areas(runs))
-    columns = {
-        "pixels": moments.pixels,
-        "area": area,
-        "perimeter": perimeter,
-        "length": length,
-        "width": width,
-        "circularity": np.minimum(4 * np.pi * area / perimeter**2, 1),  # a few pixels can come out rounder than a disk
-        "x": x,
-        "y": y,
-        "left": left,
-        "top": top,
-        "right": right,
-        "bottom": bottom,
-        "touches_edge": (left == 0) | (top == 0) | (right == shape[1] - 1) | (bottom == shape[0] - 1),
-        "color": np.full(objects.size, None),
-    }
-    return Measured(objects, zones.holding(objects, moments.pixels), columns)
+@dataclass
+class _Finder:
+    """Finds objects, and cleans them up as the question says."""
+
+    labels: LabelSource
+    question: Question
+    scale: Scale
+    remarks: list[str] = field(default_factory=list)
+
+    def objects(self, runs: Runs, group: Group, least: Area | None, *, split: bool) -> Objects:
+        numbered = group.labels is None and self.labels.zero_is_class
+        objects = Objects.of(runs, numbered=numbered, fill_holes=self.question.fill_holes, split=split)
+        if least is None and (learned := self.labels.least_size(group)) > 1:
+            least = Area(learned, "px")
+            self.remarks.append(
+                f"{group.name}: objects under {learned} pixels are not counted, as the model learned from its truth; "
+                "--min-size sets another limit"
+            )
+        if least and least.unit == "px":
+            objects = objects.only(objects.pixels() >= least.value)
+        elif least:
+            objects = objects.only(objects.areas(self.scale) >= self.scale.in_unit(least) * (1 - ROUNDING))
+        return objects.only(~objects.at_edge(self.labels.raster.height)) if self.question.drop_edge else objects
+
+    def zones(self, lookup: Lookup, group: Group) -> tuple[Zones, list[str]]:
+        """Other classes that are being measured count as part of an object that encloses them."""
+        question, guests = self.question, Group("", lookup.labels - group.labels if group.labels else frozenset())
+        blocks = self.labels.map(lambda runs: (members_of(runs, group), members_of(runs, guests)))
+        own, enclosed = map(Runs.joined, zip(*blocks, strict=True))
+        split = question.split and (not lookup.groups or any(group.labels == each.labels for each in lookup.groups))
+        objects = self.objects(own, group, question.min_zone_size or question.min_size, split=split)
+        sizes = objects.pixels()
+        specks = 0 if question.min_zone_size else np.count_nonzero(sizes * SPECK < sizes.max(initial=0))
+        notes = [f"{specks} of its {objects.size} zones are specks; --min-zone-size leaves them out"] if specks else []
+        return Zones.of_objects(objects, enclosed, self.labels.raster.shape), notes
+
+
+def _scale(labels: LabelSource, question: Question, lookup: Lookup) -> Scale:
+    """A reference is the largest object of its class, with its holes, since glare on a coin is still coin."""
+    if not (question.scale and lookup.reference):
+        return Scale.of(labels.raster, question.pixel_size)
+    name, area = question.scale
+    objects = Objects.of(labels.members(lookup.reference), fill_holes=True)
+    sizes = objects.pixels()
+    largest = sizes.max(initial=0)
+    if largest < max(LEAST_REFERENCE, labels.least_size(lookup.reference)):
+        raise InputError(
+            f"it shows no {name} to take the scale from" + f", only specks of up to {largest} pixels" * bool(largest)
+        )
+    copies = sizes >= ALIKE * largest
+    if 2 * sizes[copies].sum() <= sizes.sum() or (2 * sizes[~copies] > largest).any():
+        raise InputError(f"its {name} is in pieces, or is one of several that differ in size, and so gives no scale")
+    if objects.at_edge(labels.raster.height)[copies].any():
+        raise InputError(f"its {name} is cut off by the image's edge, and so gives no scale")
+    side = float(np.sqrt(area.value / sizes[copies].mean()))
+    return Scale(PixelSize(side, side, area.unit))
 
 
 def _scan(labels: LabelSource, zones: Zones, scale: Scale, lookup: Lookup) -> tuple[ZoneTotals, list[Runs]]:
     """Sum the pixels and the area of each zone and label, and keep the runs of each group."""
     blocks: list[list[Runs]] = []
-    totals = zones.totals(labels, scale, lambda runs: blocks.append([_members(runs, each) for each in lookup.groups]))
+    totals = zones.totals(labels, scale, lambda runs: blocks.append([members_of(runs, each) for each in lookup.groups]))
     return totals, [Runs.joined(parts) for parts in zip(*blocks, strict=True)]
+
+
+def _measured(objects: Objects, seen: Table, question: Question, zones: Zones, scale: Scale) -> Measured:
+    """`seen` has the columns that come from the image."""
+    if not objects.size:
+        return Measured(objects, zones.holding(objects, np.zeros(0, np.int64)), {})
+    from .shapes import measure_shapes
+
+    columns = measure_shapes(objects, scale, zones.shape[0], fully=question.shape)
+    columns |= {"color": np.full(objects.size, None), **seen}
+    if question.positive:
+        columns["positive"] = _are_positive(columns, question.positive)
+    return Measured(objects, zones.holding(objects, columns["pixels"]), columns)
+
+
+def _are_positive(columns: Table, limit: Limit) -> Array:
+    if limit.column not in columns:
+        raise InputError(f"its image has too few bands for {limit.column}")
+    return COMPARISONS[limit.comparison](columns[limit.column], limit.value)
 
 
 def _shortfalls(zones: Zones, totals: ZoneTotals, grid: Grid) -> list[str]:
@@ -139,29 +198,5 @@ def _shortfalls(zones: Zones, totals: ZoneTotals, grid: Grid) -> list[str]:
 
 def _strangers(totals: ZoneTotals, names: Names) -> list[str]:
     """Point out values that a correction brought in, as a soft brush or a wrong color does."""
-    strange = set(np.unique(totals.labels).tolist()) - names.keys() if names else ()
+    strange = set(np.unique(totals.labels).tolist()) - {0, *names} if names else ()
     return [f"some pixels have values that are no class: {class_list(strange)}"] if strange else []
-
-
-def _members(runs: Runs, group: Group) -> Runs:
-    """Pick a group's runs, with one value for all that may join."""
-    if group.labels is None:
-        return runs.without(0)
-    runs = runs.take(is_among(runs.values, group.labels))
-    return runs.with_values(np.zeros_like(runs.values))
-
-
-def _object_zones(labels: LabelSource, question: Question, lookup: Lookup, group: Group) -> tuple[Zones, list[str]]:
-    """Other classes that are being measured count as part of an object that encloses them."""
-    guests = Group("", lookup.labels - group.labels if group.labels else frozenset())
-    blocks = labels.map(lambda runs: (_members(runs, group), _members(runs, guests)))
-    own, enclosed = map(Runs.joined, zip(*blocks, strict=True))
-    objects = Objects.of(
-        own,
-        split=question.split and (not lookup.groups or any(group.labels == each.labels for each in lookup.groups)),
-        min_size=question.min_zone_size or question.min_size,
-    )
-    sizes = np.bincount(objects.runs.values, objects.runs.lengths)
-    specks = 0 if question.min_zone_size else np.count_nonzero(sizes * SPECK < sizes.max(initial=0))
-    notes = [f"{specks} of its {objects.size} zones are specks; --min-zone-size leaves them out"] if specks else []
-    return Zones.of_objects(objects, enclosed, labels.raster.shape), notes

@@ -1,43 +1,125 @@
-"""The outlines of objects, as polygons and as GeoJSON."""
+"""The outlines of objects as GeoJSON: in pixels for QuPath or, if the label map is georeferenced, in its CRS.
+
+They follow the edges of the pixels, so that the polygons are valid and cover just the objects' pixels.
+"""
 
 import json
 from array import array
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, pairwise
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..reading.grid import Georeference, Grid
+from ..reading.truth.values import COLOR
 from ..support.arrays import Array, Counts, ranges, spans
 from ..support.signature import MARK
-from . import runs as encoding
+from ..writing.class_colors import class_color
 from .objects import Objects
+from .question import NO_MEASURES
 from .runs import Runs
 from .tables import Table
 
-if TYPE_CHECKING:
-    from ..reading.grid import Georeference
-
-
-# Trace objects along the edges of their pixels, into polygons that are valid and that cover just those pixels.
-
+Json = dict[str, Any]
 Polygon = list[Array]  # its shell, then its holes, each a closed ring (corners, 2)
-Placing = Callable[[Array, Array], tuple[Array, Array]] | None  # from pixels' corners to other coordinates
+
+PLACES = ("x", "y", "left", "top", "right", "bottom")  # which QuPath knows from the outline
+ROWS_AT_ONCE = 4096
+LONGITUDE_LATITUDE = 4326  # the EPSG code of what GeoJSON means by default
 
 
-def trace(objects: Objects, place: Placing, *, reverse: bool = False) -> Iterator[list[Polygon]]:
-    """Yield each object's polygons. It has several where it hangs together only by corners, which a polygon may not.
+class Placing(NamedTuple):
+    """From the corners of pixels to the file's coordinates.
 
-    In (x, y), shells turn counterclockwise and holes clockwise, unless `reverse` is set.
+    Longitudes stay within ±180°, so shapes are cut at the antimeridian (RFC 7946, 3.1.9). For that, the columns from
+    `seam` on are moved by one, which parts the pixels on its two sides.
     """
-    order = np.argsort(objects.runs.values, kind="stable")
-    firsts = np.append(0, np.cumsum(np.bincount(objects.runs.values)))
-    cuts = np.unique(np.append(firsts[firsts.searchsorted(range(0, len(order), encoding.CHUNK))], len(order)))
-    for start, stop in pairwise(cuts.tolist()):
-        yield from _trace_batch(objects.runs.take(np.sort(order[start:stop])), place, -1 if reverse else 1)
+
+    place: Georeference | None
+    code: int | None = None
+    seam: int = 0
+    shifts: tuple[float, float] = (0, 0)  # of the longitudes before and from the seam
+
+    @staticmethod
+    def of(grid: Grid) -> "Placing":
+        place = grid.georeference
+        if not (place and place.mapped):
+            return Placing(None)
+        code = place.crs.to_epsg(confidence_threshold=90) if place.crs else None
+        if code != LONGITUDE_LATITUDE or place.transform.b:
+            return Placing(place, code)
+        turns = (place.to_map(np.arange(grid.shape[1]) + 0.5, np.zeros(1))[0] + 180) // 360
+        seam = int((turns != turns[0]).argmax())
+        return Placing(place, code, seam, (-360 * turns[0], -360 * turns[seam]))
+
+    def parted(self, runs: Runs) -> Runs:
+        if not self.seam:
+            return runs
+        y, left = np.divmod(runs.starts, runs.stride)
+        right, origins = left + runs.lengths, y * (runs.stride + 1)
+        before = Runs(origins + left, origins + np.minimum(right, self.seam), runs.values, runs.stride + 1)
+        after = Runs(origins + np.maximum(left, self.seam) + 1, origins + right + 1, runs.values, runs.stride + 1)
+        both = Runs.joined([before, after])
+        return both.take(both.lengths > 0).in_order()
+
+    def points(self, x: Counts, y: Counts) -> Array:
+        if self.place is None:
+            return np.column_stack([x, y])
+        moved = (x > self.seam) & (self.seam > 0)
+        east, north = self.place.to_map(x - moved, y)
+        return np.column_stack([east + np.where(moved, self.shifts[1], self.shifts[0]), north])
+
+    @property
+    def direction(self) -> int:
+        """Shells turn counterclockwise and holes clockwise (RFC 7946, 3.1.6)."""
+        return -1 if self.place and self.place.transform.determinant < 0 else 1
 
 
-def _trace_batch(runs: Runs, place: Placing, direction: int) -> list[list[Polygon]]:
+def collection_text(found: Sequence[Objects], labels: Counts, table: Table, grid: Grid) -> Iterator[str]:
+    """Write a collection with one feature on each line, without holding them all. `labels` give them their colors."""
+    encode = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=np.ndarray.tolist).encode
+    placing = Placing.of(grid)
+    yield encode(_collection(placing)).removesuffix("]}")
+    for index, feature in enumerate(_features(found, labels, table, placing)):
+        yield (",\n" if index else "\n") + encode(feature)
+    yield "\n]}\n"
+
+
+def _collection(placing: Placing) -> Json:
+    """Coordinates stay in the map's CRS, which is named as QGIS does it: in another, the pixels' edges would bend."""
+    document: Json = {"type": "FeatureCollection", "generator": MARK.decode()}
+    if placing.place and placing.place.crs and placing.code != LONGITUDE_LATITUDE:
+        name = f"urn:ogc:def:crs:EPSG::{placing.code}" if placing.code else placing.place.crs.to_wkt()
+        document["crs"] = {"type": "name", "properties": {"name": name}}
+    return {**document, "features": []}
+
+
+def _features(found: Sequence[Objects], labels: Counts, table: Table, placing: Placing) -> Iterator[Json]:
+    batches = (objects.runs_of(batch).in_order() for objects in found for batch in objects.batches())
+    shapes = chain.from_iterable(_trace(placing.parted(runs), placing) for runs in batches)
+    measures = [name for name in table if name not in (*NO_MEASURES, *PLACES)]
+    for polygons, label, properties in zip(shapes, labels.tolist(), _rows(table), strict=True):
+        properties["mean_color"] = properties.pop("color")  # QuPath fails on a `color` that is text
+        if placing.place is None:
+            color = (label - COLOR).to_bytes(3) if label >= COLOR else class_color(label)
+            properties["objectType"] = "detection"
+            properties["classification"] = {"name": properties["class"], "color": list(color)}  # it needs both
+            properties["measurements"] = {name: +properties[name] for name in measures if properties[name] is not None}
+        kind, coordinates = ("Polygon", polygons[0]) if len(polygons) == 1 else ("MultiPolygon", polygons)
+        yield {"type": "Feature", "properties": properties, "geometry": {"type": kind, "coordinates": coordinates}}
+
+
+def _rows(table: Table) -> Iterator[Json]:
+    """JSON has no NaN."""
+    for span in spans(len(table["object"]), ROWS_AT_ONCE):
+        cells = (np.where(column[span] == column[span], column[span], np.array(None)) for column in table.values())
+        for row in zip(*(column.tolist() for column in cells), strict=True):
+            yield dict(zip(table, row, strict=True))
+
+
+def _trace(runs: Runs, placing: Placing) -> list[list[Polygon]]:
+    """List each object's polygons. It has several where it hangs together only by corners, which a polygon may not."""
     parts = runs.components(diagonal=False)
     order = np.lexsort((parts, runs.values))
     runs, parts = runs.take(order), parts[order]
@@ -57,7 +139,7 @@ def _trace_batch(runs: Runs, place: Placing, direction: int) -> list[list[Polygo
     closed = ranges(offsets, counts + 1)
     closed[np.cumsum(counts + 1) - 1] = offsets
     y, x = np.divmod(corners[closed], runs.stride)
-    points = np.column_stack(place(x, y) if place else (x, y))
+    points, direction = placing.points(x, y), placing.direction
 
     traced: list[list[Polygon]] = []
     heads, start, last_object, last_part = edges[firsts[:-1]], 0, -1, -1
@@ -91,52 +173,3 @@ def _cycles(successors: Counts, seeds: int) -> tuple[Counts, Counts]:
                 unvisited[node], node = -1, following
             firsts.append(len(nodes))
     return np.array(nodes), np.array(firsts)
-
-
-# Objects as GeoJSON: in pixels for QuPath or, if the label map is georeferenced, in its CRS for a GIS.
-
-Json = dict[str, Any]
-
-MEASURES = ("pixels", "area", "perimeter", "length", "width", "circularity")
-ROWS_AT_ONCE = 4096
-LONGITUDE_LATITUDE = 4326  # the EPSG code of what GeoJSON means by default
-
-
-def collection_text(found: Sequence[Objects], table: Table, place: "Georeference | None") -> Iterator[str]:
-    """Write a collection with one feature on each line, without holding them all."""
-    encode = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=np.ndarray.tolist).encode
-    yield encode(_collection(place)).removesuffix("]}")
-    for index, feature in enumerate(_features(found, table, place)):
-        yield (",\n" if index else "\n") + encode(feature)
-    yield "\n]}\n"
-
-
-def _features(found: Sequence[Objects], table: Table, place: "Georeference | None") -> Iterator[Json]:
-    place = place if place and place.mapped else None
-    reverse = place is not None and place.transform.determinant < 0
-    shapes = chain.from_iterable(trace(each, place.to_map if place else None, reverse=reverse) for each in found)
-    for polygons, properties in zip(shapes, _rows(table), strict=True):
-        properties["mean_color"] = properties.pop("color")  # QuPath fails on a `color` that is text
-        if place is None:
-            properties["objectType"] = "detection"
-            properties["classification"] = {"name": properties["class"]}
-            properties["measurements"] = {name: properties[name] for name in MEASURES}
-        kind, coordinates = ("Polygon", polygons[0]) if len(polygons) == 1 else ("MultiPolygon", polygons)
-        yield {"type": "Feature", "properties": properties, "geometry": {"type": kind, "coordinates": coordinates}}
-
-
-def _collection(place: "Georeference | None") -> Json:
-    """Coordinates stay in the map's CRS, which is named as QGIS does it: in another, the pixels' edges would bend."""
-    document: Json = {"type": "FeatureCollection", "generator": MARK.decode()}
-    if place and place.mapped and place.crs:
-        code = place.crs.to_epsg(confidence_threshold=90)
-        if code != LONGITUDE_LATITUDE:
-            name = f"urn:ogc:def:crs:EPSG::{code}" if code else place.crs.to_wkt()
-            document["crs"] = {"type": "name", "properties": {"name": name}}
-    return {**document, "features": []}
-
-
-def _rows(table: Table) -> Iterator[Json]:
-    for span in spans(len(table["object"]), ROWS_AT_ONCE):
-        for row in zip(*(column[span].tolist() for column in table.values()), strict=True):
-            yield dict(zip(table, row, strict=True))

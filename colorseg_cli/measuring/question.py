@@ -1,21 +1,56 @@
 """What the user wants measured, and the columns of the answer. Imports nothing heavy."""
 
 import math
+import operator
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..errors import UsageError, some_of
 from ..reading.scale import UNITS, PixelSize
 from ..reading.truth.values import class_name, class_values, is_value
 
-# How users name classes, `leaf+lesion`, and ratios of them, `severity=lesion/leaf+lesion`.
-
 Names = Mapping[int, str]  # every class by its label, with "" for no name; empty if the classes are not known
 
+EACH = "each"  # in place of CLASSES: the objects of every label but 0, one label at a time
+ALL = "all"  # in a ratio: every class
+ANY_LABEL = -(1 << 62)  # stands for `ALL` among labels
 MAX_LISTED = 30
+FEW_CLASSES = 64  # more labels than this number objects or regions
+MAX_GRID_CELLS = 10_000_000
+NUMBER = r"([0-9]*\.?[0-9]+(?:e[-+]?[0-9]+)?)"
+METERS = {"nm": 1e-9, "um": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0, "km": 1e3, "in": 0.0254}
+COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+STAINS = {"he": ("hematoxylin", "eosin"), "hdab": ("hematoxylin", "dab")}
+
+# The columns of the files. New ones go at the end.
+BATCH_COLUMNS = ("image", "status", "suspect", "corrected")  # which a `Measurement` knows nothing of
+ZONE_COLUMNS = ("corrected", "observed", "touches_edge")
+AREA_COLUMNS = (
+    *("image", "zone", "label", "class", "pixels", "fraction", "area", "unit", "hectares", "status"),
+    *("suspect", *ZONE_COLUMNS),
+)
+COUNT_COLUMNS = (
+    *("image", "zone", "class", "objects", "pixels", "area", "mean_area", "unit", "status"),
+    *("suspect", *ZONE_COLUMNS),
+)
+OBJECT_COLUMNS = (
+    *("image", "object", "class", "zone", "pixels", "area", "perimeter", "length", "width", "circularity"),
+    *("x", "y", "left", "top", "right", "bottom", "touches_edge", "color", "unit", "status"),
+    *("major_axis", "minor_axis"),
+)
+SHAPE_COLUMNS = ("feret_max", "feret_min", "solidity", "skeleton_length", "mean_width", "tips")
+NO_MEASURES = ("image", "object", "class", "zone", "touches_edge", "color", "unit", "status", "positive")
+
+
+def ratio_columns(ratios: Iterable[str]) -> tuple[str, ...]:
+    return "image", "zone", "suspect", *ratios, "zone_pixels", "zone_area", "unit", "status", *ZONE_COLUMNS
+
+
+def band_columns(bands: int) -> tuple[str, ...]:
+    return tuple(f"{kind}_{band}" for band in range(1, bands + 1) for kind in ("mean", "min", "max"))
 
 
 class Shares(NamedTuple):
@@ -26,7 +61,10 @@ class Shares(NamedTuple):
 
     def of(self, pixels: Mapping[int, int]) -> float | None:
         """Divide, given each label's pixel count. A ratio over nothing is None."""
-        part, whole = (sum(pixels.get(label, 0) for label in labels) for labels in self)
+        part, whole = (
+            sum(pixels.values()) if ANY_LABEL in labels else sum(pixels.get(label, 0) for label in labels)
+            for labels in self
+        )
         return part / whole if whole else None
 
 
@@ -40,7 +78,7 @@ class Ratio(NamedTuple):
         for slash in re.finditer("/", self.formula):
             part, whole = self.formula[: slash.start()], self.formula[slash.end() :]
             try:
-                return Shares(labels_of(part, names), labels_of(whole, names))
+                return Shares(_side_of(part, names), _side_of(whole, names))
             except UsageError as error:
                 problem = error
         raise problem
@@ -79,6 +117,10 @@ def class_list(labels: Collection[int], names: Names | None = None) -> str:
     return some_of([f"{name} ({label})" if name else label for label, name in named], MAX_LISTED)
 
 
+def _side_of(classes: str, names: Names) -> frozenset[int]:
+    return frozenset([ANY_LABEL]) if classes.strip() == ALL and ALL not in names.values() else labels_of(classes, names)
+
+
 def _by_value(term: str, names: Names) -> set[int]:
     values = class_values(term) if is_value(term) else ()
     if labels := names.keys() & values if names else set(values[-1:]):  # a gray's last value is its level
@@ -92,34 +134,27 @@ def _plain(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip())
 
 
-# The columns of the files. New ones go at the end.
+class Area(NamedTuple):
+    value: float
+    unit: str  # of length, whose square is meant; or "px"
 
-BATCH_COLUMNS = ("image", "status", "suspect", "corrected")  # which a `Measurement` knows nothing of
-ZONE_COLUMNS = ("corrected", "observed", "touches_edge")
-AREA_COLUMNS = (
-    *("image", "zone", "label", "class", "pixels", "fraction", "area", "unit", "hectares", "status"),
-    *("suspect", *ZONE_COLUMNS),
-)
-COUNT_COLUMNS = (
-    *("image", "zone", "class", "objects", "pixels", "area", "mean_area", "unit", "status"),
-    *("suspect", *ZONE_COLUMNS),
-)
-OBJECT_COLUMNS = (
-    *("image", "object", "class", "zone", "pixels", "area", "perimeter", "length", "width", "circularity"),
-    *("x", "y", "left", "top", "right", "bottom", "touches_edge", "color", "unit", "status"),
-)
+    def __str__(self) -> str:
+        return f"{self.value:g}{self.unit}2"
 
 
-def ratio_columns(ratios: Iterable[str]) -> tuple[str, ...]:
-    return "image", "zone", "suspect", *ratios, "zone_pixels", "zone_area", "unit", "status", *ZONE_COLUMNS
+class Reference(NamedTuple):
+    """An object of known size that each image shows."""
+
+    classes: str
+    area: Area
 
 
-# What the user wants measured, checked as far as that can be done without a label map.
+class Limit(NamedTuple):
+    """What makes an object positive."""
 
-EACH = "each"  # in place of CLASSES: the objects of every label but 0, one label at a time
-MAX_GRID_CELLS = 10_000_000
-MILLIMETERS_PER_INCH = 25.4
-NUMBER = r"([0-9]*\.?[0-9]+(?:e[-+]?[0-9]+)?)"
+    column: str
+    comparison: str  # a key of `COMPARISONS`
+    value: float
 
 
 class Cells(NamedTuple):
@@ -142,12 +177,13 @@ class Lookup(NamedTuple):
     ratios: dict[str, Shares]
     groups: list[Group]
     zones: Group | None
+    reference: Group | None
 
     @property
     def labels(self) -> frozenset[int]:
         """All that were named."""
-        named = [group.labels for group in (*self.groups, self.zones) if group and group.labels]
-        return frozenset().union(*named, *(side for shares in self.ratios.values() for side in shares))
+        named = [group.labels for group in (*self.groups, self.zones, self.reference) if group and group.labels]
+        return frozenset().union(*named, *(side for shares in self.ratios.values() for side in shares)) - {ANY_LABEL}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,10 +192,27 @@ class Question:
     objects: tuple[str, ...] = ()  # CLASSES
     zones: Cells | str | None = None  # or the CLASSES whose objects are zones
     pixel_size: PixelSize | None = None
-    min_size: int = 1
-    min_zone_size: int | None = None  # by default `min_size`
+    scale: Reference | None = None
+    min_size: Area | None = None  # by default what a model has learned
+    min_zone_size: Area | None = None  # by default `min_size`
+    fill_holes: bool = False
+    drop_edge: bool = False
     split: bool = False
+    shape: bool = False
+    intensity: bool = False
+    stains: str = ""  # a key of `STAINS`
+    positive: Limit | None = None
     outlines: bool = False
+
+    @staticmethod
+    def parse(**options: Any) -> "Question":
+        """Take the fields as users write them. `zones` that are no grid and no objects are left to the caller."""
+        parsers: dict[str, Callable[[str], Any]] = {
+            **dict.fromkeys(("min_size", "min_zone_size"), parse_area),
+            **{"zones": parse_zones, "pixel_size": parse_pixel_size, "scale": parse_reference, "positive": parse_limit},
+        }
+        given = {name: value for name, value in options.items() if value is not None}
+        return Question(**given | {name: parse(str(given[name])) for name, parse in parsers.items() if name in given})
 
     def __post_init__(self) -> None:
         for ratio in self.ratios:
@@ -167,35 +220,61 @@ class Question:
                 raise UsageError(f"{ratio.name} is a column of ratios.csv already; give the ratio another name")
         if self.min_zone_size is not None and not isinstance(self.zones, str):
             raise UsageError("a least size of zones applies only to zones of the form objects:CLASSES")
+        if self.scale and self.pixel_size:
+            raise UsageError("give either a pixel size or a reference object for the scale, not both")
+        if self.stains and self.stains not in STAINS:
+            raise UsageError(f"the stains are {' or '.join(STAINS)}, not {self.stains!r}")
+        if self.positive:
+            self._check_column(self.positive.column)
+
+    def _check_column(self, column: str) -> None:
+        numbers = [name for name in self.object_columns() if name not in NO_MEASURES]
+        of_band = re.fullmatch(r"(mean|min|max)_[1-9][0-9]*", column)
+        if column not in numbers and not (of_band and self.intensity):
+            options = {f"--stains {name}": columns for name, columns in STAINS.items()} | {"--shape": SHAPE_COLUMNS}
+            needed = ["--intensity"] if of_band else [option for option, names in options.items() if column in names]
+            advice = f"add {' or '.join(needed)}" if needed else f"there are {', '.join(numbers)}"
+            raise UsageError(f"objects have no number {column!r} to be positive by; {advice}")
 
     @property
     def wanted_objects(self) -> tuple[str, ...]:
         """Options that only objects can use ask for those of each class, unless some are named."""
-        shaped = (self.split or self.min_size > 1) and not isinstance(self.zones, str)
-        return self.objects or ((EACH,) if self.outlines or shaped else ())
+        described = self.outlines or self.shape or self.needs_image or self.positive
+        cleaned = self.split or self.fill_holes or self.drop_edge or self.min_size not in (None, (0, "px"), (1, "px"))
+        return self.objects or ((EACH,) if described or (cleaned and not isinstance(self.zones, str)) else ())
 
     @property
     def needs_image(self) -> bool:
         """Whether the question has no answer without the image."""
-        return False
+        return bool(self.intensity or self.stains)
 
     def tables(self, bands: int = 0) -> dict[str, tuple[str, ...]]:
         """The columns of each file that the question leads to, for images of this many bands."""
         tables = {"areas": AREA_COLUMNS, "ratios": ratio_columns(ratio.name for ratio in self.ratios)}
-        return tables | ({"counts": COUNT_COLUMNS, "objects": OBJECT_COLUMNS} if self.wanted_objects else {})
+        if self.wanted_objects:
+            tables["counts"] = COUNT_COLUMNS + ("positive", "positive_fraction") * bool(self.positive)
+            tables["objects"] = self.object_columns(bands)
+        return tables
+
+    def object_columns(self, bands: int = 0) -> tuple[str, ...]:
+        asked = SHAPE_COLUMNS * self.shape + STAINS.get(self.stains, ()) + ("positive",) * bool(self.positive)
+        return OBJECT_COLUMNS + asked + band_columns(bands * self.intensity)
 
     def look_up(self, names: Names) -> Lookup:
         """Raises `UsageError` for a class that is not among `names`."""
         groups: list[Group] = []
         for classes in self.wanted_objects:
             group = _group(classes, names)
-            if group.labels is None and any(names.values()):
-                groups += (_group_of(frozenset([label]), names) for label in sorted(names))
+            if group.labels is None and any(names.values()) and len(names) <= FEW_CLASSES:
+                groups += (_group_of(frozenset([label]), names) for label in sorted(names) if label)
             else:
                 groups.append(group)
-        distinct = {group.labels: group for group in groups}
-        zones = _group(self.zones, names) if isinstance(self.zones, str) else None
-        return Lookup({ratio.name: ratio.resolve(names) for ratio in self.ratios}, list(distinct.values()), zones)
+        return Lookup(
+            {ratio.name: ratio.resolve(names) for ratio in self.ratios},
+            list({group.labels: group for group in groups}.values()),
+            _group(self.zones, names) if isinstance(self.zones, str) else None,
+            _group(self.scale.classes, names) if self.scale else None,
+        )
 
 
 def parse_zones(text: str) -> Cells | str | None:
@@ -215,13 +294,43 @@ def parse_pixel_size(text: str) -> PixelSize:
         width, height, unit = float(found[1]), float(found[2] or found[1]), found[3]
         if min(width, height) > 0 and math.isfinite(width * height):
             if unit in ("dpi", "ppi"):
-                return PixelSize(MILLIMETERS_PER_INCH / width, MILLIMETERS_PER_INCH / height, "mm")
-            for name, spellings in UNITS.items():
-                if unit == name or unit.removesuffix("s") in spellings:
-                    return PixelSize(width, height, name)
+                return PixelSize(25.4 / width, 25.4 / height, "mm")
+            if name := _unit_named(unit):
+                return PixelSize(width, height, name)
     raise UsageError(
         f"a pixel size is like 0.05mm, 0.5x0.25um or 600dpi, not {text!r}; the units are {', '.join(UNITS)}"
     )
+
+
+def parse_area(text: str) -> Area:
+    """Read a number of pixels, or an area such as `0.5mm2` or `2ha`."""
+    found = re.fullmatch(rf"\s*{NUMBER}\s*(?:(px|pixels?|ha)|([^\W\d²]+)\^?[2²])?\s*", text.lower())
+    if found and math.isfinite(value := float(found[1])):
+        if found[2] == "ha":
+            return Area(value * 10_000, "m")
+        if unit := _unit_named(found[3]) if found[3] else "px":
+            return Area(value, unit)
+    units = ", ".join(f"{unit}2" for unit in UNITS)
+    raise UsageError(f"a size is a number of pixels or an area like 0.5mm2, not {text!r}; the units are {units} and ha")
+
+
+def parse_reference(text: str) -> Reference:
+    """Read `coin=4.15cm2`."""
+    classes, _, size = (part.strip() for part in text.rpartition("="))
+    if not classes or (area := parse_area(size)).unit == "px" or not area.value:
+        raise UsageError(f"a scale is CLASS=AREA, such as coin=4.15cm2, not {text!r}")
+    return Reference(classes, area)
+
+
+def parse_limit(text: str) -> Limit:
+    """Read `dab>0.2`."""
+    if found := re.fullmatch(rf"\s*(\w+)\s*({'|'.join(COMPARISONS)})\s*(-?{NUMBER})\s*", text.lower()):
+        return Limit(found[1], found[2], float(found[3]))
+    raise UsageError(f"a limit is like 'dab>0.2', in quotes so that the shell leaves it alone, not {text!r}")
+
+
+def _unit_named(text: str) -> str | None:
+    return next((name for name, others in UNITS.items() if text == name or text.removesuffix("s") in others), None)
 
 
 def _group(classes: str, names: Names) -> Group:

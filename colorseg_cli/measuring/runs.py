@@ -3,12 +3,13 @@
 All of it is plain NumPy: for the areas in a folder of masks, loading Numba would take longer than the measuring.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..support.arrays import Array, Bools, Counts, Doubles, ranges, spans
+from .question import ANY_LABEL
 
 CHUNK = 1 << 16  # runs that are worked on together, which bounds the temporary arrays
 DENSE_CELLS = 1 << 16  # up to this many possible pairs of keys are counted in a table, without sorting
@@ -118,8 +119,17 @@ class Runs(NamedTuple):
             _shorten(roots, span)
         return (np.cumsum(roots == np.arange(self.size)) - 1)[roots]
 
+    def filled(self) -> "Runs":
+        """Fill the holes that have one value all around them."""
+        if not self.size:
+            return self
+        holes, numbers = self.holes()
+        lefts, rights = self.stops.searchsorted(holes.starts), self.starts.searchsorted(holes.stops)
+        mixed = np.bincount(numbers, (self.values[lefts] != holes.values) | (self.values[rights] != holes.values))
+        return Runs.joined([self, holes.take(mixed[numbers] == 0)]).in_order().merged()
+
     def holes(self) -> "tuple[Runs, Counts]":
-        """Find what the runs enclose, with the value around it. Also returns the size of the hole that each is in."""
+        """Find what the runs enclose, with the value around it. Also returns a number for the hole that each is in."""
         stride, top, bottom = self.stride, self.starts[0] // self.stride, self.starts[-1] // self.stride
         rows = np.arange(top, bottom + 1) * stride
         starts, stops = np.sort(np.append(self.stops, rows)), np.sort(np.append(self.starts, rows + stride - 1))
@@ -128,14 +138,14 @@ class Runs(NamedTuple):
         y, x = np.divmod(gaps.starts, stride)
         at_edge = (y == top) | (y == bottom) | (x == 0) | (x + gaps.lengths == stride - 1)
         closed = (np.bincount(numbers, at_edge) == 0)[numbers]
-        firsts, sizes = np.unique(numbers, return_index=True)[1], np.bincount(numbers, gaps.lengths).astype(np.int64)
+        firsts = np.unique(numbers, return_index=True)[1]
         to_the_left = self.stops.searchsorted(gaps.starts[firsts][numbers[closed]])  # of a hole's first pixel
-        return gaps.take(closed).with_values(self.values[to_the_left]), sizes[numbers[closed]]
+        return gaps.take(closed).with_values(self.values[to_the_left]), numbers[closed]
 
 
-def is_among(values: Counts, labels: Iterable[int]) -> Bools:
+def is_among(values: Counts, labels: Collection[int]) -> Bools:
     """Like `np.isin`, which is slower for so few labels."""
-    found = np.zeros(len(values), bool)
+    found = np.full(len(values), ANY_LABEL in labels)
     for label in labels:
         found |= values == label
     return found

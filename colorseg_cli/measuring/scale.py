@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..errors import InputError
 from ..reading.ground import GroundArea, ground_area
 from ..reading.raster import Raster
 from ..reading.scale import PixelSize
 from ..support.arrays import Doubles, ranges
+from .question import METERS, Area
 from .runs import Cover, Runs
 
 SAME_AREA = 1e-7  # relative
@@ -29,6 +31,12 @@ class Scale(NamedTuple):
     @staticmethod
     def in_pixels() -> "Scale":
         return Scale(PixelSize(1, 1, "px"))
+
+    def in_unit(self, area: Area) -> float:
+        """Express a physical area in the square of this scale's unit."""
+        if self.size.unit == "px":
+            raise InputError(f"it has no scale to measure {area} by; give --pixel-size or --scale")
+        return area.value * (METERS[area.unit] / METERS[self.size.unit]) ** 2
 
     def areas(self, runs: Runs) -> Doubles:
         return runs.lengths.astype(float) * self.pixel_areas(runs)

@@ -51,7 +51,8 @@ def _split_window(runs: Runs) -> tuple[Runs, Counts]:
         ids[at] = (some.values + 1).repeat(some.lengths)
         return at
 
-    holes, sizes = runs.holes()
+    holes, numbers = runs.holes()
+    sizes = np.bincount(numbers, holes.lengths)[numbers]
     inside, pinholes = paint(runs), paint(holes.take(sizes <= PINHOLE))
     rim = np.zeros(len(ids), bool)
     for step in (1, width):

@@ -9,13 +9,12 @@ import numpy as np
 from ..reading.truth.values import class_name
 from ..support.arrays import Array, Counts, Doubles
 from .objects import Objects
-from .question import BATCH_COLUMNS, Lookup, Names
+from .question import BATCH_COLUMNS, FEW_CLASSES, Lookup, Names
 from .runs import PairSums, is_among
 from .zones import Homes, ZoneTotals
 
 Table = dict[str, Array]  # by column; an undefined number is NaN, and undefined text is None
 
-FEW_CLASSES = 64
 HECTARES = {"m": 1e-4, "km": 100.0}  # in the square of a unit
 
 
@@ -24,7 +23,7 @@ class Measured(NamedTuple):
 
     objects: Objects
     homes: Homes
-    columns: Table
+    columns: Table  # empty if there are no objects
 
 
 @dataclass(frozen=True)
@@ -71,35 +70,37 @@ class Tables:
             **self._about(every),
         }
 
-    def counts(self, groups: Sequence[Measured]) -> Table:
+    def counts(self, groups: Sequence[Measured], *, positives: bool) -> Table:
         """Count each group's objects in each zone."""
         zones = np.arange(len(self.zone_names)).repeat(len(groups))
 
         def summed(column: str | None) -> Doubles:
             sums = [
-                self._by_zone(homes.zones, columns[column][homes.objects] if column else None)
+                self._by_zone(homes.zones, columns[column][homes.objects] if column and columns else None)
                 for _, homes, columns in groups
             ]
             return np.array(sums).T.ravel()
 
-        objects, area = summed(None), summed("area")
+        objects, area, positive = summed(None), summed("area"), summed("positive" if positives else None)
         return {
             "class": np.tile(np.array([group.name for group in self.lookup.groups], object), len(self.zone_names)),
             "objects": self._if_seen(zones, objects.astype(np.int64)),
             "pixels": summed("pixels").astype(np.int64),
             "area": self._if_seen(zones, area),
             "mean_area": _divided(area, objects),
+            "positive": self._if_seen(zones, positive.astype(np.int64)),
+            "positive_fraction": _divided(positive, objects),
             **self._about(zones),
         }
 
     def objects(self, groups: Sequence[Measured]) -> Table:
         """List the objects of one group after another."""
-        if not groups:
-            return {}
         classes = [
             self._classes(objects.kinds) if group.labels is None else np.full(objects.size, group.name, object)
             for group, (objects, _, _) in zip(self.lookup.groups, groups, strict=True)
         ]
+        if not (groups := [group for group in groups if group.objects.size]):
+            return {}
         zones = np.concatenate([group.homes.best for group in groups])
         return {
             **{column: _joined([group.columns[column] for group in groups]) for column in groups[0].columns},

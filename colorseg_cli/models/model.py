@@ -21,6 +21,7 @@ class ModelClass(NamedTuple):
     vote: float = 1.0  # what each of its pixels counts for in smoothing
     value: str | None = None  # in the truth that the model was fitted to: a number, #rrggbb, or a polygon's class
     color: str | None = None  # of that value, if the truth had a palette
+    min_size: int = 0  # in pixels: smaller objects are best not counted
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Model:
         members, entries = self.labeler.to_document()
         classes = [
             {"name": name, **_given(value=value, color=color), **more, "vote": vote}
-            for (name, vote, value, color), more in zip(self.classes, members, strict=True)
+            for (name, vote, value, color, _), more in zip(self.classes, members, strict=True)
         ]
         document = {
             "format": FORMAT,

@@ -50,17 +50,29 @@ def class_names(path: str, sidecars: Collection[str] | None = None) -> dict[int,
     return {value: name.strip() for value, name in sorted(names.items()) if name.strip()}
 
 
-def classes_text(classes: Iterable[StoredClass]) -> str:
+def classes_text(classes: Iterable[StoredClass], least_sizes: Iterable[int]) -> str:
     """List the classes of the labels from 1 up, in ASCII."""
-    return json.dumps([each._asdict() for each in classes], separators=(",", ":"))
+    sizes = ({"min_size": size} if size else {} for size in least_sizes)
+    return json.dumps([each._asdict() | size for each, size in zip(classes, sizes, strict=True)], separators=(",", ":"))
 
 
 def stored_classes(path: str) -> dict[int, StoredClass]:
     """Return a model's classes by label. A file that has none, or cannot be read, gives none."""
+    return {label: each for label, (each, _) in enumerate(_stored(path), 1)}
+
+
+def stored_least_sizes(path: str) -> dict[int, int]:
+    """Return, by label, the fewest pixels of an object that counts, where the model has learned that."""
+    return {label: size for label, (_, size) in enumerate(_stored(path), 1) if size}
+
+
+def _stored(path: str) -> list[tuple[StoredClass, int]]:
     with suppress(InputError), blaming_the_file(), open(path, "rb") as file:
         if is_signed(path) and (text := _in_png(file) if file.read(8).startswith(b"\x89PNG") else _in_tiff(path)):
-            return {label: StoredClass(**each) for label, each in enumerate(json.loads(text), 1)}
-    return {}
+            entries = json.loads(text)
+            sizes = [int(each.pop("min_size", 0)) for each in entries]
+            return [(StoredClass(**each), size) for each, size in zip(entries, sizes, strict=True)]
+    return []
 
 
 def _in_png(file: BinaryIO) -> bytes:

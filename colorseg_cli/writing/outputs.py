@@ -100,7 +100,7 @@ def tiff_files(subject: Subject) -> dict[str, Writer]:
 
 def _classes(subject: Subject) -> str:
     classes = [StoredClass(each.name, each.value, each.color) for each in subject.result.classes]
-    return classes_text(classes) if classes else ""
+    return classes_text(classes, [each.min_size for each in subject.result.classes]) if classes else ""
 
 
 # The preview.

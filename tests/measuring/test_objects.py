@@ -36,19 +36,53 @@ def assert_as_regionprops(objects, numbered):
     assert objects["y"] == pytest.approx([region.centroid[0] for region in regions])
     assert objects["x"] == pytest.approx([region.centroid[1] for region in regions])
     assert objects["perimeter"] == pytest.approx([region.perimeter_crofton for region in regions])
-    assert objects["length"] == pytest.approx([region.axis_major_length for region in regions], abs=1e-5)
-    assert objects["width"] == pytest.approx([region.axis_minor_length for region in regions], abs=1e-5)
+    assert objects["major_axis"] == pytest.approx([region.axis_major_length for region in regions], abs=1e-5)
+    assert objects["minor_axis"] == pytest.approx([region.axis_minor_length for region in regions], abs=1e-5)
+    assert objects["solidity"] == pytest.approx([region.solidity for region in regions])
+    assert objects["feret_max"] == pytest.approx([region.feret_diameter_max for region in regions])
 
 
 @given(label_maps())
 def test_measures_equal_regionprops(labels):
-    assert_as_regionprops(colorseg.measure(labels, objects="1+2").objects, reference.label(np.isin(labels, (1, 2))))
-    assert_as_regionprops(colorseg.measure(labels, objects="each").objects, reference.label(labels))
+    assert_as_regionprops(
+        colorseg.measure(labels, objects="1+2", shape=True).objects, reference.label(np.isin(labels, (1, 2)))
+    )
+    pieces = reference.label(labels)
+    assert_as_regionprops(colorseg.measure(pieces, shape=True).objects, pieces)
 
 
 def test_real_nuclei_equal_regionprops(data):
-    labels = colorseg.read(min((data / "nuclei/check/truth").iterdir())).whole().pixels[..., 0]
-    assert_as_regionprops(colorseg.measure(labels, objects="2").objects, reference.label(labels == 2))
+    path = min((data / "nuclei/check/truth").iterdir())
+    labels, image = (
+        colorseg.read(each).whole().pixels for each in (path, min((data / "nuclei/check/images").iterdir()))
+    )
+    objects = colorseg.measure(labels, objects="2", shape=True, intensity=True, image=image).objects
+    assert_as_regionprops(objects, numbered := reference.label(labels[..., 0] == 2))
+    assert objects["mean_2"] == pytest.approx(
+        [each.intensity_mean[1] for each in reference.regionprops(numbered, image)]
+    )
+
+
+def test_a_number_in_pieces_is_one_object():
+    cells = np.zeros((40, 40), np.uint16)
+    cells[5:15, 5:15], cells[20:30, 5:30], cells[18:33, 15:20], cells[35:37, 2:4] = 1, 2, 3, 1
+    cells[0, 30:34], cells[2, 30:34] = 4, 5
+    cells = np.array([0, 3, 5, 4, 1, 2])[cells]  # in reading order
+    for options in {}, {"split": True}:
+        assert_as_regionprops(colorseg.measure(cells, objects="each", shape=True, **options).objects, cells)
+
+
+@pytest.mark.parametrize(
+    ("rows", "count"),
+    [
+        ([[255, 0, 255]], 2),
+        ([[1, 0, 1, 0, 2, 0, 2]], 4),
+        ([[1, 0, 1, 0, 1, 0, 1, 2]], 5),
+        ([[0, 1, 1, 1, 1, 1], [0, 1, 2, 1, 2, 1], [0, 1, 1, 1, 1, 1]], 3),  # a leaf with two lesions
+    ],
+)
+def test_the_pieces_of_a_class_stay_apart(rows, count):
+    assert colorseg.measure(np.array(rows), objects="each").counts["objects"].tolist() == [count]
 
 
 @given(label_maps())
@@ -68,7 +102,15 @@ def test_outlines_are_valid_and_give_the_label_map_back(labels):
 def test_blocks_and_chunks_change_nothing(labels, size):
     def everything():
         image = np.random.default_rng(0).integers(0, 256, (*labels.shape, 3), np.uint8)
-        result = colorseg.measure(labels, ratios={"r": "2/1+2"}, objects=["1", "2"], zones="objects:1", image=image)
+        result = colorseg.measure(
+            labels,
+            ratios={"r": "2/1+2"},
+            objects=["1", "2"],
+            zones="objects:1",
+            image=image,
+            shape=True,
+            intensity=True,
+        )
         return result.areas, result.ratios, result.counts, result.objects, result.outlines()
 
     whole = everything()
@@ -87,7 +129,7 @@ def test_a_ring_has_a_hole():
     (feature,) = colorseg.measure(labels, objects="tumor", names={1: "tumor"}).outlines()["features"]
     assert shapely.geometry.shape(feature["geometry"]).equals(shapely.box(0, 0, 4, 3) - shapely.box(1, 1, 2, 2))
     assert [len(ring) for ring in feature["geometry"]["coordinates"]] == [5, 5]
-    assert feature["properties"]["classification"] == {"name": "tumor"}
+    assert feature["properties"]["classification"] == {"name": "tumor", "color": [0, 114, 178]}
     assert "color" not in feature["properties"]  # QuPath would read it as a number
 
 
@@ -97,6 +139,14 @@ def test_pixels_need_not_be_square(degrees):
     objects = colorseg.measure(labels, objects="1", pixel_size="0.5x1um").objects
     measured = [objects[column][0] for column in ("area", "perimeter", "length", "width")]
     assert measured == pytest.approx([np.pi * 40 * 25, 206.93, 80, 50], rel=0.03)
+
+
+@pytest.mark.parametrize("size", ["1x4um", "6x1um", "1x1.5um"])
+def test_a_perimeter_is_as_long_in_pixels_that_are_not_square(size):
+    across, down = map(float, size[:-2].split("x"))
+    box = np.ones((int(120 / down), int(240 / across)), int)
+    square = colorseg.measure(np.ones((120, 240), int), objects=1).objects["perimeter"]
+    assert colorseg.measure(box, objects=1, pixel_size=size).objects["perimeter"] == pytest.approx(square, rel=0.015)
 
 
 def test_specks_are_dropped_and_the_rest_renumbered():

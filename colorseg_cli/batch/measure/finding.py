@@ -16,7 +16,7 @@ from ...reading.truth.paired import Paired
 from ...settings import Settings
 from ..label_maps import find_maps, images_of, without_suffix
 from ..results import Row, is_segment_folder, read_results
-from .request import Request, tables_of
+from .request import Request
 from .task import Item
 
 PHOTOS = (".jpg", ".jpeg", ".png", ".heic", ".webp")
@@ -44,7 +44,7 @@ def find_label_maps(request: Request) -> Found:
     if not request.question.wanted_objects:  # then only a scale could be of use, which photos do not have
         items = [item._replace(image=None) if _is_photo(item.image) else item for item in items]
     zones = bool(request.zones), request.reading.class_field
-    asked = request.question, tables_of(request.question), zones, bool(request.images)
+    asked = request.question, request.question.tables(), zones, bool(request.images)
     return Found(items, settings, zlib.crc32(ascii(asked).encode()))
 
 

@@ -49,6 +49,11 @@ class Packs:
             file.write(packed.content)
         return self._own, {table: [offset + start, offset + stop] for table, (start, stop) in packed.spans.items()}
 
+    def columns(self, name: str, span: Sequence[int]) -> list[str]:
+        with open(f"{self.folder}/{name}", "rb") as file:
+            file.seek(span[0])
+            return next(csv.reader([file.readline().decode()]))
+
     def rows(self, name: str, span: Sequence[int], columns: Sequence[str], status: str) -> Iterator[bytes]:
         """Give a table's rows with these columns and this status, copying them if they are stored so."""
         start, stop = span

@@ -18,8 +18,3 @@ class Request:
     reading: ReadOptions
     force: bool
     remove_missing: bool
-
-
-def tables_of(question: Question) -> dict[str, tuple[str, ...]]:
-    """The columns of each table that a question leads to, by its name in a `Measurement`."""
-    return question.tables()

@@ -16,7 +16,7 @@ from ..jobs import Totals
 from ..journal import Entry, appending, stamp
 from ..staging import move, remove_staging, staging
 from .finding import Found, check_classes, find_label_maps
-from .request import Request, tables_of
+from .request import Request
 from .store import Record, Store
 from .task import Finished, Item, Measurer
 
@@ -40,7 +40,7 @@ class _Update:
 
     def __init__(self, request: Request, found: Found, folder: OutputFolder) -> None:
         self.request, self.found, self.folder = request, found, folder
-        self.store, self.totals, self.tables = Store(folder), Totals(), tables_of(request.question)
+        self.store, self.totals, self.tables = Store(folder), Totals(), request.question.tables()
         self.changed = False  # whether the tables no longer show the records
         self.stamps: dict[str, tuple[list[int], list[int]]] = {}  # of the items, from before they are read
 
@@ -133,7 +133,7 @@ class _Update:
             finish.callback(self._finish)
             if any(map(self._has_changed, work)):  # a killed run must not leave their rows as `ok`
                 self.store.write_tables(self.tables)
-            append, told = stack.enter_context(appending(self.folder.journal)), 0
+            append, told, remarks = stack.enter_context(appending(self.folder.journal)), 0, dict[str, None]()
             for item, outcome in outcomes:
                 record = self._accept(item, outcome, append)
                 self.totals.count(item.name, record.error)
@@ -141,6 +141,9 @@ class _Update:
                     told += 1
                     if told <= MAX_NOTES:
                         log.warning("%s: %s", item.name, note)
+                remarks |= dict.fromkeys(outcome.value.remarks if outcome.value else ())
+            for remark in remarks:
+                log.info("%s", remark)
             if told > MAX_NOTES:
                 log.warning("%d more notes are in measured.csv", told - MAX_NOTES)
 

@@ -91,6 +91,9 @@ class Store:
         self.folder.write(OVERVIEW, [csv_text([OVERVIEW_COLUMNS, *rows])])
 
     def _joined(self, table: str, columns: Sequence[str], records: Sequence[Record]) -> Iterator[bytes]:
+        if table == "objects":  # has columns for each band, of which images may have different numbers
+            own = (self.packs.columns(each.pack, each.spans[table]) for each in records if table in each.spans)
+            columns = max([columns, *(each for each in own if each[: len(columns)] == list(columns))], key=len)
         yield csv_text([columns]).encode()
         for record in records:
             if table in record.spans:

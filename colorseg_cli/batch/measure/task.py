@@ -14,7 +14,6 @@ from ...settings import Settings
 from ...writing.tables import csv_text, path_cell
 from ..segment.records import fingerprint
 from .packs import Packed, new_name
-from .request import tables_of
 
 if TYPE_CHECKING:
     from ...measuring.labels import LabelSource
@@ -57,6 +56,7 @@ class Finished(NamedTuple):
     outlines: str  # their path in the staging folder, if there are any
     labels: list[int]  # the first few that occur
     notes: list[str]
+    remarks: tuple[str, ...]  # on defaults, to be told once for the run
 
 
 @dataclass(frozen=True)
@@ -88,13 +88,14 @@ class Measurer:
             with open(outlines, "w", encoding="ascii") as file:
                 file.writelines(result.outline_text())
         present = sorted(set(result.areas["label"][result.areas["pixels"] > 0].tolist()))
-        return Finished(self._packed(item, result), outlines, present[: MAX_LISTED + 1], [*notes, *result.notes])
+        rows = self._packed(item, result, self.question.tables(image.bands if image else 0))
+        return Finished(rows, outlines, present[: MAX_LISTED + 1], [*notes, *result.notes], result.remarks)
 
-    def _packed(self, item: Item, result: "Measurement") -> Packed:
+    def _packed(self, item: Item, result: "Measurement", tables: dict[str, tuple[str, ...]]) -> Packed:
         path, spans = f"{self.staging}/{new_name()}", {}
         large = len(result.areas["zone"]) + len(result.objects["zone"]) > MAX_HANDED_ROWS
         with open(path, "wb") if large else io.BytesIO() as file:
-            for table, columns in tables_of(self.question).items():
+            for table, columns in tables.items():
                 start = file.tell()
                 file.writelines(text.encode(errors="surrogateescape") for text in _rows(item, result, table, columns))
                 spans[table] = [start, file.tell()]
@@ -102,7 +103,9 @@ class Measurer:
 
     def _image(self, item: Item, labels: "LabelSource") -> "tuple[Raster | None, list[str]]":
         """Open the image if objects need its colors, or if it may have a scale that the label map lacks."""
-        scaled = self.question.pixel_size or labels.raster.georeference or labels.raster.pixel_size
+        scaled = (
+            self.question.pixel_size or self.question.scale or labels.raster.georeference or labels.raster.pixel_size
+        )
         colored = bool(self.question.wanted_objects)
         if not item.image or (scaled and not colored):
             return None, []
@@ -114,7 +117,7 @@ class Measurer:
                 if image.shape != labels.raster.shape:
                     raise InputError(f"it is {image.width}x{image.height}, which its label map is not")
         except InputError as error:
-            if item.needs_image:
+            if item.needs_image or self.question.needs_image:
                 raise
             return None, [f"its objects have no colors: {error}"] * colored
         return image, []

@@ -257,7 +257,9 @@ def test_maps_are_measured_on_the_ground_and_outlined_in_place(run, crs, transfo
     area, _ = earth.polygon_area_perimeter(*to_degrees.transform(*outline.exterior.xy))
     (disk,) = rows("m/objects.csv")
     assert (float(disk["area"]), disk["unit"]) == (pytest.approx(area, rel=0.002), "m")
-    assert float(disk["length"]) * float(disk["width"]) * np.pi / 4 == pytest.approx(area, rel=0.01)
+    assert float(disk["major_axis"]) * float(disk["minor_axis"]) * np.pi / 4 == pytest.approx(area, rel=0.01)
+    for inner, axis in ("length", "major_axis"), ("width", "minor_axis"):
+        assert float(disk[inner]) == pytest.approx(float(disk[axis]), rel=0.05)
     assert column("m/areas.csv", "hectares", float)[2] == pytest.approx(area / 10_000, rel=0.002)
 
 
