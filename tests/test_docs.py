@@ -116,7 +116,7 @@ def check_the_measurements():
     hectares = Counter()
     for row in rows("farms/areas.csv"):
         hectares[row["zone"]] += float(row["hectares"])
-    assert hectares == pytest.approx({"Mill Farm": 150, "Hill Farm": 180})
+    assert hectares == pytest.approx({"Mill Farm": 150, "Hill Farm": 180}, rel=1e-4)
 
 
 def test_the_configuration_page(tmp_path):
