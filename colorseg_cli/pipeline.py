@@ -30,7 +30,7 @@ def _by_model(image: PreparedImage, settings: Settings, model: "Model") -> Segme
     model.check_suits(image.shown(settings, reread=not (summed and model.labeler.sums_colors)))
     labeling, verdict = model.label(image.filtered(settings), summed=summed)
     result = _finished(image, settings, model.labeler, labeling, model.classes)
-    return replace(result, unexplained=verdict.unexplained, suspect=verdict.suspect)
+    return replace(result, **verdict._asdict())
 
 
 def _by_itself(image: PreparedImage, settings: Settings) -> Segmentation:

@@ -32,6 +32,7 @@ class Segmentation:
     _labeling: Labeling
     _numbers: Array  # the final label for each raw one
     suspect: bool | None = None  # whether the image is unlike those that the model was fitted to; None without one
+    doubt: float | None = None  # one less the mean IoU that the model expects of these labels; None without one
 
     @property
     def names(self) -> tuple[str, ...]:

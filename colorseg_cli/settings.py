@@ -13,7 +13,7 @@ MAX_CLUSTERS = 1024
 ALGORITHMS = ("colorrcp", "rcp", "fcm", "kmeans", "rough-kmeans", "rough-kmeans-joint", "rough-fcm", "mixture")
 ESTIMATORS = ("simple-cut", "hampel", "geman-mcclure", "asad", "insha")
 SPACES = ("ijk", "jk", "lab", "rgb", "bands")
-LEARNERS = ("auto", "prototypes", "network")
+LEARNERS = ("auto", "prototypes", "features", "network")
 SCALINGS = ("common", "standard", "log", "auto")
 PREVIEWS = ("auto", "classes", "mean", "overlay", "boundaries", "none")
 TRUTH_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -127,7 +127,8 @@ class Settings:
     min_region: int = _key(
         Stage.TIDYING, 0, Allowed((), int, 0, 1_000_000), "Patches with fewer pixels join a neighbor"
     )
-    learner: str = _key(Stage.METHOD, "auto", Allowed(LEARNERS), "What fit makes of truth; auto tries both")
+    learner: str = _key(Stage.METHOD, "auto", Allowed(LEARNERS), "What fit makes of truth; auto compares them")
+    pretrained: bool = _key(Stage.METHOD, False, Allowed((), bool), "Add DINOv2's features to the features learner")
     regions: bool = _key(Stage.METHOD, False, Allowed((), bool), "Find connected regions instead of color classes")
     coarseness: float = _key(
         Stage.COUNT, 0.0, Allowed((), float, -20, 20), "Higher gives fewer regions, when clusters is auto"
@@ -174,8 +175,10 @@ class Settings:
     def for_fitting(self) -> Self:
         if self.regions:
             raise UsageError("regions belong to one image, so there is no model to fit; set regions to false")
-        if self.learner == "network" and self.clusters != "auto":
-            raise UsageError("a network has no clusters; set clusters or learner to auto")
+        if self.learner in ("features", "network") and self.clusters != "auto":
+            raise UsageError(f"the learner {self.learner} has no clusters; set clusters or learner to auto")
+        if self.pretrained and (self.learner not in ("auto", "features") or self.clusters != "auto"):
+            raise UsageError("only the learner features can be pretrained; set learner and clusters to auto")
         return self
 
     def for_labeling(self, config: Mapping[str, Any], overrides: Mapping[str, Any]) -> Self:

@@ -10,12 +10,14 @@ from click.testing import CliRunner
 from helpers import save, scene
 from hypothesis import HealthCheck, settings
 from safetensors.numpy import save_file
+from threadpoolctl import threadpool_limits
 from transformer import random_tensors
 
 from colorseg_cli.commands.main import cli
 from colorseg_cli.errors import UsageError
 from colorseg_cli.labelers.pretrained import weights
 
+threadpool_limits(1, "blas")  # as in the command
 settings.register_profile(
     "quick", max_examples=30, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

@@ -79,7 +79,10 @@ def fit(
     truths = [None] * len(images) if truths is None else list_of(truths, "truths")
     if not images or len(truths) != len(images):
         raise UsageError("fit needs at least one image, and a truth or None for each")
-    with working(threads=thread_count(threads)):
+    from threadpoolctl import threadpool_limits
+
+    # Training multiplies small matrices, which BLAS's own threads would only slow down, and round differently.
+    with working(threads=thread_count(threads)), threadpool_limits(1, "blas"):
         return fit_model(_Arrays(images, truths, values_of(ignore), settings), settings, list_of(names, "names")).model
 
 

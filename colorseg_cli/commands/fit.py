@@ -1,7 +1,7 @@
 """`colorseg fit`."""
 
 import itertools
-import math
+import statistics
 from typing import TYPE_CHECKING
 
 import click
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .console import Console
 
 POOR = 0.3  # as a held-out IoU, or as a recall of the model's own truth
+MODEST = 0.8  # as a mean over the classes
 LEAST_AGREEING = 3
 
 
@@ -26,6 +27,7 @@ LEAST_AGREEING = 3
 @groups.truth
 @options.class_field
 @click.option("--names", metavar="A,B,...", help="Class names, in the order of their truth values or as VALUE=NAME.")
+@click.option("--pretrained", is_flag=True, help="Also use the features of DINOv2, which is downloaded once (88 MB).")
 @click.option("--force", is_flag=True, help="Replace a model whose classes were edited by hand.")
 @groups.running
 def fit(
@@ -37,13 +39,14 @@ def fit(
     truth: groups.Truth,
     class_field: str | None,
     names: str | None,
+    pretrained: bool,
     force: bool,
     running: groups.Running,
 ) -> None:
     """Fit one model, so that a label means the same in every image.
 
-    With --truth for some of the images, it learns their classes, by color or with a small network that also sees
-    shape and texture, whichever does better on truth that it holds out. Without truth it finds clusters: look at the
+    With --truth for some of the images, it learns their classes, by color, by a bank of filters or with a small
+    network, whichever does best on truth that it holds out. Without truth it finds clusters: look at the
     picture beside the model, and name them with colorseg classes.
 
     \b
@@ -52,7 +55,7 @@ def fit(
       colorseg fit scenes -c landcover -k 12 -o model.json
     """
     chosen, _ = keys.read()
-    settings = chosen.settings().for_fitting()
+    settings = chosen.settings().updated({"pretrained": True} if pretrained else {}).for_fitting()
     paths = inputs.read()
 
     from ..batch.fit import Request, fit_files
@@ -78,19 +81,35 @@ def fit(
 def _report(console: "Console", model: "Model", scores: "FitScores") -> None:
     from .console import log
 
-    ious = [None if math.isnan(iou) else iou for iou in scores.iou.tolist()]
-    rows = zip(itertools.count(1), model.names, [each.value for each in model.classes], ious)
-    console.table([("label", "class", "truth", "held_out_iou"), *rows])
-    held = f"{scores.held_images} of {len(scores.agreement)} images" if scores.held_images else "patches of the truth"
-    if any(iou is not None for iou in ious):
-        tried = ", ".join(f"{learner} {iou:.3f}" for learner, iou in scores.tried.items())
-        log.info("mean IoU with %s held out: %s; the model uses the %s", held, tried, model.labeler.kind)
-    if unscored := [name for name, iou in zip(model.names, ious, strict=True) if iou is None]:
+    rows = zip(itertools.count(1), model.names, [each.value for each in model.classes], scores.iou)
+    console.table([("label", "class", "truth", "strokes_told_apart" if scores.is_sparse else "held_out_iou"), *rows])
+    known = [iou for iou in scores.iou if iou is not None]
+    if known:
+        _report_mean(model, scores, statistics.fmean(known))
+    if unscored := [name for name, iou in zip(model.names, scores.iou, strict=True) if iou is None]:
         log.info("too little truth to hold any out for %s; mark more places", ", ".join(unscored))
+    if sizes := [f"{each.name} {each.min_size}" for each in model.classes if each.min_size]:
+        log.info("counts agree with the truth from these sizes, in pixels: %s", ", ".join(sizes))
     if len(scores.agreement) > 1:
         least = list(scores.agreement.items())[:LEAST_AGREEING]
         log.info("these agree least with their truth: %s", ", ".join(f"{name} ({share:.2f})" for name, share in least))
-    worst = map(min, scores.recall, (1 if iou is None else iou for iou in ious))
+    worst = map(min, scores.recall, (1 if iou is None else iou for iou in scores.iou))
     if missed := [name for name, score in zip(model.names, worst, strict=True) if score < POOR]:
         hint = "; if 0 means unlabeled, pass --ignore 0" if model.classes[0].value == "0" else ""
         log.warning("the model does not tell these classes from the others: %s%s", ", ".join(missed), hint)
+    if known and statistics.fmean(known) < MODEST and not model.settings.pretrained:
+        log.info("--pretrained may score higher; it downloads DINOv2 (88 MB) once")
+
+
+def _report_mean(model: "Model", scores: "FitScores", mean: float) -> None:
+    from .console import log
+
+    held = f"{scores.held_images} of {len(scores.agreement)} images" if scores.held_images else "patches of the truth"
+    spread = ", from {:.3f} to {:.3f} by image".format(*scores.spread) if len(scores.agreement) > 1 else ""
+    if scores.is_sparse:
+        log.info("with %s held out in turn, strokes or polygons are told apart to %.3f%s", held, mean, spread)
+        log.info("that says nothing of edges or of unmarked places, so expect a lower IoU; full masks can measure it")
+    else:
+        log.info("mean IoU with %s held out in turn: %.3f%s", held, mean, spread)
+    tried = ", ".join(f"{learner} {score:.3f}" for learner, score in scores.tried.items())
+    log.info("the model uses the %s (%s)", model.labeler.kind, tried)

@@ -7,9 +7,9 @@ final labels alike, 0 means no data.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -24,6 +24,8 @@ from ..spatial.store import LabelStore, new_store
 from ..spatial.sums import ColorSums
 from ..support.arrays import Array, Doubles, Floats, Labels, spans
 
+Value = TypeVar("Value")
+
 SPECK = 0.002  # of an image: a class that covers much less counts as right, whatever is said of it
 
 
@@ -37,6 +39,16 @@ class Labeling(NamedTuple):
     # Given rows and `numbers`, returns (rows, width, final labels) that sum to 1 where there is data.
     memberships: Callable[[slice, Array], Floats] | None = None
     doubt: float | None = None  # see `doubt_of`; only from a labeler that has probabilities at hand
+
+
+class Cache(dict[str, tuple[Hashable, Any]]):
+    """The last result of each kind that was computed from one image."""
+
+    def reuse(self, what: str, key: Hashable, compute: Callable[[], Value]) -> Value:
+        if (last := self.get(what)) is None or last[0] != key:
+            last = self[what] = key, compute()
+        value: Value = last[1]
+        return value
 
 
 class Labeler(ABC):
@@ -68,6 +80,14 @@ class SharedLabeler(Labeler):
     space: Space  # in which a model judges how familiar an image is
     kind: ClassVar[str]  # names it in the file
     sums_colors: ClassVar[bool] = True  # whether `label` can, so that the image is read only once
+
+    def doubt(self, labeling: Labeling, spots: Array) -> float | None:
+        """See `doubt_of`. A labeler that has no probabilities while it labels takes them at the image's spots."""
+        return labeling.doubt
+
+    def using(self, cache: Cache) -> Self:
+        """Return a labeler for the one image that `cache` belongs to, which keeps there what is slow to compute."""
+        return self
 
     @abstractmethod
     def to_document(self) -> tuple[list[dict[str, Any]], dict[str, Any]]:

@@ -1,5 +1,7 @@
-"""What one image contributes to a shared model: a bounded sample of its pixels, and of each true class."""
+"""What one image contributes to a shared model: bounded samples of its pixels, its spots and each true class."""
 
+import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,9 +11,14 @@ import numpy as np
 from ..errors import InputError
 from ..features.sample import Sample, draw_sample
 from ..reading.block import Block
-from ..reading.raster import Raster
+from ..reading.raster import Raster, block_rows
 from ..reading.truth.labelmap import LabelMap
+from ..support.arrays import Array, Counts, spans
 
+Spots = Array  # (count, 3, bands): a pixel as stored, and two neighbors to its right
+
+SPOTS = 4096
+REACH = np.array([0, 2, 4])  # how far to the right
 POOL_PIXELS = 1 << 19  # shared by all images, so that memory does not grow with their number
 LEAST_PIXELS = 16
 MAX_CLASSES = 64
@@ -50,22 +57,91 @@ def sample_image(
     classes: dict[int, list[Sample]] = {}
     for truth in truths:
         truth.check_shape(raster.shape, "image")
-        present = np.flatnonzero(np.bincount(truth.ids.reshape(-1))[1:])
-        if len(present) > MAX_CLASSES:
-            raise InputError(
-                f"the truth has {len(present)} values, past the limit of {MAX_CLASSES} classes; "
-                "soft brushes and smooth resizing invent values"
-            )
-        for index in present.tolist():
+        for value, sample in _sample_classes(raster, truth, class_size).items():
+            classes.setdefault(value, []).append(sample)
+    pooled = {value: Sample.pooled(parts) for value, parts in classes.items()}
+    return ImageSample(raster.depth, draw_sample(raster, size, paired=paired), pooled)
 
-            def read(rows: slice, truth: LabelMap = truth, index: int = index) -> Block:
-                return raster.read(rows).masked(truth.ids[rows] == index + 1)
 
-            sample = draw_sample(replace(raster, read=read), class_size // len(present) + 1)
-            if len(sample.weights):
-                classes.setdefault(int(truth.values[index]), []).append(sample)
-    return ImageSample(
-        raster.depth,
-        draw_sample(raster, size, paired=paired),
-        {key: Sample.pooled(parts) for key, parts in classes.items()},
-    )
+def _sample_classes(raster: Raster, truth: LabelMap, size: int) -> dict[int, Sample]:
+    """Share `size` among the classes. One that mostly holds no data is sampled again, more closely."""
+    values = truth.occurring()
+    if len(values) > MAX_CLASSES:
+        raise InputError(
+            f"the truth has {len(values)} values, past the limit of {MAX_CLASSES} classes; "
+            "soft brushes and smooth resizing invent values"
+        )
+    share, ids = size // max(len(values), 1) + 1, (truth.values.searchsorted(values) + 1).tolist()
+    samples = _draw_classes(raster, truth, dict.fromkeys(ids, share))
+    short = {
+        each: len(part.weights)
+        for each, part in samples.items()
+        if len(part.weights) < share // 4 and part.weights.min(initial=2) > 1
+    }
+    samples |= _draw_classes(raster, truth, {each: share * share // max(got, 1) for each, got in short.items()})
+    return {int(truth.values[each - 1]): part for each, part in samples.items() if len(part.weights)}
+
+
+def _draw_classes(raster: Raster, truth: LabelMap, sizes: dict[int, int]) -> dict[int, Sample]:
+    """Draw up to so many pixels of each id in one pass, each from its own stretch, and drop those without data."""
+    blocks = [rows for rows in spans(raster.height, block_rows(raster.width)) if sizes and truth.ids[rows].any()]
+    random, source, ranks, strides = np.random.default_rng(0), raster.buffered(), {}, {}
+    for each, size in sizes.items():
+        count = sum(np.count_nonzero(truth.ids[rows] == each) for rows in blocks)
+        edges = np.arange(min(size, count) + 1) * count // min(size, count)
+        ranks[each], strides[each] = random.integers(edges[:-1], edges[1:]), count / min(size, count)
+    parts: dict[int, list[Array]] = {each: [] for each in sizes}
+    for rows in blocks:
+        pixels, valid = source.read(rows)
+        for each, left in ranks.items():
+            places = np.flatnonzero(truth.ids[rows] == each)
+            at = places[left[: left.searchsorted(len(places))]]
+            ranks[each] = left[len(at) :] - len(places)
+            parts[each].append(pixels.reshape(-1, raster.bands).take(at if valid is None else at[valid.take(at)], 0))
+    drawn, mapped = {each: np.vstack(part) for each, part in parts.items()}, raster.georeference is not None
+    return {each: Sample(part, np.full(len(part), strides[each], np.float32), mapped) for each, part in drawn.items()}
+
+
+class Probe:
+    """Picks a few thousand spots of an image while it is read for another purpose, which spares a pass over it.
+
+    Read all of `raster`, in any blocks and on any threads, and then ask for `spots`.
+    """
+
+    def __init__(self, raster: Raster, size: int = SPOTS) -> None:
+        self._source, self._size = raster, size
+        self._stride = _stride(raster.height * raster.width // size, raster.width)
+        self._found: dict[tuple[int, int], tuple[Counts, Spots]] = {}
+        self.raster = replace(raster, read=self._read)
+
+    def spots(self) -> Spots:
+        """Return about `size` spots that hold data. If most of the image has none, it is read again more closely."""
+        spots = self._gathered()
+        while len(spots) < self._size // 8 and self._stride > 1:
+            self._stride = _stride(self._stride * max(len(spots), 8) // self._size, self._source.width)
+            self._found.clear()
+            for _ in self.raster.map(lambda *_: None):
+                pass
+            spots = self._gathered()
+        return spots
+
+    def _read(self, rows: slice) -> Block:
+        block = self._source.read(rows)
+        (height, width, bands), first = block.pixels.shape, rows.start * self._source.width
+        at = np.arange(-first % self._stride, height * width, self._stride)
+        at = at if block.valid is None else at[block.valid.take(at)]
+        around = np.minimum(at[:, None] + REACH, (at - at % width + width - 1)[:, None])
+        if block.valid is not None:
+            around = np.where(block.valid.take(around), around, at[:, None])
+        self._found[rows.start, rows.stop] = first + at, block.pixels.reshape(-1, bands).take(around, axis=0)
+        return block
+
+    def _gathered(self) -> Spots:
+        """Blocks may overlap, so each position is counted once."""
+        positions, spots = (np.concatenate(parts) for parts in zip(*self._found.values(), strict=True))
+        return spots[np.unique(positions, return_index=True)[1]]
+
+
+def _stride(least: int, width: int) -> int:
+    """A stride with no factor in common with the width visits every column alike."""
+    return next(stride for stride in itertools.count(max(least, 1)) if math.gcd(stride, width) == 1)

@@ -7,6 +7,7 @@ from typing import Any
 LABELERS = {
     "prototypes": "prototypes.labeler:PrototypeLabeler",
     "shared prototypes": "prototypes.labeler:SharedPrototypes",
+    "shared features": "features.labeler:FeatureLabeler",
     "shared network": "network.labeler:NetworkLabeler",
     "regions": "regions.labeler:RegionLabeler",
 }

@@ -1,69 +1,64 @@
-"""Learn from full masks how much to smooth, and how much more a rare class's vote should count.
+"""Learn from full masks how to tidy a model's labels: how much to smooth, and which objects are too small to count.
 
 A plain majority wears away small classes, and a lesion's faint rim has the color of a healthy leaf. How much of that
 to correct depends on the images and on how their masks were drawn, so the candidates are simply tried.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from ..labelers.prototypes.learning import mean_iou
-from ..reading.raster import Raster
+from ..labelers.samples import class_samples
+from ..labelers.training import TrainingSet, true_labels
+from ..reading.raster import block_rows
 from ..reading.truth.labelmap import LabelMap
 from ..spatial.majority import smoothed
-from ..support.arrays import Counts, Doubles
-from .corpus import true_labels
-from .model import Model
-from .patches import FULL
-
-Item = TypeVar("Item")
+from ..spatial.store import LabelStore
+from ..support.arrays import Counts, spans
 
 RADII = (1, 3, 6)
 POWERS = (0, 0.25)  # a class that is n times rarer than the average has a vote of n to this power
-MAX_IMAGES = 64
-LEAST_GAIN = 0.0005  # in mean IoU, for preferring a stronger candidate
 
 
-class Candidate(NamedTuple):
+class Smoothing(NamedTuple):
     radius: int
-    votes: tuple[float, ...]
+    votes: Mapping[int, float]  # by truth value
+
+    def applied(self, store: LabelStore, values: Sequence[int]) -> LabelStore:
+        """`values` are those that the labels stand for."""
+        return smoothed(store, self.radius, [self.votes[value] for value in values]) if self.radius else store
 
 
-class Calibration:
-    def __init__(self, model: Model, values: Sequence[int], shares: Doubles) -> None:
-        """`values` are the truth values of the model's classes, and `shares` their shares of the pixels."""
-        self._model, self._values = model, values
-        shares = shares.clip(1e-4)
-        votes = [tuple(((shares.mean() / shares).clip(1) ** power).round(2).tolist()) for power in POWERS]
-        given = model.settings.smoothing
-        radii = (0, *RADII) if given == "auto" else (given,)
-        self._candidates = [Candidate(radius, vote) for radius in radii for vote in (votes if radius else votes[:1])]
+def smoothings_to_try(training: TrainingSet, *, by_color: bool) -> list[Smoothing]:
+    """List them from the mildest. Strokes say nothing about edges, and a labeler that sees neighbors needs none."""
+    given, values = training.settings.smoothing, training.values
+    samples = [image.sample for image in training.images]
+    pixels = np.array([sum(part.weights.sum() for part in class_samples(samples, value)) for value in values], float)
+    rarities = (pixels.mean() / pixels.clip(1e-4 * pixels.sum())).clip(1)
+    votes = [dict(zip(values, (rarities**power).round(2).tolist(), strict=True)) for power in POWERS]
+    if training.is_sparse or not by_color:
+        return [Smoothing(0 if given == "auto" else given, votes[0])]
+    radii = (0, *RADII) if given == "auto" else (given,)
+    return [Smoothing(radius, vote) for radius in radii for vote in (votes if radius else votes[:1])]
 
-    def images(self, with_truth: Sequence[Item]) -> Sequence[Item]:
-        """Choose the images to try the candidates on."""
-        return with_truth[:: -(-len(with_truth) // MAX_IMAGES)] if len(self._candidates) > 1 else ()
 
-    def trial(self, raster: Raster, truths: Sequence[LabelMap]) -> Counts:
-        """Return the confusion matrix of each candidate on one image, against its first truth."""
-        size, truth = len(self._values) + 1, truths[0]
-        matrices = np.zeros((len(self._candidates), size, size), np.int64)
-        store = self._model.labeler.label(raster).store
-        if np.count_nonzero(truth.ids) >= FULL * np.count_nonzero(store[:]):  # strokes say nothing about edges
-            cells = np.uint16(size) * true_labels(truth, self._values)[:, ::2]  # half the columns tell as much
-            for matrix, (radius, votes) in zip(matrices, self._candidates, strict=True):
-                labels = (smoothed(store, radius, votes) if radius else store)[:]
-                matrix += np.bincount((cells + labels[:, ::2]).ravel(), minlength=size * size).reshape(size, size)
-        return matrices[:, 1:, 1:]
+def confusion_of(store: LabelStore, truth: LabelMap, values: Sequence[int]) -> Counts:
+    """Return the confusion matrix (true class, label) of the pixels that have both."""
+    size = len(values) + 1
+    counts = np.zeros(size * size, np.int64)
+    for rows in spans(store.shape[0], block_rows(store.shape[1])):
+        pairs = (np.uint16(size) * true_labels(truth, values, rows) + store[rows]).reshape(-1)
+        starts = np.append(0, np.flatnonzero(pairs[1:] != pairs[:-1]) + 1)  # runs are far fewer than pixels
+        counts += np.bincount(pairs[starts], np.diff(starts, append=len(pairs)), size * size).astype(np.int64)
+    return counts.reshape(size, size)[1:, 1:]
 
-    def choose(self, trials: Sequence[Counts]) -> Model:
-        """Return the model with the mildest candidate that is about as good as the best."""
-        best = 0
-        if trials:
-            scores = mean_iou(np.sum(trials, axis=0))
-            best = int(np.argmax(scores >= scores.max() - LEAST_GAIN))
-        radius, votes = self._candidates[best]
-        classes = tuple(each._replace(vote=vote) for each, vote in zip(self._model.classes, votes, strict=True))
-        return replace(self._model, settings=self._model.settings.updated({"smoothing": radius}), classes=classes)
+
+def least_size(found: Counts, true: Counts) -> int:
+    """Return the least size that leaves no more of the `found` objects than there are `true` ones, given their sizes.
+
+    It stays below the usual true object, since a limit above that would only trade one error for another.
+    """
+    if len(found) <= len(true) or not len(true):
+        return 0
+    return min(int(np.sort(found)[-len(true) - 1]) + 1, int(np.median(true)))

@@ -1,119 +1,236 @@
-"""Choose between prototypes and a network, and the network's working size, by their scores on held-out truth."""
+"""The table of learners; scoring any of them on held-out truth; and choosing among them and their working sizes."""
 
+import functools
 import logging
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..settings import Settings
+from ..labelers.base import Cache, SharedLabeler
+from ..labelers.features.learner import fit_features
+from ..labelers.network.learner import fit_network
+from ..labelers.prototypes.learning import learn_prototypes
+from ..labelers.training import Example, TrainingImage, TrainingSet, factors_for
+from ..scoring.confusion import Confusion
 from ..support.arrays import Counts, Doubles
-from .agreement import OTHER_LIGHTS, class_iou, confusions
-from .holdout import Part, Split
-from .learners import NetworkLearner, Pupil, is_photographic, prototypes_on
-from .model import Model
-from .survey import CorpusSurvey
+from ..support.parallel import thread_map, workspace
+from .calibration import Smoothing, confusion_of, smoothings_to_try
+from .folds import Fold, Folds, split
 
-TRIAL_STEPS, KEPT_STEPS, FINAL_STEPS = 300, 1000, 4500  # for each working size, for the best, and on all the truth
-LEAST_TRUTH = 1000  # labeled pixels for trying a network unasked
-LEAST_POLYGON_TRUTH = 20_000  # the same in a scene, where a network would learn a few polygons by their surroundings
-GOOD_ENOUGH = 0.99  # a mean IoU that leaves a network nothing to gain
-# Gains in mean IoU that chance does not explain. A few polygons or strokes are weak evidence.
+GOOD_ENOUGH = 0.99  # a score that leaves other learners nothing to gain
+LEAST_TRUTH = 1000  # labeled pixels for trying more than one learner
+MUCH_TRUTH = 200_000  # pixels of strokes or polygons, at the working size, for trying a network
+# Gains in mean IoU that chance does not explain. Strokes and polygons are weak evidence.
 IMAGE_MARGIN, BLOCK_MARGIN, SPARSE_MARGIN = 0.01, 0.03, 0.1
+BRIEF_LOSS = 0.06  # about what a brief training scores below a full one
+HOPELESS = 0.15  # a learner that begins so far behind is tried no further
+SMOOTHING_MARGIN = 0.0005
+OTHER_LIGHTS = ((1.15, 1.0, 0.85), (0.6, 0.7, 0.8))  # gains of the first, middle and last band: warm, and dim and cool
 OTHER_LIGHT_WEIGHT = 0.25
 
 log = logging.getLogger(__name__)
 
 
+class Learner(NamedTuple):
+    """`fit` and `trial` report their steps to the workspace's `watch`, which cancels them by raising."""
+
+    fit: Callable[[TrainingSet], SharedLabeler]
+    trial: Callable[[TrainingSet], SharedLabeler]  # stands in for it where the result is only scored
+    by_color: bool  # whether it labels each pixel alone: at full size, with smoothing, and at the mercy of the light
+    images: int  # it is scored on further folds until so many images were held out
+
+
+def _fit_prototypes(training: TrainingSet) -> SharedLabeler:
+    return learn_prototypes([image.sample for image in training.images], training.settings)
+
+
+LEARNERS = {
+    "prototypes": Learner(_fit_prototypes, _fit_prototypes, by_color=True, images=16),
+    "features": Learner(fit_features, fit_features, by_color=False, images=16),
+    "network": Learner(fit_network, functools.partial(fit_network, brief=True), by_color=False, images=4),
+}
+
+
+class Held(NamedTuple):
+    """How a labeler did on one image, or on its patches, that it had not seen."""
+
+    confusions: Counts  # (smoothings, true class, label)
+    doubt: float | None
+
+
+class Trial(NamedTuple):
+    """A learner's results on held-out truth, fold by fold."""
+
+    learner: str
+    factor: int
+    smoothings: Sequence[Smoothing]
+    labelers: Sequence[SharedLabeler] = ()
+    held: Sequence[Held] = ()
+
+    @property
+    def best(self) -> int:
+        """The mildest of the smoothings that is about as good as any."""
+        scores = np.nan_to_num([mean_iou(each) for each in np.sum([held.confusions for held in self.held], axis=0)])
+        return int(np.argmax(scores >= scores.max() - SMOOTHING_MARGIN))
+
+    @property
+    def confusions(self) -> Counts:
+        """For each held image."""
+        return np.array([held.confusions for held in self.held])[:, self.best]
+
+    def score(self, images: int | None = None) -> float:
+        """The mean IoU on the first so many images; NaN if nothing could be held out."""
+        return mean_iou(self.confusions[:images].sum(axis=0))
+
+
 class Choice(NamedTuple):
-    model: Model
-    iou: Doubles  # of each class on the held-out truth, before the model saw that too; NaN where there is none
-    tried: dict[str, float]  # each learner's mean IoU there
+    trial: Trial  # of the winner
+    tried: dict[str, float]  # each learner's score
+    by_image: bool
 
 
-def choose_learner(prototypes: Model, given: Settings, survey: CorpusSurvey, split: Split) -> Choice:
-    """Return `prototypes`, which were fitted to all the truth with the settings `given`, or a network instead."""
-    trial = _Trial(survey, split)
-    rival = None if given.learner == "network" else prototypes_on(split.kept, prototypes, survey)
-    iou = trial.iou(rival) if rival else np.full(len(survey.classes), np.nan)
-    plain = Choice(prototypes, iou, {"prototypes": _mean(iou)} if rival else {})
-    if given.learner != "network" and not _may_gain(prototypes, survey, iou):
-        return plain
-
-    smoothing = 0 if given.smoothing == "auto" else given.smoothing
-    classes = tuple(each._replace(vote=1.0) for each in prototypes.classes)
-    learner = NetworkLearner(replace(prototypes, settings=replace(given, smoothing=smoothing), classes=classes), survey)
-    pupil = trial.best_size(learner)
-    network = learner.teach(pupil, split.kept, KEPT_STEPS)
-    iou = trial.iou(network)
-    tried = {**plain.tried, "network": _mean(iou)}
-    if rival:
-        gain = tried["network"] - tried["prototypes"]
-        if learner.photographic:
-            gain += OTHER_LIGHT_WEIGHT * (trial.in_other_light(network) - trial.in_other_light(rival) - gain)
-        if gain < trial.margin:
-            return plain._replace(tried=tried)
-    log.info("training the network on all the truth")
-    return Choice(learner.teach(pupil, Part(split.kept.corpus, list(survey.with_truth)), FINAL_STEPS), iou, tried)
+def choose(training: TrainingSet) -> Choice:
+    """Try the learners in turn. Each replaces the best so far if, less its handicap, it wins on the same images."""
+    folds = split(training)
+    (first, _), *others = (handicaps := _handicaps(training, by_image=folds.by_image)).items()
+    best = _cross_validate(first, training, folds)
+    trials = [best]
+    for name, handicap in others:
+        if not best.score() - handicaps[best.learner] + max(handicap, 0) < GOOD_ENOUGH:
+            continue
+        factor = next((each.factor for each in trials if not LEARNERS[each.learner].by_color), 0)
+        trials.append(trial := _cross_validate(name, training, folds, best, factor))
+        images = min(len(trial.held), len(best.held))
+        new, old = (_in_any_light(each, images, training, folds) - handicaps[each.learner] for each in (trial, best))
+        best = trial if new > old else best
+    return Choice(best, {each.learner: each.score() for each in trials}, folds.by_image)
 
 
-def _may_gain(prototypes: Model, survey: CorpusSurvey, iou: Doubles) -> bool:
-    """Whether a network is allowed, could do better than prototypes with these scores, and could be shown to."""
-    least = LEAST_POLYGON_TRUTH if survey.is_sparse and not is_photographic(prototypes) else LEAST_TRUTH
-    return (
-        prototypes.settings.learner == "auto"
-        and prototypes.settings.clusters == "auto"
-        and survey.labeled >= least
-        and int(np.isfinite(iou).sum()) >= max(len(iou) / 2, 2)
-        and _mean(iou) < GOOD_ENOUGH
-    )
+def _handicaps(training: TrainingSet, *, by_image: bool) -> dict[str, float]:
+    """Say which learners to try, and what to take off their scores. The first is used if nothing can be scored."""
+    settings, margin = training.settings, _margin(training, by_image=by_image)
+    if settings.learner != "auto" or settings.clusters != "auto":
+        return {"prototypes" if settings.learner == "auto" else settings.learner: 0}
+    if not training.is_sparse:
+        handicaps = {"prototypes": 0, "features": margin, "network": margin - BRIEF_LOSS}
+        return handicaps if training.labeled >= LEAST_TRUTH else {"prototypes": 0}
+    # A few polygons in a scene are easily learned by their surroundings, and strokes hide what colors alone get wrong.
+    pictures = training.frame.photographic or settings.pretrained
+    handicaps = {"features": 0, "prototypes": margin} if pictures else {"prototypes": 0, "features": margin}
+    if training.labeled >= MUCH_TRUTH * training.factor**2:
+        handicaps["network"] = handicaps["features"] + BLOCK_MARGIN
+    return handicaps if training.labeled >= LEAST_TRUTH else {next(iter(handicaps)): 0}
 
 
-class _Trial:
-    def __init__(self, survey: CorpusSurvey, split: Split) -> None:
-        self._values, self._split = survey.values, split
-        self.margin = IMAGE_MARGIN if split.by_image else SPARSE_MARGIN if survey.is_sparse else BLOCK_MARGIN
-        self._is_sparse = survey.is_sparse
-
-    def iou(self, model: Model, light: Sequence[float] = ()) -> Doubles:
-        return class_iou(self._matrices(model, light).sum(axis=0))
-
-    def in_other_light(self, model: Model) -> float:
-        return _mean(np.hstack([self.iou(model, light) for light in OTHER_LIGHTS]))
-
-    def best_size(self, learner: NetworkLearner) -> Pupil:
-        """Begin with the likeliest factor, and go on to finer or to coarser ones while that clearly pays.
-
-        Strokes and polygons stay clear of edges, so they cannot show what a coarser one would lose.
-        """
-        factors, first = learner.factors, learner.likeliest_factor
-        best, best_scores = self._attempt(learner, first)
-        finer, coarser = [each for each in factors[::-1] if each < first], [each for each in factors if each > first]
-        sides, margin = ([finer], SPARSE_MARGIN) if self._is_sparse else ([finer, coarser], self.margin)
-        for side in sides:
-            for factor in side if best.factor == first else ():
-                pupil, scores = self._attempt(learner, factor)
-                if not (scores > best_scores + margin).all():
-                    break
-                best, best_scores = pupil, scores
-        return best
-
-    def _attempt(self, learner: NetworkLearner, factor: int) -> tuple[Pupil, Doubles]:
-        """Train briefly. The scores are on all held images, and on all but each, so that no single one can decide."""
-        pupil = learner.pupil(factor)
-        matrices = self._matrices(learner.teach(pupil, self._split.kept, TRIAL_STEPS))
-        total = matrices.sum(axis=0)
-        scores = [_mean(class_iou(matrix)) for matrix in (total, *(total - matrices if len(matrices) > 2 else ()))]
-        log.info("a network on images reduced by %d begins with a mean IoU of %.3f", factor, scores[0])
-        return pupil, np.array(scores)
-
-    def _matrices(self, model: Model, light: Sequence[float] = ()) -> Counts:
-        """Return a confusion matrix for each held image; an empty one if it could not be read."""
-        found = confusions(model, self._split.held, self._values, light)
-        empty = np.zeros((len(self._values),) * 2, np.int64)
-        return np.array([found.get(index, empty) for index in self._split.held.indices])
+def _margin(training: TrainingSet, *, by_image: bool) -> float:
+    return SPARSE_MARGIN if training.is_sparse else IMAGE_MARGIN if by_image else BLOCK_MARGIN
 
 
-def _mean(iou: Doubles) -> float:
-    return float(np.nanmean(iou)) if np.isfinite(iou).any() else np.nan
+def _cross_validate(
+    name: str, training: TrainingSet, folds: Folds, rival: Trial | None = None, factor: int = 0
+) -> Trial:
+    """The first learner that has a working size chooses it for all."""
+    log.info("trying the %s", name)
+    learner = LEARNERS[name]
+    trial = Trial(name, factor or training.factor, smoothings_to_try(training, by_color=learner.by_color))
+    trial = _extended(trial, training, folds, 2)
+    if rival and trial.score() < rival.score(len(trial.held)) - HOPELESS:
+        return trial
+    if not (learner.by_color or factor):
+        trial = _best_size(trial, training, folds)
+    return _extended(trial, training, folds, learner.images if folds.by_image else learner.images // 2)
+
+
+def _best_size(start: Trial, training: TrainingSet, folds: Folds) -> Trial:
+    """Begin with the usual working size, and go on to finer or to coarser ones while that clearly pays.
+
+    Strokes and polygons stay clear of edges, so they cannot show what a coarser one would lose.
+    """
+    best, margin = start, _margin(training, by_image=folds.by_image)
+    factors = factors_for(training.frame.shape)
+    finer, coarser = [each for each in factors[::-1] if each < start.factor], factors[factors.index(start.factor) + 1 :]
+    for side in [finer] if training.is_sparse else [finer, coarser]:
+        for factor in side if best.factor == start.factor else ():
+            if not best.score() + margin < 1:
+                break
+            trial = _extended(start._replace(factor=factor), training, folds, 2)
+            if not (_without_each(trial) > _without_each(best) + margin).all():
+                break
+            best = trial
+    return best
+
+
+def _without_each(trial: Trial) -> Doubles:
+    """Score all held images but one, for each in turn, so that no single one can decide."""
+    return np.array([mean_iou(each) for each in trial.confusions.sum(axis=0) - trial.confusions])
+
+
+def _extended(trial: Trial, training: TrainingSet, folds: Folds, images: int) -> Trial:
+    """Fit and score further folds, until there are results for so many images."""
+    for make in folds.each[len(trial.labelers) :]:
+        if len(trial.held) >= images:
+            break
+        fold = make()
+        labeler = LEARNERS[trial.learner].trial(replace(fold.kept, factor=trial.factor))
+        held = _scored(labeler, fold, trial.smoothings, training.values)
+        trial = trial._replace(labelers=[*trial.labelers, labeler], held=[*trial.held, *held])
+    return trial
+
+
+def _in_any_light(trial: Trial, images: int, training: TrainingSet, folds: Folds) -> float:
+    """Return the score. That of colors alone in full masks of pictures is partly taken in other light."""
+    score = trial.score(images)
+    if training.is_sparse or not (LEARNERS[trial.learner].by_color and training.frame.photographic):
+        return score
+    fold, smoothing = folds.each[0](), [trial.smoothings[trial.best]]
+    fold = fold._replace(held=fold.held[: LEARNERS["network"].images])
+    relit = [
+        held for light in OTHER_LIGHTS for held in _scored(trial.labelers[0], fold, smoothing, training.values, light)
+    ]
+    loss = trial.score(len(fold.held)) - mean_iou(np.sum([held.confusions[0] for held in relit], axis=0))
+    return score - OTHER_LIGHT_WEIGHT * max(0, loss)
+
+
+def _scored(
+    labeler: SharedLabeler, fold: Fold, smoothings: Sequence[Smoothing], values: list[int], light: Sequence[float] = ()
+) -> list[Held]:
+    """Score on the held images, as far as they show classes that the labeler knows."""
+    known = fold.kept.values
+    places = np.searchsorted(values, known)
+
+    def score(image: TrainingImage) -> Held:
+        confusions, doubts = np.zeros((len(smoothings), len(values), len(values)), np.int64), []
+        for example in image.examples:
+            labeling, truth = (_relit(example, light) if light else example).labeled_by(labeler), example.truth
+            for confusion, smoothing in zip(confusions, smoothings, strict=True):
+                confusion[np.ix_(places, places)] += confusion_of(
+                    smoothing.applied(labeling.store, known), truth, known
+                )
+            doubts.append(labeler.doubt(labeling, image.spots))
+        return Held(confusions, max((doubt for doubt in doubts if doubt is not None), default=None))
+
+    threads, _, watch = workspace()
+    return list(watch(thread_map(score, fold.held, threads), len(fold.held)))
+
+
+def _relit(example: Example, light: Sequence[float]) -> Example:
+    pixels = np.asarray(example.pixels)
+    gains = np.tile(np.array(light if pixels.shape[2] == 3 else light[1:2], np.float32), pixels.shape[1])
+    relit = pixels.reshape(len(pixels), -1) * gains
+    if pixels.dtype.kind == "u":
+        relit = np.minimum(relit + 0.5, np.iinfo(pixels.dtype).max)
+    return replace(example, pixels=relit.astype(pixels.dtype).reshape(pixels.shape), of_pixels=Cache())
+
+
+def mean_iou(confusion: Counts) -> float:
+    """Average over the classes that are in the truth; NaN if there is none."""
+    return (Confusion.of_table(confusion).scores()["miou"] or 0.0) if confusion.any() else math.nan
+
+
+def class_iou(confusion: Counts) -> list[float | None]:
+    """None for a class that is not in the truth."""
+    found = {each.value: each.iou for each in Confusion.of_table(confusion).per_class()} if confusion.any() else {}
+    return [found.get(index) for index in range(len(confusion))]

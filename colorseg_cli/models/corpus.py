@@ -1,16 +1,31 @@
-"""The images that a model is fitted to, wherever they are."""
+"""Read the images that a model is fitted to, once, and keep a bounded part of them."""
 
+import functools
+import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import Protocol, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ..errors import InputError
+from ..labelers.samples import MAX_CLASSES, class_values_in
+from ..labelers.training import Example, TrainingImage, usual_factor
 from ..reading.raster import Raster
-from ..reading.truth.labelmap import LabelMap
-from ..support.arrays import Bytes
+from ..reading.spool import spooled
+from ..reading.truth.labelmap import LabelMap, Legend, classes_of, legend_of, palette_of
+from ..settings import Settings
+from ..support.arrays import Array, ScratchFile
+from ..support.parallel import workspace
 
 Value = TypeVar("Value")
 Visit = Callable[[Raster, list[LabelMap]], Value]  # gets an image as labelers see it, and its truths
+
+MEMORY_BYTES, KEPT_BYTES = 64 << 20, 1 << 30  # of all examples; what does not fit in memory goes to a temporary file
+KEPT_PIXELS = 24 << 20  # at the working size
+LEAST_IMAGES = 6  # so many with each class are kept whatever that takes
 
 
 class Corpus(Protocol):
@@ -31,7 +46,88 @@ class Corpus(Protocol):
         """Leave an image out, or raise `InputError` if that is not allowed."""
 
 
-def true_labels(truth: LabelMap, values: Sequence[int], rows: slice = slice(None)) -> Bytes:
-    """Turn a truth into the labels of a model whose classes have these `values`. 0 is unlabeled."""
-    labels = np.isin(truth.values, values) * (np.searchsorted(values, truth.values) + 1)
-    return np.append(0, labels).astype(np.uint8)[truth.ids[rows]]
+class Contents(NamedTuple):
+    """What was read of a corpus. Images go by their index in it."""
+
+    images: dict[int, TrainingImage]
+    classes: dict[int, str]  # each true class's value and how it is written, in order
+    palette: dict[int, str]  # their colors, if the truth has any
+    notes: dict[int, tuple[str, ...]]  # what the user should hear of how each image was read
+
+
+def read_corpus(corpus: Corpus, settings: Settings) -> Contents:
+    """Read every image, and keep those of the most common kind."""
+    among = len(corpus.has_truth), sum(corpus.has_truth)
+    images, legends, notes, keeper = {}, {}, {}, _Keeper(among[1])
+    for index, read in corpus.map(functools.partial(_read, settings, among), range(among[0])):
+        image, legends[index], notes[index] = read
+        images[index] = keeper.kept(image) if image.examples else image
+    if not images:
+        raise InputError("no image could be read, so there is no model")
+    ((kind, _),) = Counter(image.sample.kind for image in images.values()).most_common(1)
+    for index in [index for index, image in images.items() if image.sample.kind != kind]:
+        corpus.reject(index, f"it has {images.pop(index).sample.kind}, but the model is for {kind}")
+
+    named = [(corpus.names[index], legend) for index in images for legend in legends[index]]
+    written, values = classes_of(named), class_values_in([image.sample for image in images.values()])
+    if among[1] and not values:
+        raise InputError("no pixel has a true class, so there is no model")
+    if len(values) > MAX_CLASSES:
+        raise InputError(f"the truth files have {len(values)} values, past the limit of {MAX_CLASSES} classes")
+    classes, palette = {value: written[value] for value in values}, palette_of(legend for _, legend in named)
+    return Contents(images, classes, palette, {index: notes[index] for index in images})
+
+
+def _read(
+    settings: Settings, among: Sequence[int], raster: Raster, truths: list[LabelMap]
+) -> tuple[TrainingImage, list[Legend], tuple[str, ...]]:
+    image = TrainingImage.read(spooled(raster) if truths else raster, truths, settings, among)
+    notes = *raster.notes, *(note for truth in truths for note in truth.notes)
+    return image, [legend_of(truth) for truth in truths], notes
+
+
+class _Keeper:
+    """Keeps the examples of images that are spread evenly over the corpus, and of those that show a rare class."""
+
+    def __init__(self, images: int) -> None:
+        self._images, self._seen, self._bytes, self._pixels = images, 0, 0, 0
+        self._holders: Counter[tuple[str, int]] = Counter()
+
+    def kept(self, image: TrainingImage) -> TrainingImage:
+        self._seen += 1
+        classes = [(image.sample.kind, value) for value in image.sample.classes]
+        is_ahead = max(self._bytes / KEPT_BYTES, self._pixels / KEPT_PIXELS) > self._seen / self._images
+        if is_ahead and all(self._holders[each] >= LEAST_IMAGES for each in classes):
+            return replace(image, examples=())
+        self._holders.update(classes)
+        factor = usual_factor(image.shape, photographic=image.spots.shape[2] in (1, 3))
+        self._pixels += sum(math.prod(example.shape) for example in image.examples) // factor**2
+        return replace(image, examples=tuple(map(self._stored, image.examples)))
+
+    def _stored(self, example: Example) -> Example:
+        valid = None if example.valid is None else self._room_for(example.valid)
+        return replace(example, pixels=self._room_for(example.pixels), valid=valid, ids=self._room_for(example.ids))
+
+    def _room_for(self, values: ArrayLike) -> ArrayLike:
+        array = np.asarray(values)
+        self._bytes += array.nbytes
+        if self._bytes <= MEMORY_BYTES:
+            return array
+        at = self._bytes - array.nbytes
+        self._file.write(array, at)
+        return _OnDisk(self._file, at, array.shape, array.dtype)
+
+    @functools.cached_property
+    def _file(self) -> ScratchFile:
+        return ScratchFile(workspace().scratch)
+
+
+@dataclass(frozen=True)
+class _OnDisk:
+    file: ScratchFile
+    at: int
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    def __array__(self, *_: Any, **__: Any) -> Array:
+        return self.file.fill(np.empty(self.shape, self.dtype), self.at)

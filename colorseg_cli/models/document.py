@@ -8,7 +8,7 @@ from typing import Any
 from ..errors import UsageError
 
 FORMAT = "colorseg-model"
-VERSION = 2
+VERSION = 3
 MAX_BYTES = 64 << 20
 
 
@@ -16,7 +16,9 @@ def read_document(path: str) -> dict[str, Any]:
     """Read a model file of any version, as a document of the current one."""
     document = read_raw_document(path)
     document["settings"].setdefault("product_scale", False)  # a model without this key was fitted to stored values
-    return _from_version_1(document) if document["version"] == 1 else document
+    for upgrade in (_from_version_1, _from_version_2)[int(document["version"]) - 1 :]:
+        document = upgrade(document)
+    return document
 
 
 def read_raw_document(path: str) -> dict[str, Any]:
@@ -46,6 +48,12 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
     """
     settings = document["settings"] | ({"preview": "auto"} if document["settings"].get("preview") == "mean" else {})
     return {**document, "version": 2, "settings": settings, "labeler": "prototypes", "familiar": None}
+
+
+def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
+    """Version 2 had no limit on doubt."""
+    familiar = document.get("familiar")
+    return {**document, "version": 3, **({"familiar": {**familiar, "doubt": 1}} if isinstance(familiar, dict) else {})}
 
 
 def document_text(document: dict[str, Any]) -> str:

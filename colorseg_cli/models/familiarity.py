@@ -1,9 +1,12 @@
-"""Whether a model can be trusted on an image."""
+"""What the images that a model was fitted to look like, and so whether it can be trusted on another.
 
-import itertools
-import math
+A spot of an image is a point: its color in the model's space, and how rough the image is there. It is *explained* if
+it is within reach of one of a few dozen landmarks. An image is *suspect* if too many of its spots are not; if it is
+much darker or brighter than the known ones, which the landmarks would miss since shadows make dim colors familiar; or
+if the model doubts its labels far more than it did on images that were held out.
+"""
+
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,66 +16,9 @@ from ..clustering.prototypes import Prototypes
 from ..errors import UsageError
 from ..features.space import Space
 from ..labelers.base import finite
-from ..reading.block import Block
-from ..reading.raster import Raster
+from ..labelers.samples import Spots
 from ..settings import Settings
-from ..support.arrays import Array, Counts, Floats
-
-# Pick a few thousand spots of an image while it is read for another purpose, which spares a pass over it.
-
-Spots = Array  # (count, 3, bands): a pixel as stored, and two neighbors to its right
-
-SPOTS = 4096
-REACH = np.array([0, 2, 4])  # how far to the right
-
-
-class Probe:
-    """Read all of `raster`, in any blocks and on any threads, and then ask for `spots`."""
-
-    def __init__(self, raster: Raster, size: int = SPOTS) -> None:
-        self._source, self._size = raster, size
-        self._stride = _stride(raster.height * raster.width // size, raster.width)
-        self._found: dict[tuple[int, int], tuple[Counts, Spots]] = {}
-        self.raster = replace(raster, read=self._read)
-
-    def spots(self) -> Spots:
-        """Return about `size` spots that hold data. If most of the image has none, it is read again more closely."""
-        spots = self._gathered()
-        while len(spots) < self._size // 8 and self._stride > 1:
-            self._stride = _stride(self._stride * max(len(spots), 8) // self._size, self._source.width)
-            self._found.clear()
-            for _ in self.raster.map(lambda *_: None):
-                pass
-            spots = self._gathered()
-        return spots
-
-    def _read(self, rows: slice) -> Block:
-        block = self._source.read(rows)
-        (height, width, bands), first = block.pixels.shape, rows.start * self._source.width
-        at = np.arange(-first % self._stride, height * width, self._stride)
-        at = at if block.valid is None else at[block.valid.take(at)]
-        around = np.minimum(at[:, None] + REACH, (at - at % width + width - 1)[:, None])
-        if block.valid is not None:
-            around = np.where(block.valid.take(around), around, at[:, None])
-        self._found[rows.start, rows.stop] = first + at, block.pixels.reshape(-1, bands).take(around, axis=0)
-        return block
-
-    def _gathered(self) -> Spots:
-        """Blocks may overlap, so each position is counted once."""
-        positions, spots = (np.concatenate(parts) for parts in zip(*self._found.values(), strict=True))
-        return spots[np.unique(positions, return_index=True)[1]]
-
-
-def _stride(least: int, width: int) -> int:
-    """A stride with no factor in common with the width visits every column alike."""
-    return next(stride for stride in itertools.count(max(least, 1)) if math.gcd(stride, width) == 1)
-
-
-# What the images that a model was fitted to look like, and so whether it can be trusted on another.
-#
-# A spot of an image is a point: its color in the model's space, and how rough the image is there. It is *explained* if
-# it is within reach of one of a few dozen landmarks. An image is *suspect* if too many of its spots are not, or if it
-# is much darker or brighter than the known ones; shadows make dim colors familiar, so the landmarks would miss that.
+from ..support.arrays import Floats
 
 LANDMARKS = 64
 BINS = 4096
@@ -80,15 +26,17 @@ ROUGHNESS = 5.0  # what it counts for that neighbors differ e times as much, in 
 EXPLAINED = 0.985  # the share of spots of other familiar images that the reach covers
 LEAST_REACH = 8.0
 LEAST_LIMIT, MOST_LIMIT = 0.1, 0.5
-DOUBT = 0.2  # added to the least limit after one image, and less after more
+FEW_IMAGES = 0.2  # added to the least limit after one image, and less after more
 HEADROOM = 1.5  # between the unexplained share of an unusual familiar image and the limit
 UNUSUAL = 0.05  # the share of familiar images that count as unusual, at each end
 EXPOSURE = 1.3  # how much darker or brighter than an unusual image one may be
 HIGHLIGHTS = 0.95  # this quantile is an image's brightness; unlike the mean, it hardly depends on what is shown
+DOUBT_HEADROOM, DOUBT_MARGIN = 1.5, 0.1  # from the held-out images' usual doubt to the limit: times, and then plus
 
 
 class Verdict(NamedTuple):
     unexplained: float | None  # None if no pixel holds data
+    doubt: float | None
     suspect: bool
 
 
@@ -98,6 +46,7 @@ class Familiarity(NamedTuple):
     reach: float
     limit: float  # the highest unexplained share that is not suspect
     brightness: tuple[float, ...]  # the lowest and the highest that is not suspect; empty if that is not known
+    doubt: float = 1.0  # the highest that is not suspect
 
     @classmethod
     def calibrated(cls, images: Sequence[Spots], space: Space) -> Self:
@@ -109,7 +58,7 @@ class Familiarity(NamedTuple):
         distances = [np.sqrt(nearest(image, others[index % 2])[1]) for index, image in enumerate(points)]
         reach = max(float(np.quantile(np.hstack(distances), EXPLAINED)), LEAST_REACH)
         unusual = float(np.quantile([np.mean(image > reach) for image in distances], 1 - UNUSUAL))
-        limit = min(max(HEADROOM * unusual, LEAST_LIMIT + DOUBT / len(images)), MOST_LIMIT)
+        limit = min(max(HEADROOM * unusual, LEAST_LIMIT + FEW_IMAGES / len(images)), MOST_LIMIT)
         levels = [_brightness(spots, space) for spots in images]
         dark, bright = np.quantile(levels, [UNUSUAL, 1 - UNUSUAL]).tolist()
         brightness = min(dark / EXPOSURE, 0.95 * min(levels)), max(bright * EXPOSURE, 1.05 * max(levels))
@@ -122,15 +71,23 @@ class Familiarity(NamedTuple):
         if len(centers) > 1:
             gaps = [np.partition(np.linalg.norm(centers - center, axis=1), 1)[1] for center in centers]
             reach = min(reach, max(2 * float(np.median(gaps)), LEAST_REACH))
-        return cls(np.pad(centers, ((0, 0), (0, 1))), 0.0, reach, LEAST_LIMIT + DOUBT, ())
+        return cls(np.pad(centers, ((0, 0), (0, 1))), 0.0, reach, LEAST_LIMIT + FEW_IMAGES, ())
 
-    def judge(self, spots: Spots, space: Space) -> Verdict:
+    def with_doubts(self, held_out: Sequence[float]) -> Self:
+        """Set the limit from the doubt of images that the model had not seen."""
+        if not held_out:
+            return self
+        usual, unusual = np.quantile(held_out, [0.5, 1 - UNUSUAL]).tolist()
+        return self._replace(doubt=min(max(DOUBT_HEADROOM * usual, unusual) + DOUBT_MARGIN, 1))
+
+    def judge(self, spots: Spots, space: Space, doubt: float | None) -> Verdict:
         if not len(spots):
-            return Verdict(None, False)
+            return Verdict(None, None, False)
         squares = nearest(_points(spots, space, self.roughness), self.landmarks)[1]
         unexplained = np.count_nonzero(squares > self.reach**2) / len(spots)
         exposed = not self.brightness or self.brightness[0] <= _brightness(spots, space) <= self.brightness[1]
-        return Verdict(float(unexplained), bool(unexplained > self.limit or not exposed))
+        doubted = doubt is not None and doubt > self.doubt
+        return Verdict(float(unexplained), doubt, bool(unexplained > self.limit or doubted or not exposed))
 
     def to_document(self) -> dict[str, Any]:
         return {**self._asdict(), "landmarks": [[float(str(value)) for value in row] for row in self.landmarks]}
@@ -141,8 +98,8 @@ class Familiarity(NamedTuple):
         brightness = finite(entry["brightness"])
         if landmarks.shape[1:] != (len(space.weights) + 1,) or len(brightness) not in (0, 2):
             raise UsageError("its familiar colors do not fit its space")
-        roughness, reach, limit = finite([entry["roughness"], entry["reach"], entry["limit"]])
-        return cls(landmarks, roughness, reach, limit, brightness)
+        roughness, reach, limit, doubt = finite([entry[key] for key in ("roughness", "reach", "limit", "doubt")])
+        return cls(landmarks, roughness, reach, limit, brightness, doubt)
 
 
 def _points(spots: Spots, space: Space, roughness: float) -> Floats:

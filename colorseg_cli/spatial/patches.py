@@ -42,15 +42,18 @@ class LabelRuns:
             runs = slice(*self.edges.searchsorted([block.start * self.width, block.stop * self.width]))
             self.store[self._on_store(block)] = self.labels[runs].repeat(self.lengths[runs]).reshape(-1, self.width)
 
+    def touching(self, *, corners: bool = False) -> Indices:
+        """List the pairs of runs with data that share a side or, with `corners`, a corner."""
+        pairs = np.empty(((3 + 2 * corners) * len(self.labels), 2), np.int32)
+        return pairs[: _touching(self.edges, self.labels, self.width, corners, pairs)]
+
     def absorb(self, keeps: Callable[[Indices, Array], Bools]) -> tuple[Indices, Bools]:
         """Merge patches into their largest neighbors until only those are left that `keeps`, or that touch nothing.
 
         A patch is named by its first run. `keeps` gets each run's patch and each patch's size.
         Returns each run's patch, and which patches remain although they were not to be kept.
         """
-        pairs = np.empty((3 * len(self.labels), 2), np.int32)
-        pairs = pairs[: _touching(self.edges, self.labels, self.width, pairs)]
-        patches = np.arange(len(self.labels), dtype=np.int32)
+        pairs, patches = self.touching(), np.arange(len(self.labels), dtype=np.int32)
         while True:
             pairs = pairs[: _join(pairs, self.labels, patches)]
             sizes = np.bincount(patches, self.lengths, len(patches))
@@ -108,14 +111,23 @@ def connect(store: LabelStore, count: int) -> int:
     return total
 
 
+def object_sizes(labels: Labels, count: int) -> list[Counts]:
+    """Return the sizes of the 8-connected objects of each label from 1 to `count`."""
+    runs = LabelRuns(labels, slice(0, len(labels)))
+    objects = np.arange(len(runs.labels), dtype=np.int32)
+    _join(runs.touching(corners=True), runs.labels, objects)
+    sizes = np.bincount(objects, runs.lengths, len(objects)).astype(np.int64)
+    return [sizes[(sizes > 0) & (runs.labels == label)] for label in range(1, count + 1)]
+
+
 def check_label_count(count: int) -> None:
     if count > MAX_LABEL:
         raise InputError(f"the pixels with data form over {MAX_LABEL} separate areas, too many for a label map")
 
 
 @kernel
-def _touching(edges: Counts, labels: Labels, width: int, pairs: Indices) -> int:
-    """List the pairs of runs with data that share a side, and return their number."""
+def _touching(edges: Counts, labels: Labels, width: int, corners: bool, pairs: Indices) -> int:
+    """Fill `pairs`, and return their number."""
     count = above = 0
     for run in range(len(labels)):
         start, stop = edges[run], edges[run + 1]
@@ -124,6 +136,7 @@ def _touching(edges: Counts, labels: Labels, width: int, pairs: Indices) -> int:
         if start % width and labels[run - 1]:
             pairs[count, 0], pairs[count, 1] = run - 1, run
             count += 1
+        start, stop = start - (corners and start % width > 0), stop + (corners and stop % width > 0)
         while edges[above + 1] <= start - width:
             above += 1
         other = above

@@ -11,6 +11,7 @@ OUTPUTS = {
     "geometry": "Geometry",
     "values": "TruthValues",
     "areas": "GroundAreas",
+    "doubt": "Doubt",
 }
 
 # What other commands make of label maps. `segment` removes these from its own folder when a label map changes.

@@ -198,5 +198,12 @@ class GroundAreas(Output):
         return {name: [f"{area / unit:.15g}" for area in areas.tolist()] for name, unit in SQUARE_METERS.items()}
 
 
+class Doubt(Output):
+    image_columns = ("doubt",)
+
+    def image_values(self, subject: Subject) -> dict[str, Any]:
+        return {"doubt": subject.result.doubt}
+
+
 def _coordinates(prototype: list[float]) -> str:
     return " ".join([f"{value:.3f}" for value in prototype if value == value])  # NaN: a class with no prototype

@@ -9,16 +9,15 @@ from scipy import ndimage
 from textures import weave
 
 import colorseg_cli as colorseg
-from colorseg_cli.labelers.network import training
-from colorseg_cli.models import choice
-from colorseg_cli.models.patches import split_patches
-from colorseg_cli.reading.truth.labelmap import LabelMap
+from colorseg_cli.labelers.network import learner, training
+from colorseg_cli.labelers.training import Example
+from colorseg_cli.models.folds import by_blocks, by_patches
 
 
 @pytest.fixture(autouse=True)
 def brief(monkeypatch):
-    for name in ("TRIAL_STEPS", "KEPT_STEPS", "FINAL_STEPS"):
-        monkeypatch.setattr(choice, name, 1)
+    for name in ("BRIEF_STEPS", "MOST_STEPS"):
+        monkeypatch.setattr(learner, name, 1)
 
 
 @pytest.fixture
@@ -34,11 +33,11 @@ def table(result):
     return [line.split() for line in result.stdout.splitlines()[1:] if line]
 
 
-def test_texture_gets_a_network_and_the_api_gives_the_same_on_other_threads(run, weaves):
+def test_texture_is_learned_and_the_api_gives_the_same_on_other_threads(run, weaves):
     run("fit", "in", "-k", 2, "-o", "model.json")
     result = run("fit", "in", "--truth", "truth", "-o", "model.json", "-j", 2)
-    assert "1 of 4 images held out" in result.stderr
-    assert "uses the network" in result.stderr
+    assert "4 of 4 images held out" in result.stderr
+    assert "uses the prototypes" not in result.stderr
     assert min(float(row[-1]) for row in table(result)) > 0.85
     assert not Path("model.swatch.png").exists()
     assert colorseg.fit(weaves[0], truths=weaves[1], threads=1).to_json() == Path("model.json").read_text()
@@ -60,13 +59,12 @@ def test_many_bands_of_floats_with_gaps():
     assert (colorseg.segment(other @ mixing, model=model).labels == other_truth).mean() > 0.9
 
 
-def test_a_few_polygons_in_a_scene_are_too_little_for_a_network():
-    image, truth = weave(shape=(96, 96))
-    polygons = truth * np.tile(np.pad(np.ones((6, 6), np.uint8), 3), (8, 8))
-    kinds = [
-        colorseg.fit([image], truths=[polygons], ignore=[0], space=space).labeler.kind for space in ("bands", "ijk")
-    ]
-    assert kinds == ["prototypes", "network"]
+def test_polygons_in_a_scene_get_features_only_where_colors_fail():
+    kinds = []
+    for image, truth in (scene(noise=4), [each.repeat(2, 0).repeat(2, 1) for each in weave(shape=(32, 48))]):
+        polygons = truth * np.tile(np.pad(np.ones((4, 4), np.uint8), 2), (8, 12))
+        kinds.append(colorseg.fit([image], truths=[polygons], ignore=[0], space="bands").labeler.kind)
+    assert kinds == ["prototypes", "features"]
 
 
 @pytest.mark.parametrize("options", [["-k", 8], ["--set", "learner=prototypes"]])
@@ -125,7 +123,7 @@ def test_a_stroke_goes_to_one_side_whole(seed):
     random, truth = np.random.default_rng(seed), np.zeros((90, 1200), np.uint8)
     for y, x in random.integers(0, (70, 1180), (40, 2)):
         truth[y + np.arange(20), x + np.arange(20)] = random.integers(1, 4)
-    kept, held = split_patches(LabelMap.from_array(truth, truth > 0))
+    ((kept, held),) = by_patches([Example(truth, None, truth, (1, 2, 3), truth.shape, "uint8")], seed % 3)
     for value in (1, 2, 3):
         strokes, _ = ndimage.label(truth == value, np.ones((3, 3)))
         learned, scored = (set(strokes[side].tolist()) - {0} for side in (kept, held))
@@ -133,6 +131,6 @@ def test_a_stroke_goes_to_one_side_whole(seed):
 
 
 def test_a_full_mask_has_a_gap_between_the_sides():
-    kept, held = split_patches(LabelMap.from_array(np.ones((256, 320), np.uint8)))
+    kept, held = by_blocks(np.ones((256, 320), np.uint8), 1)
     assert (held.mean(), kept.mean() > 0.65) == (0.25, True)
     assert ndimage.distance_transform_edt(~held)[kept].min() > 4

@@ -18,10 +18,10 @@ IMAGE, PARTS = scene(noise=4)
 def test_version_1_is_migrated(tmp_path):
     path = STORED / "v1/model.json"
     assert read_raw_document(path) == json.loads(path.read_text())
-    assert (read_document(path)["version"], read_document(path)["labeler"]) == (2, "prototypes")
+    assert (read_document(path)["version"], read_document(path)["labeler"]) == (3, "prototypes")
     colorseg.Model.load(path).save(tmp_path / "again.json")
     for model in map(colorseg.Model.load, (path, tmp_path / "again.json")):
-        assert model.classes == tuple((name, 1, None, None) for name in ("blue", "red", "green"))
+        assert model.classes == tuple((name, 1, None, None, 0) for name in ("blue", "red", "green"))
         result = colorseg.segment(load(STORED / "v1/in/a.png"), model=model)
         assert_array_equal(result.labels, load(STORED / "v1/out/labels/a.png"))
 
@@ -52,7 +52,7 @@ def test_version_2_opens(kind, example):
     result = colorseg.segment(image, model=model)
     assert (model.labeler.kind, model.classes[1].value, is_edited(path), result.suspect) == (kind, "2", False, False)
     assert (result.labels == truth).mean() > 0.97
-    written, stored = json.loads(model.to_json()), read_raw_document(path)
+    written, stored = json.loads(model.to_json()), read_document(path)
     assert {**written, "settings": None} == {**stored, "settings": None}
 
 

@@ -125,9 +125,9 @@ def test_polygons_name_the_classes(run, photos):
     Path("drawn/a.json").write_text(json.dumps({"shapes": shapes, "imageWidth": 96, "imageHeight": 64}))
     arguments = "fit", "in", "--truth", "drawn", "--outside", "ignore", "-o", "model.json"
     run(*arguments)
-    assert colorseg.Model.load("model.json").classes == (("rust", 1, "rust", None), ("sky", 1, "sky", None))
+    assert colorseg.Model.load("model.json").classes == (("rust", 1, "rust", None, 0), ("sky", 1, "sky", None, 0))
     run(*arguments, "--names", "sky=blue,rust=red")
-    assert colorseg.Model.load("model.json").classes == (("red", 1, "rust", None), ("blue", 1, "sky", None))
+    assert colorseg.Model.load("model.json").classes == (("red", 1, "rust", None, 0), ("blue", 1, "sky", None, 0))
 
 
 def test_a_rare_class_close_to_a_common_one():

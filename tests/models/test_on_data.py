@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 import colorseg_cli as colorseg
-from colorseg_cli.models import choice
+from colorseg_cli.labelers.network import learner
 
 
 def small_leaves(folder):
@@ -25,8 +25,8 @@ def severity(labels):
 
 
 def test_leaf_disease(data, monkeypatch):
-    for name, steps in {"TRIAL_STEPS": 1, "KEPT_STEPS": 1, "FINAL_STEPS": 400}.items():
-        monkeypatch.setattr(choice, name, steps)
+    for name, steps in {"BRIEF_STEPS": 1, "MOST_STEPS": 300}.items():
+        monkeypatch.setattr(learner, name, steps)
     images, truths = small_leaves(data / "coffee-leaves/fit")
     model = colorseg.fit(images, truths=truths, learner="network")
 

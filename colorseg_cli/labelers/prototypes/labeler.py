@@ -9,7 +9,7 @@ import numpy as np
 
 from ...clustering.algorithms import cluster
 from ...clustering.mixture import Shapes
-from ...clustering.nearest import nearest_color
+from ...clustering.nearest import nearest, nearest_color
 from ...clustering.objective import Loss
 from ...clustering.prototypes import Prototypes
 from ...errors import UsageError
@@ -30,6 +30,8 @@ from ..base import (
     SharedLabeler,
     class_labels,
     class_members,
+    doubt_of,
+    expected_confusion,
     finite,
     space_entry,
     space_from,
@@ -128,6 +130,20 @@ class SharedPrototypes(PrototypeLabeler, SharedLabeler):
 
     def coordinates(self, means: Doubles) -> Floats:
         return self._class_centers
+
+    def doubt(self, labeling: Labeling, spots: Array) -> float | None:
+        """Without shapes, a class's odds fall with a power of the distance to its nearest prototype."""
+        if not len(spots):
+            return None
+        points = self.space.features(np.ascontiguousarray(spots[:, 0]))
+        if self.prototypes.shapes:
+            odds = (self.labels == np.arange(1, self.classes + 1)[:, None]) @ self.prototypes.memberships(points)
+        else:
+            squares = np.full((self.classes, len(spots)), np.inf, np.float32)
+            for label in set(self.labels.tolist()):
+                squares[label - 1] = nearest(points, self.prototypes.centers[self.labels == label])[1] + 1e-3
+            odds = np.square(squares.min(axis=0) / squares)
+        return doubt_of(expected_confusion(odds / odds.sum(axis=0)))
 
     @functools.cached_property
     def _class_centers(self) -> Floats:

@@ -94,7 +94,7 @@ def test_classes_can_be_reordered_and_merged(tmp_path):
     swapped = edited(tmp_path, lambda d: d["classes"].reverse())
     assert_array_equal(colorseg.segment(image, model=swapped).labels, 3 - colorseg.segment(image, model=MODEL).labels)
     merged = edited(tmp_path, lambda d: d["classes"][1].update(name="stripes"))
-    assert merged.classes == (("stripes", 1, None, None),)
+    assert merged.classes == (("stripes", 1, None, None, 0),)
     assert_allclose(colorseg.segment(image, model=merged).memberships(), 1)
 
 

@@ -1,0 +1,1 @@
+"""The quick learner: a bank of filters on a pyramid, and a small perceptron."""
