@@ -9,6 +9,7 @@ from ..measuring.object_scores import ObjectCounts, ObjectScorer
 from ..measuring.question import Question
 from ..reading.class_tables import StoredClass
 from ..reading.truth.labelmap import palette_of
+from ..reading.truth.values import names_of
 from ..scoring.confusion import Confusion
 from ..scoring.matching import match_model
 from ..scoring.metrics import MATCH_RULES
@@ -46,7 +47,7 @@ def evaluate(
     within = result.ids > 0 if unlabeled == "ignore" else None
     rule = "none" if classes else "one-to-one" if match == "auto" else match
     scores = Scorer(maps, rule, within=within, boundaries=boundaries).score(result)
-    names, values = dict(enumerate(maps[0].names)), None
+    names, values = names_of(maps[0].names), None
     if classes:
         model = {label: StoredClass(each.name, each.value, each.color) for label, each in enumerate(classes, 1)}
         _, values, names = match_model(

@@ -92,7 +92,9 @@ def fit_files(request: Request, executor: Executor, watch_steps: Watch = unwatch
     inputs = find_images(request.paths, None, *request.masks, *request.truth, reading=request.reading)
     pairing = pair_truth(inputs, request.truth, required=False)
     sources = sources_of(inputs, request.masks, pairing.files)
-    corpus = _Files(sources, replace(request, reading=with_truth_classes(sources, request.reading)), executor)
+    corpus = _Files(
+        sources, replace(request, reading=with_truth_classes(sources, request.reading, request.names)), executor
+    )
     if request.truth and not any(corpus.has_truth):
         raise UsageError(
             f"no file in {' or '.join(map(str, request.truth))} is named like an input; is --truth-suffix needed?"

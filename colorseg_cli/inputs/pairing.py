@@ -104,11 +104,7 @@ def pair_truth(inputs: Sequence[Input], locations: Sequence[Location], *, requir
     pairings = [pair(inputs, each, "truth", required=required and len(locations) == 1) for each in locations]
     files = []
     for index, file in enumerate(inputs):
-        found = tuple(
-            each.paired[index]._replace(covers=True) if number else each.paired[index]
-            for number, each in enumerate(pairings)
-            if each.paired[index].found
-        )
+        found = tuple(each.paired[index]._replace(needed=required) for each in pairings if each.paired[index].found)
         files.append((_missing(file, locations, "truth"),) if required and locations and not found else found)
     return TruthPairing(files, [file for each in pairings for file in each.unpaired])
 

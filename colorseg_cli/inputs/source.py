@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..reading.options import ReadOptions
 from ..reading.sidecars import possible_sidecars, sidecars_of
-from ..reading.truth.classes import with_class_names
+from ..reading.truth.numbering import with_class_names
 from ..reading.truth.paired import Paired
 from .discovery import Input
 from .pairing import Location, pair
@@ -81,9 +81,10 @@ class Source(NamedTuple):
         return read_truths(self.truth, grid, options)
 
 
-def with_truth_classes(sources: Sequence[Source], options: ReadOptions) -> ReadOptions:
+def with_truth_classes(sources: Sequence[Source], options: ReadOptions, names: Sequence[str] = ()) -> ReadOptions:
     """Number the class names in the sources' truth files, so that a name has one value in all of them."""
-    return with_class_names([files for source in sources for files in source.truth], options)
+    sidecars = None if any(source.sidecars for source in sources) else ()
+    return with_class_names([files for source in sources for files in source.truth], options, names, sidecars)
 
 
 def sources_of(

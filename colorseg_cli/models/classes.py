@@ -5,31 +5,47 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ..errors import UsageError
-from ..reading.truth.values import class_values
+from ..reading.truth.classes import name_key
+from ..reading.truth.values import class_values, is_value
 
 # Give a model's classes the names that the user chose.
 
 
-def class_names(classes: Mapping[int, str], names: Sequence[str]) -> tuple[str, ...]:
-    """Name `classes`, which say how each value is written. `names` are in their order, or each is `VALUE=NAME`."""
-    values, defaults = list(classes), list(classes.values())
+def class_names(
+    classes: Mapping[int, str], names: Sequence[str], written: Mapping[int, str] | None = None
+) -> tuple[str, ...]:
+    """Name `classes`, which have each value's present name, and are `written` in the truth as numbers, colors or names.
+
+    Each of `names` is `OLD=NEW`, or all are plain. A plain one goes to the class that has it already, and the others
+    go to the remaining classes in the order of their numbers.
+    """
     if not names:
-        return tuple(defaults)
-    pairs = [name.partition("=") for name in names]
+        return tuple(classes.values())
+    written, pairs = written or classes, [name.partition("=") for name in names]
+    by_name = {name_key(name): value for value, name in classes.items() if not is_value(name)}
     if all(key and equals for key, equals, _ in pairs):
-        try:
-            written = {text: (value,) for value, text in classes.items()}
-            given = {value: name for key, _, name in pairs for value in written.get(key) or class_values(key)}
-        except ValueError:
-            given = {}
-        names = [given[value] for value in values if value in given] if len(pairs) == len(values) else []
-    elif any(default.startswith("#") for default in defaults):
-        example = ",".join(f"{default}=NAME" for default in defaults)
-        raise UsageError(f"colors have no obvious order, so say which is which: --names '{example}'")
-    if len(set(names)) != len(names) or len(names) != len(values):
-        hint = "; if 0 means unlabeled, pass --ignore 0" if defaults[0] == "0" else ""
-        raise UsageError(f"give one different name for each of the classes {', '.join(defaults)}{hint}")
-    return tuple(names)
+        by_number = {
+            number: value for value in classes if is_value(written[value]) for number in class_values(written[value])
+        }
+        values = [
+            by_number.get(class_values(key)[-1]) if is_value(key) else by_name.get(name_key(key)) for key, _, _ in pairs
+        ]
+        given = {value: classes[value] for value in by_name.values()} | dict(
+            zip(values, (new for *_, new in pairs), strict=True)
+        )
+        fitting = len(set(values)) == len(values)
+    else:
+        given = {by_name[name_key(name)]: name for name in names if name_key(name) in by_name}
+        rest = [value for value in classes if value not in given]
+        if len(rest) > 1 and not all(written[value].lstrip("-").isdecimal() for value in rest):
+            example = ",".join(f"{classes[value]}=NAME" for value in rest)
+            raise UsageError(f"colors and names have no obvious order, so say which is which: --names '{example}'")
+        given |= zip(rest, (name for name in names if name_key(name) not in by_name), strict=False)
+        fitting = len(names) == len(classes)
+    if not fitting or given.keys() != classes.keys() or len(set(given.values()) - {""}) != len(classes):
+        hint = "; if 0 means unlabeled, pass --ignore 0" if written.get(0) == "0" else ""
+        raise UsageError(f"give one different name for each of the classes {', '.join(classes.values())}{hint}")
+    return tuple(given[value] for value in classes)
 
 
 # Give a model's clusters to classes, as `NAME=CLUSTERS` arguments say. It works on the entries of the model's file.

@@ -40,6 +40,10 @@ class Elsewhere(InputError):
     """A mask or a truth is sound, but no part of it lies on the image."""
 
 
+class NotAnnotated(Elsewhere):
+    """A COCO file lists the image, but nobody has drawn on it."""
+
+
 class Grid(NamedTuple):
     """What truth and masks are read onto."""
 

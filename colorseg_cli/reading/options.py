@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..settings import Settings
+from .truth.values import NamedClass
 
 OUTSIDE = ("background", "ignore")
 
@@ -16,5 +17,5 @@ class ReadOptions:
     mask_values: tuple[str, ...] = ()  # for each mask in turn, as `--mask-values` takes them; empty for the default
     class_field: str | None = None  # the attribute of a polygon that holds its class
     outside: str | None = None  # what undrawn parts of the truth are; by default its format decides
-    classes: tuple[str, ...] = ()  # the names in all truth files, by value; see `inputs.source.with_truth_classes`
-    one_class: bool = False  # whether all the shapes in those files are of the same class
+    classes: tuple[NamedClass, ...] = ()  # of all truth files, if any has names; see `inputs.source.with_truth_classes`
+    one_class: bool = False  # whether those files have only one class between them

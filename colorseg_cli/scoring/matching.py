@@ -1,15 +1,15 @@
 """Say which true class each label stands for: by a rule in each image, or as a model claims for all images."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import InputError
 from ..reading.class_tables import StoredClass
-from ..reading.truth.classes import BACKGROUND
-from ..reading.truth.values import class_name, class_values, is_value
+from ..reading.truth.classes import BACKGROUND, usual_name, values_by_key
+from ..reading.truth.values import COLOR, NamedClass, class_name, class_values, is_value, names_of
 from ..support.arrays import Counts
 from ..support.jit import kernel
 from .confusion import UNLABELED, UNMATCHED, Confusion
@@ -100,9 +100,9 @@ class ModelMatch(NamedTuple):
 
 
 def match_model(
-    classes: Classes, truth_names: tuple[str, ...], pairs: Confusion, palette: Mapping[int, str]
+    classes: Classes, truth_names: Sequence[NamedClass], pairs: Confusion, palette: Mapping[int, str]
 ) -> ModelMatch:
-    """`pairs` is pooled over all images, and has labels as its predictions. The truth's names and colors are by value.
+    """`pairs` is pooled over all images, and has labels as its predictions. The truth's colors are by value.
 
     Raises `InputError` if the model and the truth plainly write their classes in different ways.
     """
@@ -110,13 +110,13 @@ def match_model(
     values = _by_name(classes, truth_names) if truth_names else _by_value(classes)
     rule = "model" if values else "one-to-one"
     if values:
-        _check(classes, values, truth_names, set(pairs.true.tolist()))
+        _check(classes, values, names_of(truth_names), set(pairs.true.tolist()))
     else:
         counts = Overlap.of(*pairs, pairs.predicted != UNLABELED)
         matched = zip(counts.labels.tolist(), match(counts, rule).tolist(), strict=True)
         values = {label: value for label, value in matched if value != UNMATCHED}
     names = {values[label]: name for label, (name, *_) in classes.items() if label in values and not is_value(name)}
-    return ModelMatch(rule, values, names | dict(enumerate(truth_names)))
+    return ModelMatch(rule, values, names | names_of(truth_names))
 
 
 def _as_colored(classes: Classes, palette: Mapping[int, str], true: set[int]) -> Classes:
@@ -139,27 +139,31 @@ def _by_value(classes: Classes) -> dict[int, int]:
     return values if all(not value or is_value(value) for _, value, _ in classes.values()) else {}
 
 
-def _by_name(classes: Classes, truth_names: tuple[str, ...]) -> dict[int, int]:
-    """A class that the truth lacks gets a value beyond the truth's."""
-    known = {name.casefold(): value for value, name in enumerate(truth_names)}
-    known |= {name: value for value, name in enumerate(truth_names)}  # an exact spelling goes first
+def _by_name(classes: Classes, truth: Sequence[NamedClass]) -> dict[int, int]:
+    """A class whose name the truth lacks goes by its number, if both have one, or gets a value beyond the truth's."""
+    known = {each.name.casefold(): each.value for each in truth} | {each.name: each.value for each in truth}
     values = {}
     for label, (name, value, _) in classes.items():
-        spellings = (spelled for text in (value, name) if text for spelled in (text, text.casefold()))
-        values[label] = next((known[text] for text in spellings if text in known), len(truth_names) + label)
-    strays = [label for label, value in values.items() if value >= len(truth_names)]
+        spellings = (each for text in (value, name) if text for each in (text, usual_name(text).casefold()))
+        if (spelled := next((text for text in spellings if text in known), None)) is not None:
+            values[label] = known[spelled]
+    free = {each.written: each.value for each in truth if is_value(each.written) and each.value not in values.values()}
+    values = {label: free[value] for label, (_, value, _) in classes.items() if value and value in free} | values
+    background = values_by_key(truth)[BACKGROUND]
     taught_by_name = any(value and not (is_value(value) and is_value(name)) for name, value, _ in classes.values())
-    if not any(0 < value < len(truth_names) for value in values.values()) and not taught_by_name:
+    if not set(values.values()) - {background} and not taught_by_name:
         return {}
-    if len(strays) == 1 and set(values.values()) - {values[strays[0]]} == set(range(1, len(truth_names))):
-        values[strays[0]] = known[BACKGROUND]  # what the model calls paper or soil, the truth leaves undrawn
-    return values
+    strays = classes.keys() - values.keys()
+    if len(strays) == 1 and set(values.values()) == names_of(truth).keys() - {background}:
+        return values | {strays.pop(): background}  # what the model calls paper or soil, the truth leaves undrawn
+    beyond = 1 + max((each.value for each in truth if each.value < COLOR), default=0)
+    return values | {label: beyond + label for label in strays}
 
 
-def _check(classes: Classes, values: Mapping[int, int], truth_names: tuple[str, ...], true: set[int]) -> None:
+def _check(classes: Classes, values: Mapping[int, int], truth_names: Mapping[int, str], true: set[int]) -> None:
     if not (unknown := true - set(values.values())):
         return
-    theirs = ", ".join(truth_names[value] if truth_names else class_name(value) for value in sorted(unknown)[:10])
+    theirs = ", ".join(truth_names.get(value) or class_name(value) for value in sorted(unknown)[:10])
     own = ", ".join(name if truth_names else value or name for name, value, _ in classes.values())
     if unknown != {0} and not (true - unknown) - {0}:
         raise InputError(

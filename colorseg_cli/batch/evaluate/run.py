@@ -11,6 +11,7 @@ from ...measuring.object_scores import ObjectScorer
 from ...measuring.question import Question
 from ...reading.truth.labelmap import Legend, classes_of, palette_of
 from ...reading.truth.paired import Paired
+from ...reading.truth.values import NamedClass, names_of
 from ...scoring.confusion import UNLABELED, Confusion
 from ...scoring.matching import match_model
 from ...scoring.scorer import PointsShown, Scores
@@ -62,7 +63,7 @@ def evaluate_files(request: Request, executor: Executor) -> Evaluation:
 class _Run:
     """Collects the images' scores. A model's labels are kept as they are until all are in, and then given classes."""
 
-    def __init__(self, request: Request, work: Work, truth_names: tuple[str, ...]) -> None:
+    def __init__(self, request: Request, work: Work, truth_names: tuple[NamedClass, ...]) -> None:
         self._request, self._work, self._truth_names = request, work, truth_names
         self._model = work.classes if request.match == "auto" else {}
         self.first_rule = "none" if self._model else "one-to-one" if request.match == "auto" else request.match
@@ -111,7 +112,7 @@ class _Run:
 
     def compare_classes(self) -> Classes:
         """Pool the images' confusion matrices, and give a model's labels their classes."""
-        rule, names, values = self.first_rule, dict(enumerate(self._truth_names)), None
+        rule, names, values = self.first_rule, names_of(self._truth_names), None
         pooled = Confusion.pooled(self._confusions) if self._confusions else None
         try:
             classes_of((name, legend) for legend, name in self._legends.items())

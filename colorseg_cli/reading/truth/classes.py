@@ -1,21 +1,15 @@
-"""The classes of annotations, in one file and across all of them."""
+"""The classes that one truth or mask file names."""
 
-import logging
 import math
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Collection, Iterable
 from typing import Any
 
-from ...errors import InputError, UsageError
-from ..annotations.formats import is_annotation, read_layers
+from ...errors import InputError
 from ..annotations.layer import Layer
-from ..options import ReadOptions
+from ..class_tables import StoredClass, class_names, stored_classes
 from .paired import Paired
-from .values import class_values, is_value
-
-# Find each feature's class among its properties, and number the classes.
+from .values import NamedClass, class_values, is_value
 
 BACKGROUND, IGNORED = "background", "__ignore__"
 REGION = "Region*"
@@ -34,7 +28,7 @@ def classes_in(layer: Layer, field: str | None) -> list[str | None]:
         texts: list[str | None] = _column(layer, chosen) if chosen else [UNCLASSIFIED] * len(layer.features)
         if layer.exhaustive and None in texts:  # left out, it would pass for background
             raise InputError(f"shape {texts.index(None) + 1} has no {chosen}")
-        layer.derived["classes", field] = [text and _usual(text) for text in texts]
+        layer.derived["classes", field] = [text and usual_name(text) for text in texts]
     return layer.derived["classes", field]
 
 
@@ -64,20 +58,31 @@ def names_in(layer: Layer, field: str | None) -> list[str]:
     return [name or (f"feature {number}" if field else str(number)) for number, name in enumerate(names, 1)]
 
 
-def numbered(classes: Iterable[str | None]) -> tuple[str, ...]:
-    """List class names by value: the background, then the rest sorted. Empty if the classes are values themselves."""
-    names = sorted({name for name in classes if name} - {BACKGROUND, IGNORED})
-    return () if all(map(is_value, names)) else (BACKGROUND, *names)
+def table_of(path: str, paired: Paired, sidecars: Collection[str] | None = None) -> dict[int, StoredClass]:
+    """Return the classes that a label map names, by the values in its pixels."""
+    if own := dict(enumerate(paired.classes, 1)) or stored_classes(path):
+        return own
+    return {value: StoredClass(name, str(value), None) for value, name in class_names(path, sidecars).items()}
+
+
+def values_by_key(classes: Iterable[NamedClass]) -> dict[str, int]:
+    """Index the classes by `name_key`. Unless one is called so, the background is 0, whatever else that is called."""
+    return {BACKGROUND: 0} | {name_key(each.name): each.value for each in classes}
+
+
+def name_key(name: str) -> str:
+    """Names are the same in any letter case, except for short codes, such as a geologic map's Qa and QA."""
+    return usual_name(name).casefold() if len(name) > 2 else name
 
 
 def is_chosen(name: str, choices: tuple[int | str, ...]) -> bool:
     """Whether a class is chosen, by its name or its value."""
     value = 0 if name == BACKGROUND else class_values(name)[0] if is_value(name) else None
-    names = {_usual(choice).casefold() for choice in choices if isinstance(choice, str)}
-    return _usual(name).casefold() in names or value in choices
+    names = {usual_name(choice).casefold() for choice in choices if isinstance(choice, str)}
+    return usual_name(name).casefold() in names or value in choices
 
 
-def _usual(name: str) -> str:
+def usual_name(name: str) -> str:
     return SYNONYMS.get(name.lower(), unicodedata.normalize("NFC", name))
 
 
@@ -129,31 +134,3 @@ def _text(value: Any) -> str | None:
 
 def _plain(field: str) -> str:
     return field.lower().replace("_", "").replace(" ", "")
-
-
-# Collect the class names of all truth files, before any of them is drawn.
-
-log = logging.getLogger(__name__)
-
-
-def with_class_names(truths: Iterable[Paired], options: ReadOptions) -> ReadOptions:
-    """Return `options` with the classes filled in. A file that cannot be read is left to fail with its image."""
-    files = {(path, each.layer): each.shared for each in truths for path in each.paths if is_annotation(path)}
-    found = set[str]()
-    for (path, name), shared in files.items():
-        try:
-            for layer in read_layers(path, name, shared=shared):
-                found.update(filter(None, true_classes_in(layer, options.class_field)))
-        except InputError as error:
-            if shared:
-                raise UsageError(f"truth {path}: {error}") from None
-
-    known = found | {BACKGROUND, IGNORED} if files else found
-    if unknown := [name for name in options.ignore if isinstance(name, str) and name not in known and name[-1] != "*"]:
-        choices = f"the truth's classes ({', '.join(sorted(found))}), " if found else ""
-        raise UsageError(f"--ignore takes {choices}whole numbers or colors like #ff0000, not {', '.join(unknown)}")
-    kept = {name for name in found if not is_chosen(name, options.ignore)} - {IGNORED}
-    spellings = Counter(name.casefold() for name in kept)
-    if alike := sorted(name for name in kept if spellings[name.casefold()] > 1):
-        log.warning("these names differ only in their case, and count as different classes: %s", ", ".join(alike))
-    return replace(options, classes=numbered(kept), one_class=len(found - {IGNORED}) == 1)

@@ -1,54 +1,84 @@
 """Read label maps and ground truth in the forms that people have them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from ...errors import InputError, blaming_the_file, naming
+from ...errors import InputError, blaming_the_file, naming, some_of
 from ...support.arrays import Array
 from ...support.signature import is_signed
 from ..annotations.formats import is_annotation
 from ..block import Block
-from ..grid import Elsewhere, Grid
+from ..class_tables import StoredClass
+from ..grid import Elsewhere, Grid, NotAnnotated
 from ..image import exact, read_image
 from ..options import ReadOptions
 from ..raster import Raster, check_size
 from .berkeley import read_seg, read_segmentations
+from .classes import IGNORED, is_chosen, name_key, table_of, usual_name, values_by_key
 from .labelmap import LabelMap, id_type, one_band
 from .paired import Paired
+from .values import class_name, class_values, is_value
 
 ARRAY_EXTENSIONS = (".mat", ".seg", ".npy")
 MOST_SURVEYED = 1 << 25  # pixels
 
 
 def read_truths(places: Sequence[Paired], grid: Grid, options: ReadOptions) -> list[LabelMap]:
-    """Read an image's ground truths onto its grid, given its files in each place that truth comes from."""
-    return [truth for paired in places for truth in _read_place(paired, grid, options)]
+    """Read an image's ground truths onto its grid, given its files in each place that truth comes from.
+
+    A later place covers the earlier ones wherever it has a class. `--outside background` fills only the lowest.
+    """
+    truths: list[LabelMap] = []
+    missed = None
+    for paired in places:
+        try:
+            later = _read_place(
+                paired, grid, replace(options, outside="ignore") if truths and options.outside else options
+            )
+        except Elsewhere as error:
+            if not (paired.optional or (len(places) > 1 and isinstance(error, NotAnnotated))):
+                raise
+            missed = error if paired.needed else missed
+            continue
+        if truths:
+            count = max(len(truths), len(later))
+            later = [truths[index % len(truths)].covered_by(later[index % len(later)]) for index in range(count)]
+        truths = later
+    if missed and not truths:
+        raise missed
+    return truths
 
 
 def _read_place(paired: Paired, grid: Grid, options: ReadOptions) -> list[LabelMap]:
     truths: list[LabelMap] = []
     for path in paired.get():
         with naming(f"truth {path}"):
-            try:
-                truths += _truths_in(path, paired, grid, options)
-            except Elsewhere:
-                if not paired.optional:
-                    raise
+            truths += _truths_in(path, paired, grid, options)
     for truth in truths:
         truth.check_shape(grid.shape, "image")
     return truths
 
 
+def values_in(path: str, options: ReadOptions) -> set[int]:
+    """Return the true classes in a label map. One that cannot be read has none."""
+    with suppress(InputError):
+        grid = _open(path, options.max_megapixels).grid
+        return {value for truth in _read_place(Paired((path,)), grid, options) for value in truth.occurring().tolist()}
+    return set()
+
+
 def open_labels(path: str, max_megapixels: float) -> Raster:
     """Open a result. Label 0 means no data if colorseg wrote the file; other tools use it for a segment."""
     raster = _open(path, max_megapixels)
-    if not is_signed(path):
-        return raster
+    return without_zero(raster) if is_signed(path) else raster
 
+
+def without_zero(raster: Raster) -> Raster:
     def read(rows: slice) -> Block:
         block = raster.read(rows)
         return block.masked(block.pixels[..., 0] != 0)
@@ -87,18 +117,60 @@ def _truths_in(path: str, paired: Paired, grid: Grid, options: ReadOptions) -> l
 
         return [drawn_truth(layer_for(path, paired, grid), grid, options)]
     if path.lower().endswith((".mat", ".seg")) and not paired.by_place:
-        return [LabelMap.from_array(array).without(options.ignore) for array in _arrays(path, options.max_megapixels)]
+        maps = (LabelMap.from_array(array).without(options.ignore) for array in _arrays(path, options.max_megapixels))
+        return [_by_names(truth, {}, options) for truth in maps]
     from .soft import hardened, lit
 
     raster = open_values(path, paired, grid, options)
-    truth = hardened(whole_map(raster, options.max_megapixels))
+    notes = tuple(f"its truth {note}" for note in raster.notes)
+    table = table_of(path, paired) if paired.classes or raster.class_names else {}
+    if paired.classes or is_signed(path):
+        truth = whole_map(without_zero(raster), options.max_megapixels)._replace(palette=None)
+        if table and (strays := set(truth.occurring().tolist()) - table.keys()):
+            raise InputError(f"it has the label {min(strays)}, but its classes are {_listed(table)}")
+        return [_by_names(truth.without(options.ignore), table, options)._replace(notes=notes)]
+    truth = whole_map(raster, options.max_megapixels)
+    truth = truth if table else hardened(truth)
     if raster.alpha and not truth.complete:
         truth = truth.only(lit(raster.alpha.whole().pixels))
     if not truth.complete and options.outside == "background":
         truth = _on_background(truth)
     elif not truth.complete and not options.outside:
         truth = truth._replace(see_through=not raster.georeference or _is_one_class_on_nodata(truth, path, options))
-    return [truth.without(options.ignore)._replace(notes=tuple(f"its truth {note}" for note in raster.notes))]
+    return [_by_names(truth.without(options.ignore), table, options)._replace(notes=notes)]
+
+
+def _by_names(truth: LabelMap, table: Mapping[int, StoredClass], options: ReadOptions) -> LabelMap:
+    """Give a label map's classes the values that their names have in all truth files.
+
+    A number without a name stays, if it cannot be taken for another class than is meant.
+    """
+    if not (table or options.classes):
+        return truth
+    by_key, values = values_by_key(options.classes), {}
+    numbered = {0, *(each.value for each in options.classes if is_value(each.written))}
+    for stored in truth.occurring().tolist():
+        if stored in table:
+            name, value, _ = table[stored]
+            if usual_name(name) == IGNORED or is_chosen(name, options.ignore):
+                continue
+            known = (by_key[key] for key in map(name_key, filter(None, (name, value))) if key in by_key)
+            if (found := next(known, class_values(name)[-1] if is_value(name) else None)) is None:
+                raise InputError("the file changed while it was being read")
+            values[stored] = found
+        elif stored in numbered or (table and stored not in by_key.values()):
+            values[stored] = stored
+        else:
+            raise InputError(
+                f"it has numbers, but other truth has the named classes {some_of([*by_key], 20)}; say which is which, "
+                f"as with fit --names '{class_name(stored)}=NAME', or pass --ignore {class_name(stored)}"
+            )
+    unchanged = all(values.get(stored) == stored for stored in truth.occurring().tolist())
+    return (truth if unchanged else truth.translated(values))._replace(names=options.classes)
+
+
+def _listed(table: Mapping[int, StoredClass]) -> str:
+    return some_of([f"{label} ({each.name})" for label, each in table.items()], 20)
 
 
 def _is_one_class_on_nodata(placed: LabelMap, path: str, options: ReadOptions) -> bool:

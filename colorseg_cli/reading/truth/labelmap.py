@@ -8,7 +8,7 @@ import numpy as np
 from ...errors import InputError
 from ...support.arrays import Array, Bools, Counts
 from ..raster import BLOCK_PIXELS
-from .values import COLOR, class_name
+from .values import COLOR, NamedClass, class_name
 
 # A label map or a ground truth, with whatever ids it came with turned into small indices.
 
@@ -30,7 +30,7 @@ class LabelMap(NamedTuple):
     ids: Array  # (height, width), in uint8 or, if there are too many values for that, int32
     values: Counts  # ascending
     complete: bool  # whether every pixel has data
-    names: tuple[str, ...] = ()  # by value, if the classes are named
+    names: tuple[NamedClass, ...] = ()  # of all truth files, if any has names
     palette: Array | None = None  # (values, 3): by value, if the file has one
     see_through: bool = False  # whether transparent pixels were taken as unlabeled, though they may be background
     notes: tuple[str, ...] = ()  # what the user should hear about how the file was read
@@ -84,6 +84,34 @@ class LabelMap(NamedTuple):
             keep = (self.ids != index + 1) & (True if keep is None else keep)
         return self.only(keep)
 
+    def translated(self, values: Mapping[int, int]) -> "LabelMap":
+        """Give each pixel the value that `values` has for its own, and no data if it has none."""
+        merged = np.unique(list(values.values()) or [0])
+        ids = [0, *(merged.searchsorted(values[old]) + 1 if old in values else 0 for old in self.values.tolist())]
+        new = np.array(ids, id_type(len(merged)))[self.ids]
+        return self._replace(ids=new, values=merged, complete=bool(new.all()), palette=None)
+
+    def covered_by(self, top: "LabelMap") -> "LabelMap":
+        """Take the class from `top` wherever that has one."""
+        if top.complete:
+            return top
+        values = np.union1d(self.values, top.values)
+        low, high = (
+            np.append(0, values.searchsorted(each.values) + 1).astype(id_type(len(values))) for each in (self, top)
+        )
+        ids, points = np.where(top.ids > 0, high[top.ids], low[self.ids]), []
+        if self.points:
+            rows, columns, own = self.points
+            showing = (rows < 0) | (top.ids[rows, columns] == 0)
+            points.append((rows[showing], columns[showing], low[own[showing]]))
+        if top.points:
+            points.append((*top.points[:2], high[top.points.ids]))
+        joined = (
+            Points(*(np.concatenate(each, dtype=np.int64) for each in zip(*points, strict=True))) if points else None
+        )
+        see_through, notes = self.see_through and top.see_through, self.notes + top.notes
+        return LabelMap(ids, values, bool(ids.all()), top.names, self.palette, see_through, notes, joined)
+
     def occurring(self) -> Counts:
         """Return the values that some pixel has. Only the first pixel of each run is looked at, which is faster."""
         ids = self.ids.reshape(-1)
@@ -134,9 +162,10 @@ class Legend(NamedTuple):
     """The classes that occur in one truth."""
 
     values: tuple[int, ...]
-    names: tuple[str, ...] = ()  # by value, if the classes are named
-    colors: tuple[str, ...] = ()  # for each of `values`, if the file has a palette
+    names: tuple[str, ...] = ()  # for each of `values`, if the classes are named
+    colors: tuple[str, ...] = ()  # likewise, if the file has a palette
     see_through: bool = False  # see `LabelMap`
+    written: tuple[str, ...] = ()  # with `names`; see `NamedClass`
 
 
 def legend_of(truth: LabelMap, occurring: Counts | None = None) -> Legend:
@@ -145,11 +174,14 @@ def legend_of(truth: LabelMap, occurring: Counts | None = None) -> Legend:
     palette = truth.palette
     listed = palette is not None and max(values, default=0) < len(palette)
     colors = tuple(f"#{palette[value].tobytes().hex()}" for value in values) if palette is not None and listed else ()
-    return Legend(values, truth.names, colors, truth.see_through)
+    known = {each.value: each for each in truth.names}
+    named = [known.get(value) or NamedClass(value, class_name(value), class_name(value)) for value in values if known]
+    names, written = tuple(each.name for each in named), tuple(each.written for each in named)
+    return Legend(values, names, colors, truth.see_through, written)
 
 
 def classes_of(legends: Iterable[tuple[str, Legend]]) -> dict[int, str]:
-    """Return each class's value and how it is written, in order, given each truth's legend and its image's name.
+    """Return each class's value and its name or number, in order, given each truth's legend and its image's name.
 
     Raises `InputError` if the files may mean different things by their values.
     """
@@ -158,13 +190,19 @@ def classes_of(legends: Iterable[tuple[str, Legend]]) -> dict[int, str]:
     _check_whites(images)
     _check_palettes(images)
     classes = {
-        value: legend.names[value] if legend.names else class_name(value)
+        value: name
         for legend in images
-        for value in legend.values
+        for value, name in zip(legend.values, legend.names or map(class_name, legend.values), strict=True)
     }
     for legend, name in images.items() if len(classes) == 1 else ():
         check_background(legend, f"the truth of {name}")
     return dict(sorted(classes.items()))
+
+
+def written_in(legends: Iterable[Legend]) -> dict[int, str]:
+    """Return how the files write each class: as a number, as a color, or by its name alone."""
+    texts = ((legend.values, legend.written or map(class_name, legend.values)) for legend in legends)
+    return {value: text for values, written in texts for value, text in zip(values, written, strict=True)}
 
 
 def palette_of(legends: Iterable[Legend]) -> dict[int, str]:

@@ -7,13 +7,14 @@ import numpy as np
 
 from ...errors import InputError, naming, some_of
 from ...support.arrays import Bools
+from ...support.signature import is_signed
 from ..annotations.formats import is_annotation
 from ..block import Block, any_band
 from ..grid import Grid
 from ..options import ReadOptions
 from ..raster import Raster
 from .classes import is_chosen
-from .files import open_values, whole_file
+from .files import open_values, whole_file, without_zero
 from .labelmap import LabelMap, with_indices
 from .paired import Paired
 from .soft import lit
@@ -29,6 +30,8 @@ def read_mask(paired: Paired, grid: Grid, values: str, options: ReadOptions) -> 
 
             return drawn_mask(path, paired, grid, chosen, options)
         mask = open_values(path, paired, grid, options, raw=bool(chosen.items)).buffered()
+        if chosen.form == NOT and is_signed(path):  # nothing is known of the pixels that we did not label
+            mask = replace(without_zero(mask), alpha=None)
         if chosen.items:
             test = _bits_are_clear(mask, chosen) if chosen.form == CLEAR_BITS else _has_values(mask, chosen)
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ...errors import InputError
+from ..class_tables import StoredClass
 
 
 class Paired(NamedTuple):
@@ -15,7 +16,8 @@ class Paired(NamedTuple):
     layer: str = ""  # the layer of a GeoPackage that was chosen
     by_place: bool = False  # whether only a georeference can show that the file belongs to this input
     optional: bool = False  # whether it may well lie elsewhere, as when polygons were drawn on a few of many tiles
-    covers: bool = False  # whether it is of a later `--truth`, and so lies on top of others
+    needed: bool = False  # whether the input fails if this and all its other truth lie elsewhere
+    classes: tuple[StoredClass, ...] = ()  # of the labels from 1, if it is a map of ours that may no longer name them
 
     @property
     def found(self) -> bool:

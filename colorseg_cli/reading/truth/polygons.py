@@ -9,13 +9,13 @@ from ..annotations.formats import read_layers
 from ..annotations.layer import POINTS, Layer
 from ..annotations.outlines import KINDS, in_pixels, outlines_of
 from ..block import Block
-from ..grid import Elsewhere, Grid
+from ..grid import Elsewhere, Grid, NotAnnotated
 from ..options import ReadOptions
 from ..raster import Raster, check_size
-from .classes import BACKGROUND, IGNORED, REGION, classes_in, is_chosen, numbered, true_classes_in
+from .classes import BACKGROUND, IGNORED, REGION, classes_in, is_chosen, name_key, true_classes_in, values_by_key
 from .labelmap import LabelMap, Points
 from .paired import Paired
-from .values import CLEAR_BITS, NOT, MaskValues, class_values
+from .values import CLEAR_BITS, NOT, MaskValues, class_values, is_value
 
 LEFT_OUT = -1  # see `Drawing`
 
@@ -37,20 +37,21 @@ def layer_for(path: str, paired: Paired, grid: Grid) -> Layer:
 
 
 def drawn_truth(layer: Layer, grid: Grid, options: ReadOptions) -> LabelMap:
-    """Classes that are numbers keep them as their values. The background is 0."""
+    """Classes get their values from `options`. Those that are numbers keep them."""
     if layer.listed and not layer.features and options.outside != "background":
-        raise Elsewhere("it lists the image without annotations; pass --outside background if all of it is background")
+        raise NotAnnotated(
+            "it lists the image without annotations; pass --outside background if all of it is background"
+        )
     check_size(*grid.shape[::-1], options.max_megapixels)
     classes = true_classes_in(layer, options.class_field)
     ignored = {IGNORED, *(name for name in {BACKGROUND, *classes} if name and is_chosen(name, options.ignore))}
     kept = {name for name in classes if name and name not in ignored}
-    names = options.classes or numbered(kept)
-    if names and not kept <= set(names):
+    names, by_key = options.classes, values_by_key(options.classes)
+    if not all(name_key(name) in by_key or is_value(name) for name in kept):
         raise InputError("the file changed while it was being read")
-    value_of = {name: index for index, name in enumerate(names)} or {
-        name: 0 if name == BACKGROUND else class_values(name)[-1] for name in {BACKGROUND, *kept}
-    }
-    values = np.unique(list(value_of.values()))
+    value_of = {name: by_key[name_key(name)] if name_key(name) in by_key else class_values(name)[-1] for name in kept}
+    value_of[BACKGROUND] = by_key[BACKGROUND]
+    values = np.unique([*value_of.values(), *by_key.values()])
     ids = {name: 0 if name in ignored else int(values.searchsorted(value)) + 1 for name, value in value_of.items()}
     paints = [LEFT_OUT if name is None else ids.get(name, 0) for name in classes]
     filled = options.outside == "background" if options.outside else layer.exhaustive

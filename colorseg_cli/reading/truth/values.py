@@ -35,6 +35,18 @@ def values_or_names(texts: Iterable[str]) -> tuple[int | str, ...]:
     return tuple(item for part in parts for item in (class_values(part) if is_value(part) else (part,)))
 
 
+class NamedClass(NamedTuple):
+    """A true class that has a name."""
+
+    value: int  # which it has in all truth files, once they are read
+    name: str
+    written: str  # the number or color that label maps without names have for it or, if that is unknown, its name
+
+
+def names_of(classes: Iterable[NamedClass]) -> dict[int, str]:
+    return {each.value: each.name for each in classes}
+
+
 class MaskValues(NamedTuple):
     """Which of a mask's values let a pixel through. By default, all but black do."""
 

@@ -44,7 +44,7 @@ def images(run):
 def read(path, image="a.png", **options):
     """Return the truth's values, and its names."""
     (truth,) = colorseg.read_truth(path, [image], **options)[0].maps
-    return np.append(UNLABELED, truth.values)[truth.ids], truth.names
+    return np.append(UNLABELED, truth.values)[truth.ids], tuple(each.name for each in truth.names)
 
 
 def on_map(box, crs="EPSG:32633"):

@@ -14,7 +14,7 @@ def test_labelme_files_give_labelmes_own_maps(data):
     listed = ["background", *(folder / "expected/class_names.txt").read_text().splitlines()[1:]]
     for photo, truth in zip(photos, colorseg.read_truth(folder / "labelme", photos), strict=True):
         (drawn,) = truth.maps
-        values = np.array([255, *map(listed.index, drawn.names)])[drawn.ids]
+        values = np.array([255, *(listed.index(each.name) for each in drawn.names)])[drawn.ids]
         assert (values == np.asarray(Image.open(folder / f"expected/{photo.stem}.png"))).mean() > 0.999
 
 
