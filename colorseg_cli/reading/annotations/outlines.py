@@ -23,8 +23,8 @@ MARGIN = 0.05  # of the image's extent, for the bend of its sides in another CRS
 REACHES = (30, 3, 0)  # degrees beyond the image, at which shapes are cut off; the first that can be projected serves
 METERS = 1e5  # in a degree, roughly
 BEND = 0.01  # pixels that a piece of a reprojected edge may stray from its true course
-SHORT = 4  # pixels; the bend of a shorter edge is not looked at
-MOST_PIECES, ROUNDS = 256, 3  # an edge is divided into so many pieces, so many times over
+SHORT = 4, 1, 1  # pixels, for each round of dividing edges; the bend of a shorter one is not looked at
+MOST_PIECES = 256  # of an edge, in one round
 Box = tuple[float, float, float, float]  # least x and y, greatest x and y
 
 
@@ -211,10 +211,10 @@ def _bent(outlines: Outlines, projected: Callable[[Doubles], Doubles]) -> Outlin
     It is probed off its middle, where an S-shaped one would seem straight.
     """
     pixels, share = projected(outlines.points), 0.4
-    for _ in range(ROUNDS):
+    for short in SHORT:
         following = outlines.following
         around = np.abs(outlines.points[following, 0] - outlines.points[:, 0]) > 180  # a pole, to end where it began
-        edges = np.flatnonzero((np.abs(pixels[following] - pixels).max(axis=1) > SHORT) | around)
+        edges = np.flatnonzero((np.abs(pixels[following] - pixels).max(axis=1) > short) | around)
         if not len(edges):
             break
         stored, chord = (
