@@ -15,7 +15,7 @@ from ..labelers.samples import MAX_CLASSES, class_values_in
 from ..labelers.training import Example, TrainingImage, usual_factor
 from ..reading.raster import Raster
 from ..reading.spool import spooled
-from ..reading.truth.labelmap import LabelMap, Legend, classes_of, legend_of, palette_of
+from ..reading.truth.labelmap import LabelMap, Legend, classes_of, legend_of, palette_of, written_in
 from ..settings import Settings
 from ..support.arrays import Array, ScratchFile
 from ..support.parallel import workspace
@@ -50,7 +50,8 @@ class Contents(NamedTuple):
     """What was read of a corpus. Images go by their index in it."""
 
     images: dict[int, TrainingImage]
-    classes: dict[int, str]  # each true class's value and how it is written, in order
+    classes: dict[int, str]  # each true class's value and its name or number, in order
+    written: dict[int, str]  # how the truth's files write them
     palette: dict[int, str]  # their colors, if the truth has any
     notes: dict[int, tuple[str, ...]]  # what the user should hear of how each image was read
 
@@ -69,13 +70,13 @@ def read_corpus(corpus: Corpus, settings: Settings) -> Contents:
         corpus.reject(index, f"it has {images.pop(index).sample.kind}, but the model is for {kind}")
 
     named = [(corpus.names[index], legend) for index in images for legend in legends[index]]
-    written, values = classes_of(named), class_values_in([image.sample for image in images.values()])
+    names, values = classes_of(named), class_values_in([image.sample for image in images.values()])
     if among[1] and not values:
         raise InputError("no pixel has a true class, so there is no model")
     if len(values) > MAX_CLASSES:
         raise InputError(f"the truth files have {len(values)} values, past the limit of {MAX_CLASSES} classes")
-    classes, palette = {value: written[value] for value in values}, palette_of(legend for _, legend in named)
-    return Contents(images, classes, palette, {index: notes[index] for index in images})
+    used, classes = [legend for _, legend in named], {value: names[value] for value in values}
+    return Contents(images, classes, written_in(used), palette_of(used), {index: notes[index] for index in images})
 
 
 def _read(

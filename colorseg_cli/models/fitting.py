@@ -76,7 +76,7 @@ def model_of(
 def _with_truth(corpus: Corpus, contents: Contents, settings: Settings, names: Sequence[str]) -> Fitted:
     from .choice import LEARNERS, choose, class_iou, mean_iou
 
-    named = class_names(contents.classes, names)
+    named = class_names(contents.classes, names, contents.written)
     training = TrainingSet.of(contents.images.values(), settings)
     trial, tried, by_image = choose(training)
     log.info("fitting the %s to all the truth", trial.learner)
@@ -87,8 +87,8 @@ def _with_truth(corpus: Corpus, contents: Contents, settings: Settings, names: S
 
     confusions, sizes = _on_own_truth(labeler, smoothing, corpus, contents)
     classes = [
-        ModelClass(name, smoothing.votes[value], written, contents.palette.get(value), size)
-        for name, (value, written), size in zip(named, contents.classes.items(), sizes, strict=True)
+        ModelClass(name, smoothing.votes[value], contents.written[value], contents.palette.get(value), size)
+        for name, value, size in zip(named, contents.classes, sizes, strict=True)
     ]
     model = model_of(labeler, classes, training.images, replace(settings, smoothing=smoothing.radius))
     doubts = [held.doubt for held in trial.held if held.doubt is not None]

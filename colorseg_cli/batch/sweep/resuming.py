@@ -39,7 +39,8 @@ def header_of(request: Request) -> Entry:
     """Sum up all that the scores depend on, but for the files."""
     reading = request.reading
     masking = reading.stack, values_or_names(reading.mask_values), reading.class_field
-    scoring = request.match, reading.ignore, reading.outside, reading.classes if request.match == "none" else ()
+    names = tuple(each.name for each in reading.classes)
+    scoring = request.match, reading.ignore, reading.outside, names if request.match == "none" else ()
     return {"grid": _digest([[settings.through(Stage.TIDYING) for settings in request.grid], masking, scoring])}
 
 

@@ -89,7 +89,7 @@ def _check_values(entries: dict[str, Entry]) -> None:
     classes_of(
         (name, Legend(tuple(values), tuple(names), tuple(colors)))
         for name, entry in entries.items()
-        for values, names, colors, _ in entry.get("legends", ())
+        for values, names, colors, *_ in entry.get("legends", ())
     )
 
 

@@ -78,8 +78,12 @@ def name_key(name: str) -> str:
 def is_chosen(name: str, choices: tuple[int | str, ...]) -> bool:
     """Whether a class is chosen, by its name or its value."""
     value = 0 if name == BACKGROUND else class_values(name)[0] if is_value(name) else None
+    return value in choices or is_named(name, choices)
+
+
+def is_named(name: str, choices: tuple[int | str, ...]) -> bool:
     names = {usual_name(choice).casefold() for choice in choices if isinstance(choice, str)}
-    return usual_name(name).casefold() in names or value in choices
+    return usual_name(name).casefold() in names
 
 
 def usual_name(name: str) -> str:

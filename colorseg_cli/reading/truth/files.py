@@ -19,10 +19,10 @@ from ..image import exact, read_image
 from ..options import ReadOptions
 from ..raster import Raster, check_size
 from .berkeley import read_seg, read_segmentations
-from .classes import IGNORED, is_chosen, name_key, table_of, usual_name, values_by_key
+from .classes import IGNORED, is_named, name_key, table_of, usual_name, values_by_key
 from .labelmap import LabelMap, id_type, one_band
 from .paired import Paired
-from .values import class_name, class_values, is_value
+from .values import class_name, class_values, is_value, names_of
 
 ARRAY_EXTENSIONS = (".mat", ".seg", ".npy")
 MOST_SURVEYED = 1 << 25  # pixels
@@ -148,17 +148,19 @@ def _by_names(truth: LabelMap, table: Mapping[int, StoredClass], options: ReadOp
     if not (table or options.classes):
         return truth
     by_key, values = values_by_key(options.classes), {}
-    numbered = {0, *(each.value for each in options.classes if is_value(each.written))}
+    numbered = {0: "0"} | names_of(each for each in options.classes if is_value(each.written))
     for stored in truth.occurring().tolist():
         if stored in table:
             name, value, _ = table[stored]
-            if usual_name(name) == IGNORED or is_chosen(name, options.ignore):
+            if usual_name(name) == IGNORED or is_named(name, options.ignore):
                 continue
             known = (by_key[key] for key in map(name_key, filter(None, (name, value))) if key in by_key)
             if (found := next(known, class_values(name)[-1] if is_value(name) else None)) is None:
                 raise InputError("the file changed while it was being read")
             values[stored] = found
-        elif stored in numbered or (table and stored not in by_key.values()):
+        elif stored in numbered:
+            values |= {} if is_named(numbered[stored], options.ignore) else {stored: stored}
+        elif table and stored not in by_key.values():
             values[stored] = stored
         else:
             raise InputError(

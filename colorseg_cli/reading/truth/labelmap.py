@@ -192,7 +192,7 @@ def classes_of(legends: Iterable[tuple[str, Legend]]) -> dict[int, str]:
     classes = {
         value: name
         for legend in images
-        for value, name in zip(legend.values, legend.names or map(class_name, legend.values), strict=True)
+        for value, name in zip(legend.values, legend.names or map(class_name, legend.values), strict=False)
     }
     for legend, name in images.items() if len(classes) == 1 else ():
         check_background(legend, f"the truth of {name}")

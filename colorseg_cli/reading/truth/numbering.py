@@ -10,7 +10,7 @@ from dataclasses import replace
 from ...errors import InputError, UsageError, some_of
 from ..annotations.formats import is_annotation, read_layers
 from ..options import ReadOptions
-from .classes import BACKGROUND, IGNORED, is_chosen, name_key, table_of, true_classes_in, usual_name
+from .classes import BACKGROUND, IGNORED, is_chosen, is_named, name_key, table_of, true_classes_in, usual_name
 from .paired import Paired
 from .values import NamedClass, class_name, class_values, is_value
 
@@ -36,7 +36,8 @@ def with_class_names(
                 found.add(value if value in drawn else usual_name(name))
                 claims |= {(usual_name(name), class_values(value)[-1])} if value and is_value(value) else set()
     _check_ignored(found, options)
-    kept = {name for name in found - {IGNORED} if not is_chosen(name, options.ignore)}
+    kept = {name for name in found - {IGNORED} if not (is_chosen if name in drawn else is_named)(name, options.ignore)}
+    kept |= {name for name, _ in claims if unnamed}  # if these are ignored, so are their numbers
     options = replace(options, one_class=len(found - {IGNORED}) == 1 and not unnamed)
     if all(map(is_value, kept - {BACKGROUND})) and not (BACKGROUND in kept and claims):
         return options

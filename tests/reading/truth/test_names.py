@@ -83,6 +83,11 @@ def test_our_map_as_a_mask_lets_no_unlabeled_pixel_through():
     assert_array_equal(valid, (PARTS != 2) & (load("m/b.png") > 0))
 
 
+def test_a_number_that_is_ignored_is_one_that_the_file_stores():
+    with_table("t/a.png", PARTS - 1, ["", "background", "moss"])
+    assert_array_equal(named("t", ignore=[0]), np.array(["", "background", "moss"])[PARTS - 1])
+
+
 def test_tables_that_number_the_names_differently():
     with_table("t/a.png", PARTS, NAMES)
     with_table("t/b.png", 4 - PARTS, ["", "Moss", "Rust", "Sky"])
