@@ -11,6 +11,11 @@ SIGNS_OF_DAMAGE = (
     r"|instead of rst|crc|checksum|eof|end of|read error|i/o error|decoding error|(invalid|incorrect) \w+ (code|check)"
 )
 
+# Why two dates cannot be compared.
+ONE_MODEL = "fit one model, and segment both dates with --model"
+CLUSTERED_ALONE = f"each image was clustered alone, so its labels mean nothing in another; {ONE_MODEL}"
+FITTED_APART = f"the dates have different models, whose clusters mean nothing in each other; name them, or {ONE_MODEL}"
+
 
 class ColorsegError(Exception):
     """Something wrong with what the user supplied, as opposed to a bug. It carries the exit code that it leads to."""

@@ -4,9 +4,11 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..errors import UsageError
-from ..measuring.change import CLUSTERED_ALONE, change_map, open_map
-from ..measuring.labels import LabelSource
+import numpy as np
+
+from ..errors import CLUSTERED_ALONE, FITTED_APART, UsageError
+from ..measuring.change import ChangeMap, compare, open_map
+from ..measuring.labels import LabelSource, label_rows
 from ..measuring.question import Cells, parse_pixel_size, parse_zones
 from ..measuring.tables import Table
 from ..measuring.zones import Zones, zones_of
@@ -14,7 +16,7 @@ from ..reading.grid import Grid
 from ..reading.options import ReadOptions
 from ..reading.truth.paired import Paired
 from ..segmentation import Segmentation
-from ..support.arrays import Array
+from ..support.arrays import Array, spans
 from .arguments import FilePath, array_of, unmasked
 from .measuring import labels_of_array, labels_of_result, zones_of_array
 
@@ -51,12 +53,21 @@ def change(
     zones
         `"grid:4x6"`, a file of polygons or of zones' numbers, or an array in which each value but 0 is a zone.
     """
+    if isinstance(before, Segmentation) and isinstance(after, Segmentation):
+        numbered = all(each.name.isdecimal() and not each.value for each in (*before.classes, *after.classes))
+        if numbered and before.classes and after.classes and not np.array_equal(before.prototypes, after.prototypes):
+            raise UsageError(FITTED_APART)
     options = ReadOptions(class_field=zone_field)
     earlier = _source(before, names or {}, options, None)
     grid = earlier.raster.grid
-    found = change_map(earlier, _source(after, names or {}, options, grid))
+    found, labels = compare(earlier, _source(after, names or {}, options, grid), _whole)
     table = found.table(_zones(zones, grid, options), None if pixel_size is None else parse_pixel_size(str(pixel_size)))
-    return Change(table, found.rows(slice(0, grid.shape[0])), tuple(found.names), tuple(found.notes))
+    return Change(table, labels, tuple(found.names), tuple(found.notes))
+
+
+def _whole(found: ChangeMap) -> Array:
+    height, width = found.place.shape
+    return np.concatenate(list(map(found.rows, spans(height, label_rows(width)))))
 
 
 def _source(labels: Labels, names: Mapping[int, str], options: ReadOptions, onto: Grid | None) -> LabelSource:

@@ -7,6 +7,7 @@ import click
 
 from .. import __version__
 from ..errors import ColorsegError
+from .change import change
 from .classes import classes
 from .evaluate import evaluate
 from .fit import fit
@@ -43,7 +44,7 @@ class Group(click.Group):
 
 @click.group(
     cls=Group,
-    commands=[segment, fit, measure, summarize, classes, review, evaluate, sweep, presets],
+    commands=[segment, fit, measure, summarize, change, classes, review, evaluate, sweep, presets],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="colorseg")

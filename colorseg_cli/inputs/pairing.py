@@ -135,6 +135,14 @@ def pair_images(label_maps: Sequence[Input], folder: str | None) -> list[Paired]
     return _required(label_maps, paired, Location(folder), "image")
 
 
+def pair_by_name(inputs: Sequence[Input], files: Sequence[Input], role: str) -> list[Match]:
+    """Find the one of `files` that is named like each input, if there is one."""
+    return [
+        Match(found, problem or (_ambiguity(found, role) if found[1:] else ""))
+        for found, problem, _ in _matches(inputs, files, "", role)
+    ]
+
+
 def _required(inputs: Sequence[Input], paired: list[Paired], location: Location, role: str) -> list[Paired]:
     pairs = zip(inputs, paired, strict=True)
     return [each if each.found else _missing(file, [location], role) for file, each in pairs]

@@ -1,29 +1,29 @@
-"""What became of each class between two dates, over the pixels that both show."""
+"""What became of each class between two dates, over the pixels that both show.
+
+All of it is plain NumPy: for a scene of the usual size, loading Numba would take longer than the comparing.
+"""
 
 import itertools
 import threading
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Collection
+from typing import TypeVar
 
 import numpy as np
 
-from ..errors import InputError, naming, some_of
+from ..errors import CLUSTERED_ALONE, InputError, naming, some_of
 from ..reading.block import Block
 from ..reading.grid import Grid
 from ..reading.ground import label_areas
 from ..reading.options import ReadOptions
 from ..reading.raster import Raster
 from ..reading.scale import PixelSize
-from ..reading.truth.files import open_labels, open_values
+from ..reading.truth.files import open_labels
 from ..reading.truth.labelmap import LabelMap
-from ..reading.truth.paired import Paired
 from ..reading.truth.values import class_name
-from ..scoring.overlap import count_pairs
-from ..spatial.store import LabelStore, new_store
-from ..support.arrays import Array, Counts, Labels
-from ..support.jit import kernel
+from ..support.arrays import Array, Bools, Counts, spans
 from ..support.signature import is_signed
-from .labels import LabelSource, label_rows
+from .labels import LabelSource
 from .question import FEW_CLASSES, Names
 from .scale import Scale
 from .tables import HECTARES, Table
@@ -31,38 +31,96 @@ from .zones import Zones, ZoneTotals
 
 MAX_CLASSES = 255  # of each date, so that 16 bits hold all pairs
 MAX_LISTED_KINDS = 255  # with more, only those that occur get a label
+STREAM_ABOVE = 8 << 20  # bytes; a map that is read once is not worth holding
+PROBED_ROWS = 3
+PART = 1 << 16  # indices
 TOO_MANY = f"a label map has over {MAX_CLASSES} values, so it is no map of classes"
-CLUSTERED_ALONE = (
-    "each image was clustered alone, so its labels mean nothing in another; "
-    "fit one model, and segment both dates with --model"
-)
 
 Pair = tuple[int, int]  # of the values before and after
+Result = TypeVar("Result")
 
 
-@dataclass(frozen=True)
+def open_map(path: str, options: ReadOptions, names: Names | None = None, onto: Grid | None = None) -> LabelSource:
+    """Open one date, on the grid of the other. `names` are the classes of the `segment` folder that it is in."""
+    with naming(path):
+        raster = open_labels(path, options.max_megapixels, onto, stream_above=STREAM_ABOVE)
+        source = LabelSource(raster, dict(raster.class_names), zero_is_class=not is_signed(path))
+        source = source if names is None else source.of_segment(names)
+        if not source.zero_is_class and not any(source.names.values()):
+            raise InputError(CLUSTERED_ALONE)
+    return source
+
+
+def compare(
+    before: LabelSource, after: LabelSource, keep: "Callable[[ChangeMap], Result]"
+) -> "tuple[ChangeMap, Result]":
+    """Compare two maps on one grid. `keep` reads all `rows` of the map of changes, to write or to hold them.
+
+    A map need not say which values it has, so they are guessed from a few rows. If that misses one, `keep` runs again.
+    """
+    if before.raster.shape != after.raster.shape:
+        sizes = (f"{each.raster.width}x{each.raster.height}" for each in (before, after))
+        raise InputError("the maps are {} and {}, and have no georeference to align them by".format(*sizes))
+    trial = ChangeMap(before, after, ())
+    for row in np.linspace(0, before.raster.height, PROBED_ROWS, endpoint=False, dtype=int).tolist():
+        trial.rows(slice(row, row + 1))
+    before, after = (each._replace(raster=each.raster.buffered()) for each in (before, after))
+    found = ChangeMap(before, after, trial.pairs)
+    kept = keep(found)
+    if not all(map(found.label_of, found.pairs)):
+        kept = keep(found := ChangeMap(before, after, found.pairs))
+    return found, kept
+
+
 class ChangeMap:
-    """A label for each kind of change, from 1. It is 0 where either date has no data."""
+    """A label for each kind of change, from 1. It is 0 where either date has no data.
 
-    kinds: list[tuple[str, str]]  # the class before and the class after
-    pixels: Counts  # of each kind
-    place: Raster  # whose grid and pixel size it has
-    notes: list[str]
-    _codes: LabelStore
-    _labels: Array  # by code
+    A class is known by its name, whatever its case, or else by its value. `expected` are pairs that are known to occur.
+    """
+
+    def __init__(self, before: LabelSource, after: LabelSource, expected: Collection[Pair]) -> None:
+        self.place = before.raster  # whose grid and pixel size the map has
+        self.pairs = Counter[Pair]()  # the pixels of each, as far as `rows` has read them
+        self._dates, self._lock = (before, after), threading.Lock()
+        sides = [_class_names(date.names, {pair[side] for pair in expected}) for side, date in enumerate(self._dates)]
+        named = any(before.names.values()) or any(after.names.values())
+        listed = [item for side in sides for item in side.items()]
+        self._spellings: dict[str, str] = {}
+        for _, name in listed if named else sorted(listed):
+            self._spellings.setdefault(name.casefold(), name)
+        earlier, later = ([self._spelled(name) for name in side.values()] for side in sides)
+        if named and earlier and later and set(earlier).isdisjoint(later):
+            raise InputError(f"the maps share no class: one has {some_of(earlier)}, and the other {some_of(later)}")
+        classes = list(self._spellings.values())
+        self._lone = [name for name in classes if named and (name in earlier) != (name in later)]
+        occurring, few = set(map(self._kind_of, expected)), len(classes) ** 2 <= MAX_LISTED_KINDS
+        self.kinds = [kind for kind in itertools.product(classes, repeat=2) if few or kind in occurring]
+        self.dtype = np.min_scalar_type(len(self.kinds))
+        self._labels = {kind: label for label, kind in enumerate(self.kinds, 1)}
 
     @property
     def names(self) -> list[str]:
         return [f"{before} unchanged" if before == after else f"{before} to {after}" for before, after in self.kinds]
 
     @property
-    def dtype(self) -> np.dtype[np.generic]:
-        return self._labels.dtype
+    def unchanged(self) -> Bools:
+        return np.array([before == after for before, after in self.kinds], bool)
+
+    @property
+    def notes(self) -> list[str]:
+        lone = f"only one date has the class {some_of(self._lone)}, so all of it counts as changed"
+        return [lone] * bool(self._lone) + ["no pixel has data on both dates"] * (not self.pairs)
+
+    def label_of(self, pair: Pair) -> int:
+        return self._labels.get(self._kind_of(pair), 0)
 
     def rows(self, rows: slice) -> Array:
-        codes = self._codes[rows]
-        labels = np.empty(codes.shape, self.dtype)
-        _translate(codes.reshape(-1), self._labels, labels.reshape(-1))
+        """Return some rows of the map, and add their pixels to `pairs`."""
+        labels, pairs = self._read(rows)
+        with self._lock:
+            self.pairs += pairs
+            if len(self.pairs) > MAX_CLASSES**2:
+                raise InputError(TOO_MANY)
         return labels
 
     def table(self, zones: Zones | None, pixel_size: PixelSize | None) -> Table:
@@ -89,68 +147,46 @@ class ChangeMap:
             "unit": np.full(len(listed), scale.size.unit, object),
             "hectares": area * HECTARES.get(scale.size.unit, np.nan),
             "observed": totals.observed[zone],
+            "label": label,
         }
 
     def _in_zones(self, zones: Zones, scale: Scale) -> ZoneTotals:
-        stored_rows = int(self.place.streamed)
-        raster = Raster(
-            *self.place.shape, 1, self.dtype.name, lambda rows: Block(self.rows(rows)[..., None], None), stored_rows
-        )
+        def read(rows: slice) -> Block:
+            return Block(self._read(rows)[0][..., None], None)
+
+        raster = Raster(*self.place.shape, 1, self.dtype.name, read, self.place.stored_rows)
         return zones.totals(LabelSource(raster, {}, zero_is_class=False), scale)
 
     def _in_all(self, scale: Scale) -> ZoneTotals:
         """The pixels are counted already."""
-        on_ground = label_areas(self.place.grid, self.rows, self.pixels) if scale.ground else None
-        areas = self.pixels.astype(float) * float(scale.size.x * scale.size.y) if on_ground is None else on_ground
-        found = np.flatnonzero(self.pixels)
-        observed = np.array([self.pixels.sum() / (self.place.height * self.place.width)])
-        pixels = self.pixels[found]
+        labels = np.array(list(map(self.label_of, self.pairs)), np.int64)
+        pixels = np.bincount(labels - 1, list(self.pairs.values()), len(self.kinds)).astype(np.int64)
+        on_ground = label_areas(self.place.grid, lambda rows: self._read(rows)[0], pixels) if scale.ground else None
+        areas = pixels * float(scale.size.x * scale.size.y) if on_ground is None else on_ground
+        found, observed = np.flatnonzero(pixels), np.array([pixels.sum() / (self.place.height * self.place.width)])
+        pixels = pixels[found]
         return ZoneTotals(0 * found, found + 1, pixels, pixels.astype(float), areas[found], observed, np.ones(1, bool))
 
+    def _spelled(self, name: str) -> str:
+        return self._spellings.get(name.casefold(), name)
 
-def open_map(path: str, options: ReadOptions, names: Names | None = None, onto: Grid | None = None) -> LabelSource:
-    """Open one date, on the grid of the other. `names` are the classes of the `segment` folder that it is in."""
-    with naming(path):
-        if onto is None:
-            raster = open_labels(path, options.max_megapixels)
-        else:
-            raster = open_values(path, Paired((path,)), onto, options)
-        source = LabelSource(raster, dict(raster.class_names), zero_is_class=not is_signed(path))
-        source = source if names is None else source.of_segment(names)
-        if not source.zero_is_class and not any(source.names.values()):
-            raise InputError(CLUSTERED_ALONE)
-    return source
+    def _kind_of(self, pair: Pair) -> tuple[str, ...]:
+        names = (date.names.get(value) or class_name(value) for date, value in zip(self._dates, pair, strict=True))
+        return tuple(map(self._spelled, names))
 
-
-def change_map(before: LabelSource, after: LabelSource) -> ChangeMap:
-    """Compare two maps on one grid. A class is known by its name, whatever its case, or else by its value."""
-    if before.raster.shape != after.raster.shape:
-        sizes = (f"{each.raster.width}x{each.raster.height}" for each in (before, after))
-        raise InputError("the maps are {} and {}, and have no georeference to align them by".format(*sizes))
-    codes, pairs = _encode(before, after)
-    spellings: dict[str, str] = {}
-    sides = []
-    for source, values in zip((before, after), ({pair[side] for pair in pairs} for side in (0, 1)), strict=True):
-        names = _class_names(source.names, values)
-        sides.append({value: spellings.setdefault(name.casefold(), name) for value, name in names.items()})
-    earlier, later = (list(dict.fromkeys(side.values())) for side in sides)
-    named = any(before.names.values()) or any(after.names.values())
-    if named and earlier and later and set(earlier).isdisjoint(later):
-        raise InputError(f"the maps share no class: one has {some_of(earlier)}, and the other {some_of(later)}")
-    lone = [name for name in spellings.values() if named and (name in earlier) != (name in later)]
-
-    found = {(sides[0][first], sides[1][second]) for first, second in pairs}
-    order = {name: index for index, name in enumerate(spellings.values() if named else _by_value(sides))}
-    every = itertools.product(order, order) if len(order) ** 2 <= MAX_LISTED_KINDS else found
-    kinds = sorted(every, key=lambda kind: (order[kind[0]], order[kind[1]]))
-    numbers = {kind: label for label, kind in enumerate(kinds, 1)}
-    labels, pixels = np.zeros(len(pairs) + 1, np.min_scalar_type(len(kinds))), np.zeros(len(kinds) + 1, np.int64)
-    for (first, second), (code, count) in pairs.items():
-        labels[code] = numbers[sides[0][first], sides[1][second]]
-        pixels[labels[code]] += count
-    notes = [f"only one date has the class {some_of(lone)}, so all of it counts as changed"] if lone else []
-    notes += [] if pairs else ["no pixel has data on both dates"]
-    return ChangeMap(kinds, pixels[1:], before.raster, notes, codes, labels)
+    def _read(self, rows: slice) -> tuple[Array, Counter[Pair]]:
+        first, second = (_indexed(date, rows) for date in self._dates)
+        shape = len(first.values) + 1, len(second.values) + 1  # of a table with a cell for each pair of ids
+        codes = np.multiply(first.ids, shape[1], dtype=np.min_scalar_type(shape[0] * shape[1]), casting="unsafe")
+        np.add(codes, second.ids, out=codes, casting="unsafe")
+        counts = _histogram(codes.reshape(-1), shape[0] * shape[1]).reshape(shape)
+        counts[1:][(first.values == 0) & (not self._dates[0].zero_is_class)] = 0
+        counts[:, 1:][:, (second.values == 0) & (not self._dates[1].zero_is_class)] = 0
+        table, pairs = np.zeros(shape, self.dtype), Counter[Pair]()
+        for one, other in np.argwhere(counts[1:, 1:]).tolist():
+            pair = int(first.values[one]), int(second.values[other])
+            table[one + 1, other + 1], pairs[pair] = self.label_of(pair), int(counts[one + 1, other + 1])
+        return _looked_up(table.reshape(-1), codes.reshape(-1)).reshape(codes.shape), pairs
 
 
 def _class_names(names: Names, values: set[int]) -> dict[int, str]:
@@ -159,52 +195,27 @@ def _class_names(names: Names, values: set[int]) -> dict[int, str]:
     return {value: names.get(value) or class_name(value) for value in sorted(values.union(names))}
 
 
-def _by_value(sides: Iterable[dict[int, str]]) -> list[str]:
-    return [name for _, name in sorted({item for side in sides for item in side.items()})]
+def _indexed(date: LabelSource, rows: slice) -> LabelMap:
+    labels = LabelMap.from_array(*date.raster.read(rows))
+    if len(labels.values) > MAX_CLASSES + 1:
+        raise InputError(TOO_MANY)
+    return labels
 
 
-def _encode(before: LabelSource, after: LabelSource) -> tuple[LabelStore, dict[Pair, list[int]]]:
-    """Read both maps once, and store a code for each pixel's pair of values. Also return each pair's code and pixels.
-
-    Codes are given out as the pairs turn up, since a map need not say which values it has.
-    """
-    codes, later, lock = new_store(before.raster), after.raster.buffered(), threading.Lock()
-    pairs: dict[Pair, list[int]] = {}
-
-    def visit(rows: slice, block: Block) -> None:
-        first, second = LabelMap.from_array(*block), LabelMap.from_array(*later.read(rows))
-        if max(len(first.values), len(second.values)) > MAX_CLASSES + 1:
-            raise InputError(TOO_MANY)
-        ids = first.ids.reshape(-1), second.ids.reshape(-1)
-        counts = np.zeros((len(first.values) + 1, len(second.values) + 1), np.int64)
-        count_pairs(*ids, counts)
-        counts[np.append(True, (first.values == 0) & (not before.zero_is_class))] = 0
-        counts[:, np.append(True, (second.values == 0) & (not after.zero_is_class))] = 0
-        table = np.zeros(counts.shape, np.uint16)
-        with lock:
-            for one, other in np.argwhere(counts).tolist():
-                entry = pairs.setdefault(
-                    (int(first.values[one - 1]), int(second.values[other - 1])), [len(pairs) + 1, 0]
-                )
-                if len(pairs) > MAX_CLASSES**2:
-                    raise InputError(TOO_MANY)
-                table[one, other], entry[1] = entry[0], entry[1] + int(counts[one, other])
-        coded = np.empty(first.ids.shape, np.uint16)
-        _look_up(*ids, table, coded.reshape(-1))
-        codes[rows] = coded
-
-    for _ in before.raster.map(visit, step=label_rows(before.raster.width)):
-        pass
-    return codes, pairs
+def _histogram(codes: Array, size: int) -> Counts:
+    """NumPy widens every index to 64 bits, so bytes are counted two at a time, and in parts that stay in the cache."""
+    if codes.itemsize > 1 or len(codes) % 2:
+        return sum(np.bincount(codes[part], minlength=size) for part in spans(len(codes), PART))
+    both = _histogram(codes.view(np.uint16), 256 * size).reshape(size, 256)[:, :size]
+    return both.sum(axis=0) + both.sum(axis=1)
 
 
-@kernel
-def _look_up(first: Array, second: Array, table: Labels, codes: Labels) -> None:
-    for i in range(len(codes)):
-        codes[i] = table[np.uint32(first[i]), np.uint32(second[i])]
-
-
-@kernel
-def _translate(codes: Labels, table: Array, labels: Array) -> None:
-    for i in range(len(codes)):
-        labels[i] = table[codes[i]]
+def _looked_up(table: Array, codes: Array) -> Array:
+    """Return `table[codes]`, by the means of `_histogram`."""
+    if codes.itemsize > 1 or table.itemsize > 1 or len(codes) % 2:
+        labels = np.empty(len(codes), table.dtype)
+        for part in spans(len(codes), PART):
+            table.take(codes[part], out=labels[part], mode="wrap")
+        return labels
+    both = table.take(np.arange(256 * len(table), dtype=np.uint16).view(np.uint8), mode="wrap").view(np.uint16)
+    return _looked_up(both, codes.view(np.uint16)).view(np.uint8)

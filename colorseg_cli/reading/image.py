@@ -28,14 +28,15 @@ def read_image(
     raw: bool = False,
     onto: Grid | None = None,
     sidecars: Collection[str] | None = None,
+    stream_above: int = 0,
 ) -> Raster:
     """Read an image as it is displayed. A large one is streamed if its format allows, whatever `max_megapixels` says.
 
     With `raw`, keep the stored values and palette indices, and ignore color profiles, scale and offset.
     If the file and the grid `onto` are both georeferenced, the result lies on that grid.
-    `sidecars` spares looking for them, if it is known that there are none.
+    `sidecars` spares looking for them, if it is known that there are none. `stream_above` replaces `STREAM_ABOVE`.
     """
-    stored = read_stored(path, ReadMode(max_megapixels, STREAM_ABOVE, raw, onto), sidecars)
+    stored = read_stored(path, ReadMode(max_megapixels, stream_above or STREAM_ABOVE, raw, onto), sidecars)
     if stored.is_partial:
         raise InputError("some of its channels are missing, or lie in other files; --stack joins such files")
     return Raster.of(stored, raw=raw)

@@ -19,6 +19,7 @@ DERIVED: dict[str, tuple[str, ...]] = {
     "evaluate": ("metrics.csv", "summary.csv", "classes.csv", "confusion.csv", "matrix.csv"),
     "measure": ("areas.csv", "ratios.csv", "counts.csv", "objects.csv", "measured.csv", "outlines/"),
     "summarize": ("groups.csv", "samples.csv", "left_out.csv", "groups.html"),
+    "change": ("changes.csv", "changes/"),
     "review": ("review.html",),  # its pictures stay, since most of them will serve again
 }
 

@@ -74,3 +74,13 @@ def test_classes_are_matched_by_name():
 def test_a_map_of_numbered_objects_is_refused():
     with pytest.raises(colorseg.InputError, match="no map of classes"):
         colorseg.change(np.arange(PARTS.size).reshape(PARTS.shape), PARTS)
+
+
+@pytest.mark.parametrize("values", [(1, 2, 3), (10, 95, 200), range(1, 21)])
+def test_a_rare_class_gets_the_labels_that_it_would_if_it_were_common(values):
+    common = np.resize(values, (9, len(values)))
+    rare = np.full(common.shape, values[0])
+    rare[1] = values
+    results = [colorseg.change(labels, labels[:, ::-1]) for labels in (common, rare)]
+    assert results[1].labels[1].all()
+    assert len({tuple(each.names[label - 1] for label in each.labels[1]) for each in results}) == 1

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 from ...errors import UsageError
@@ -14,8 +13,7 @@ from ...measuring.question import Ratio
 from ...reading.class_tables import StoredClass, stored_classes
 from ...reading.options import ReadOptions
 from ...reading.truth.paired import Paired
-from ...support.layout import STATE_FOLDER
-from ..label_maps import find_maps, images_of, without_suffix
+from ..label_maps import find_maps, images_of, segment_folder_of, without_suffix
 from ..results import ImageResult, Results, is_segment_folder, read_results
 
 MOST_TRIED = 64  # label maps that are asked for the colors of a model's truth
@@ -58,7 +56,7 @@ class Work(NamedTuple):
 
 
 def find_work(request: Request) -> Work:
-    root = _segment_folder_of(request.labels)
+    root = segment_folder_of(request.labels)
     results = read_results(root) if root else Results("", [], {})
     recorded: list[ImageResult | None]
     if is_segment_folder(request.labels):
@@ -106,14 +104,3 @@ def _classes_in_files(paths: Sequence[str], match: str) -> dict[int, StoredClass
             "score them apart, or pass --match one-to-one"
         )
     return dict(next(iter(kinds), ()))
-
-
-def _segment_folder_of(labels: str) -> str | None:
-    """Find the `segment` folder that `labels` is, or whose label maps it is a part of."""
-    if is_segment_folder(labels):
-        return labels
-    path = Path(labels).resolve()
-    folders = (folder.parent for folder in (path, *path.parents) if folder.name == "labels")
-    return next(
-        (str(root) for root in folders if (root / STATE_FOLDER).is_dir() and is_segment_folder(str(root))), None
-    )

@@ -8,13 +8,11 @@ from typing import NamedTuple
 
 from ...errors import InputError, UsageError
 from ...inputs.discovery import Input, stem_of
-from ...inputs.pairing import pair
 from ...inputs.source import Source, sources_of
 from ...measuring.question import Names, class_list
-from ...reading.annotations.formats import is_annotation
 from ...reading.truth.paired import Paired
 from ...settings import Settings
-from ..label_maps import find_maps, images_of, without_suffix
+from ..label_maps import find_maps, images_of, without_suffix, zones_for
 from ..results import Row, is_segment_folder, read_results
 from .request import Request
 from .task import Item
@@ -93,12 +91,7 @@ def _of_any_tool(request: Request) -> list[Item]:
 
 
 def _with_zones(request: Request, items: Sequence[Item], files: Sequence[Input]) -> list[Source]:
-    if not request.zones:
-        return sources_of([Input(item.name, item.path) for item in items])
-    path, partners = request.zones.path, pair(files, request.zones, "zones").paired
-    if os.path.isfile(path) and not is_annotation(path):  # such as the pots of a tray that stays in place
-        partners = [Paired((os.path.abspath(path),), shared=True)] * len(files)
-    zones = [each._replace(optional=each.shared and len(files) > 1) for each in partners]
+    zones = zones_for(files, request.zones) if request.zones else ()
     return sources_of([Input(item.name, item.path) for item in items], zones=zones)
 
 

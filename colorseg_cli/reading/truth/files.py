@@ -72,9 +72,9 @@ def values_in(path: str, options: ReadOptions) -> set[int]:
     return set()
 
 
-def open_labels(path: str, max_megapixels: float) -> Raster:
+def open_labels(path: str, max_megapixels: float, onto: Grid | None = None, *, stream_above: int = 0) -> Raster:
     """Open a result. Label 0 means no data if colorseg wrote the file; other tools use it for a segment."""
-    raster = _open(path, max_megapixels)
+    raster = _open(path, max_megapixels, onto, stream_above=stream_above)
     return without_zero(raster) if is_signed(path) else raster
 
 
@@ -197,9 +197,11 @@ def _on_background(truth: LabelMap) -> LabelMap:
     return LabelMap((ids + 1).astype(id_type(len(merged)))[truth.ids], merged, True, palette=palette)
 
 
-def _open(path: str, max_megapixels: float, grid: Grid | None = None, *, raw: bool = True) -> Raster:
+def _open(
+    path: str, max_megapixels: float, grid: Grid | None = None, *, raw: bool = True, stream_above: int = 0
+) -> Raster:
     if not path.lower().endswith(ARRAY_EXTENSIONS):
-        return exact(read_image(path, max_megapixels, raw=raw, onto=grid))
+        return exact(read_image(path, max_megapixels, raw=raw, onto=grid, stream_above=stream_above))
     array, *others = _arrays(path, max_megapixels)
     if others:
         raise InputError(f"the file holds {1 + len(others)} label maps, not one")
