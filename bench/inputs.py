@@ -147,13 +147,40 @@ def strip(folder, length):
     cv2.imwrite(str(folder / "strip.png"), pixels)
 
 
+def dates(folder, side):
+    """Write two maps of five kinds of land cover, with ragged edges, specks and clouds, and a parcel for each 200²."""
+    random = np.random.default_rng(0)
+    place = {"crs": "EPSG:32633", "transform": rasterio.Affine(10, 0, 400000, 0, -10, 5000000), "nodata": 0}
+    layout = {"dtype": "uint8", "tiled": True, "compress": "deflate", "zlevel": 1}
+    with (
+        rasterio.open(folder / "before.tif", "w", "GTiff", side, side, 1, **place, **layout) as before,
+        rasterio.open(folder / "after.tif", "w", "GTiff", side, side, 1, **place, **layout) as after,
+    ):
+        for top in range(0, side, 1024):
+            size = side, min(1024, side - top)
+            land, rough, *later = (
+                cv2.resize(random.random((1 + size[1] // step, side // step), "f"), size) for step in (100, 4, 50, 300)
+            )
+            old, new = ((1 + 4.5 * land + 0.5 * more).astype("uint8") for more in (rough, (rough + later[0]) / 2))
+            before.write(old, 1, window=((top, top + size[1]), (0, side)))
+            after.write(new * (later[1] < 0.85), 1, window=((top, top + size[1]), (0, side)))
+    corners = np.array([(0, 0), (190, 10), (180, 190), (10, 170), (0, 0)]) * (10, -10) + (400000, 5000000)
+    rings = (corners + np.array([x, -y]) for x, y in itertools.product(range(0, 10 * side, 2000), repeat=2))
+    features = [
+        {"type": "Feature", "properties": {}, "geometry": {"type": "Polygon", "coordinates": [ring.tolist()]}}
+        for ring in rings
+    ]
+    crs = {"type": "name", "properties": {"name": place["crs"]}}
+    (folder / "parcels.geojson").write_text(json.dumps({"type": "FeatureCollection", "crs": crs, "features": features}))
+
+
 DATA_SETS = {
     "leaves": ("LEAVES", "fit/images/*", "scenes/leaf1.png", (2048, 1024)),
     "leafmasks": ("LEAVES", "fit/truth/*", "truth/leaf1.png", (2048, 1024)),
     "newleaves": ("LEAVES", "check/images/*", "scenes/leaf2.png", (2048, 1024)),
     "nuclei": ("NUCLEI", "*/truth/*", "measuring/nuclei_mask.png", (1000, 1000)),
 }
-DRAWN = {"polygons": polygons, "cells": cells, "strip": strip}
+DRAWN = {"dates": dates, "polygons": polygons, "cells": cells, "strip": strip}
 
 
 def main(work, name):

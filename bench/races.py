@@ -79,6 +79,13 @@ def objects(count):
     return Race(f"{count} nuclei masks, `measure`", ours, "scikit-image", f"peer_objects.py nuclei-{count} result 2")
 
 
+def change(side, zones=""):
+    maps, parcels = f"{{dates-{side}}}/before.tif dates-{side}/after.tif", zones and f"dates-{side}/{zones}.geojson"
+    ours = colorseg(f"change {maps} {parcels and '--zones'} {parcels}")
+    title = f"Two maps of {side:,}², `change`{zones and ' in '}{zones}"
+    return Race(title, ours, "rasterio", f"peer_change.py {maps} result {parcels}")
+
+
 def review(count):
     folder = f"reviewed-{count}"
     before = (colorseg(f"segment {{jpeg-{count}}} {PLAIN}", folder),)
@@ -144,5 +151,6 @@ RACES = [
     *(boundaries(count) for count in (20, 200)),
     *(polygons(count) for count in (300, 3000)),
     *(objects(count) for count in (30, 300)),
+    *(change(side, zones) for side in (6000, 20000) for zones in ("", "parcels")),
     *(review(count) for count in (300, 3000)),
 ]
