@@ -43,7 +43,8 @@ def evaluate(
         raise UsageError(f"evaluate needs a ground truth, and one of the rules {', '.join(MATCH_RULES)}")
     result = labels.label_map() if isinstance(labels, Segmentation) else map_of(labels)
     maps = [each for truth in truths for each in truths_of(truth, ignore)]
-    classes = labels.classes if isinstance(labels, Segmentation) and match == "auto" else ()
+    own = labels.classes if isinstance(labels, Segmentation) else ()
+    classes = own if match == "auto" else ()
     within = result.ids > 0 if unlabeled == "ignore" else None
     rule = "none" if classes else "one-to-one" if match == "auto" else match
     scores = Scorer(maps, rule, within=within, boundaries=boundaries).score(result)
@@ -56,6 +57,7 @@ def evaluate(
         scores = scores.translated(values)
     if wanted := tuple(map(str, np.ravel(objects).tolist())):
         known = {value: "" for legend in scores.legends for value in legend.values} | names
-        scorer = ObjectScorer(Question(objects=wanted).look_up(known).groups, values or rule, split, min_size, {})
-        scores.metrics.update(ObjectCounts.pooled(scorer.count(result, maps)).scores())
+        scorer = ObjectScorer(Question(objects=wanted).look_up(known).groups, values or rule, split, min_size)
+        sizes = {label: each.min_size for label, each in enumerate(own, 1)}
+        scores.metrics.update(ObjectCounts.pooled(scorer.count(result, maps, sizes)).scores())
     return {name: value for name, value in scores.metrics.items() if name != "boundary_counts"}

@@ -24,7 +24,9 @@ MAX_PRINTED_CLASSES = 12
 @groups.truth
 @options.ratios
 @click.option("--objects", multiple=True, metavar="CLASSES", help="Score the count and the objects of these classes.")
-@click.option("--min-size", type=click.IntRange(0), metavar="PIXELS", help="Drop smaller objects, as measure does.")
+@click.option(
+    "--min-size", type=click.IntRange(0), metavar="PIXELS", help="Drop smaller objects.  [default: the model's]"
+)
 @click.option("--split", is_flag=True, help="Part round objects that touch, as measure does.")
 @options.class_field
 @click.option(

@@ -44,14 +44,14 @@ class ObjectScorer:
     groups: list[Group]  # of the truth's values
     classes: Mapping[int, int] | str  # the value that each label stands for, or the rule that says it in each image
     split: bool
-    min_size: int | None  # by default, what `least_sizes` says
-    least_sizes: Mapping[int, int]  # by label, as a model has learned them
+    min_size: int | None  # by default, what the model has learned
 
-    def count(self, result: LabelMap, truths: Sequence[LabelMap]) -> list[ObjectCounts]:
-        """Return the counts of each group, summed over an image's truths."""
-        return list(map(ObjectCounts.pooled, zip(*(self._against(result, truth) for truth in truths), strict=True)))
+    def count(self, result: LabelMap, truths: Sequence[LabelMap], least_sizes: Mapping[int, int]) -> list[ObjectCounts]:
+        """Return the counts of each group, summed over an image's truths. `least_sizes` are a model's, by label."""
+        counts = (self._against(result, truth, least_sizes) for truth in truths)
+        return list(map(ObjectCounts.pooled, zip(*counts, strict=True)))
 
-    def _against(self, result: LabelMap, truth: LabelMap) -> list[ObjectCounts]:
+    def _against(self, result: LabelMap, truth: LabelMap, least_sizes: Mapping[int, int]) -> list[ObjectCounts]:
         if truth.points:
             raise InputError("its truth has points, and objects are matched by their outlines")
         counts = []
@@ -59,7 +59,7 @@ class ObjectScorer:
         for group in self.groups:
             values = group.labels
             labels = values and frozenset(label for label, value in classes.items() if value in values)
-            least = min((self.least_sizes.get(label, 1) for label in labels or ()), default=1)
+            least = min((least_sizes.get(label, 1) for label in labels or ()), default=1)
             found = Objects.of(
                 _members(result, labels, truth),
                 split=self.split,

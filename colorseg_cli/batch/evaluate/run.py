@@ -50,7 +50,7 @@ def evaluate_files(request: Request, executor: Executor) -> Evaluation:
         classes, groups = run.compare_classes(), []
         if request.objects and classes.pooled:
             groups = Question(objects=request.objects).look_up(classes.known).groups
-            scorer = ObjectScorer(groups, classes.values or classes.rule, request.split, request.min_size, {})
+            scorer = ObjectScorer(groups, classes.values or classes.rule, request.split, request.min_size)
             run.count_objects(ObjectTask(scorer, reading), executor)
         report = Report(run.images, classes, request, [group.name for group in groups], stray_points)
         tables = report.tables()

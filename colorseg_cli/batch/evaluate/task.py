@@ -11,6 +11,7 @@ from ...config import load_config
 from ...errors import InputError, naming
 from ...measuring.object_scores import ObjectCounts, ObjectScorer
 from ...reading.block import Block
+from ...reading.class_tables import stored_least_sizes
 from ...reading.image import read_image
 from ...reading.options import ReadOptions
 from ...reading.raster import Raster
@@ -68,7 +69,7 @@ class ObjectTask:
     reading: ReadOptions
 
     def __call__(self, item: LabelFile) -> list[ObjectCounts]:
-        return self.scorer.count(*_read(item, self.reading))
+        return self.scorer.count(*_read(item, self.reading), stored_least_sizes(item.source.path))
 
 
 def _read(item: LabelFile, reading: ReadOptions) -> tuple[LabelMap, list[LabelMap]]:

@@ -1,5 +1,7 @@
 """`colorseg evaluate --objects`."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from drawn import boxes
@@ -47,6 +49,18 @@ def test_a_models_objects_are_named_by_its_classes_and_pooled(run):
     run(*command, "--min-size", 5, "--objects", "leaf+lesion")
     assert [scores()[1], scores(prefix="lesion_")[1]] == pytest.approx(np.array([[4, 3, 4 / 7], [3, 2, 2 / 5]]))
     assert "lesion (20)" in run(*command[:-1], "rust", code=2).stderr
+
+
+def test_the_models_least_size_is_the_default_as_in_measure(run):
+    model = colorseg.fit([PALETTE[TRUTH]], truths=[TRUTH], clusters=3, smoothing=0)
+    model = replace(model, classes=tuple(each._replace(min_size=5) for each in model.classes))
+    model.save("model.json")
+    run("segment", save("in/a.png", PALETTE[FOUND]), "--model", "model.json", "-o", "out")
+    run("evaluate", "out", "--truth", save("a.png", TRUTH), "-o", "scores", "--objects", 2)
+    run("measure", "out", "-o", "out", "--objects", "3")
+    assert column("scores/metrics.csv", "objects_found") == column("out/counts.csv", "objects") == ["2"]
+    result = colorseg.segment(PALETTE[FOUND], model=model)
+    assert [colorseg.evaluate(result, TRUTH, objects=2, min_size=size)["objects_found"] for size in (None, 0)] == [2, 4]
 
 
 def test_numbered_objects_that_touch_stay_apart(run):
