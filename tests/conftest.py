@@ -6,14 +6,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
-from helpers import save, scene
+from helpers import invoke, save, scene
 from hypothesis import HealthCheck, settings
 from safetensors.numpy import save_file
 from threadpoolctl import threadpool_limits
 from transformer import random_tensors
 
-from colorseg_cli.commands.main import cli
 from colorseg_cli.errors import UsageError
 from colorseg_cli.labelers.pretrained import weights
 
@@ -30,13 +28,6 @@ SHARED = Path(os.environ.get("COLORSEG_SHARED", Path(__file__).parents[2] / "sha
 def run(tmp_path, monkeypatch):
     """Call colorseg in this process, in an empty folder, and check its exit code."""
     monkeypatch.chdir(tmp_path)
-
-    def invoke(*arguments, code=0, stdin=None):
-        result = CliRunner().invoke(cli, list(map(str, arguments)), input=stdin, catch_exceptions=False)
-        assert result.exit_code == code, result.stderr
-        assert "internal error" not in result.stderr
-        return result
-
     return invoke
 
 
@@ -94,6 +85,7 @@ def browsers(tmp_path_factory):
 @pytest.fixture
 def chromium(browsers):
     with browsers("chromium").without_problems() as page:
+        page.emulate()
         yield page
 
 

@@ -9,7 +9,10 @@ from pathlib import Path
 import imageio.v3 as imageio
 import numpy as np
 import tifffile
+from click.testing import CliRunner
 from PIL import Image
+
+from colorseg_cli.commands.main import cli
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "colorseg_cli"]
@@ -69,6 +72,14 @@ def contents(folder):
         path for path in Path(folder).rglob("*") if path.is_file() and path.name != "lock" and path.suffix != ".jsonl"
     )
     return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
+
+
+def invoke(*arguments, code=0, stdin=None):
+    """Call colorseg in this process, and check its exit code."""
+    result = CliRunner().invoke(cli, list(map(str, arguments)), input=stdin, catch_exceptions=False)
+    assert result.exit_code == code, result.stderr
+    assert "internal error" not in result.stderr
+    return result
 
 
 def colorseg(*arguments, **options):

@@ -56,10 +56,7 @@ class Console(logging.Handler):
     def table(self, rows: Sequence[Sequence[Any]]) -> None:
         """Print a result on stdout, unless the user asked for quiet."""
         if log.isEnabledFor(logging.INFO):
-            cells = [
-                ["-" if cell is None else f"{cell:.4f}" if isinstance(cell, float) else str(cell) for cell in row]
-                for row in rows
-            ]
+            cells = [list(map(_printed, row)) for row in rows]
             widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
             click.echo("".join("  ".join(map(str.rjust, row, widths)) + "\n" for row in cells))
 
@@ -75,3 +72,9 @@ class Console(logging.Handler):
         from tqdm import tqdm
 
         return iter(tqdm(items, total=total, unit=unit, leave=False))
+
+
+def _printed(cell: Any) -> str:
+    if not isinstance(cell, float):
+        return "-" if cell is None else str(cell)
+    return f"{cell:.2g}" if 0 < abs(cell) < 0.001 else f"{cell:.4f}"

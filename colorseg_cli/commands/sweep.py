@@ -31,6 +31,7 @@ MAX_PRINTED_SETTINGS = 5
     metavar="METRIC",
     help=f"One of {', '.join(DIRECTIONS)}.  [default: pri; turi without truth]",
 )
+@options.full_size
 @options.force
 @click.option(
     "--keep-missing/--remove-missing",
@@ -51,6 +52,7 @@ def sweep(
     boundaries: bool,
     subset: bool,
     rank: str | None,
+    full_size: bool,
     force: bool,
     keep_missing: bool,
     running: groups.Running,
@@ -95,11 +97,13 @@ def sweep(
         subset=subset,
         force=force,
         keep_missing=keep_missing,
+        full_size=full_size,
     )
     totals, ranking = sweep_files(request, console.executor())
     columns = ["rank", *ranking.keys, *ranking.metrics]
     columns += ["scored"] * any(row["scored"] not in (None, 1) for row in ranking.rows)
-    console.table([columns, *([row[column] for column in columns] for row in ranking.ranked[:MAX_PRINTED_SETTINGS])])
+    rows = ({**row, **{key: str(row[key]) for key in ranking.keys}} for row in ranking.ranked[:MAX_PRINTED_SETTINGS])
+    console.table([columns, *([row[column] for column in columns] for row in rows)])
     if optima := ranking.optima():
         console.table(
             [["", *ranking.metrics], *([name.upper(), *(row[name] for row in optima)] for name in ("ods", "ois"))]

@@ -22,6 +22,20 @@ DIRECTIONS = {
     "boundary_precision": 1,
     "boundary_f": 1,
 }
+MEANINGS = {
+    "pri": "Rand index: the share of pairs of pixels that result and truth both join or both part",
+    "voi": "Variation of information: the bits by which result and truth differ",
+    "gce": "Global consistency error: how far neither is a refinement of the other",
+    "bde": "Boundary displacement error: the mean distance between found and true boundaries, in pixels",
+    "covering": "Each true segment's best overlap (IoU) with a found one, weighted by area",
+    "kappa": "Cohen's kappa: the share of right pixels beyond what chance would give",
+    "accuracy": "The share of pixels in the right class",
+    "miou": "The overlap (IoU) of each true class with its labels, averaged over the classes",
+    "turi": "Turi's index: the spread of color within segments, over the distance between them; it needs no truth",
+    "boundary_recall": "The share of true boundaries that were found",
+    "boundary_precision": "The share of found boundaries that are true",
+    "boundary_f": "The harmonic mean of the boundaries' recall and precision",
+}
 BOUNDARY_METRICS = ("boundary_recall", "boundary_precision", "boundary_f")  # computed only on request
 USUAL_METRICS = tuple(metric for metric in DIRECTIONS if metric not in BOUNDARY_METRICS)
 

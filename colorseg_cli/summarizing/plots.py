@@ -8,14 +8,13 @@ from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
+from ..writing.pages.axes import COLORS, round_levels
 from .groups import Comparison, Group, natural_order
 from .sheet import ISO_DATE
 
 TIME = re.compile(
     r"(.*[ _])?(date|time|timepoint|year|month|week|day|hour|minute|min|h|[dhw][ap][ist])s?([ _(].*)?", re.I
 )
-# Okabe and Ito's colors without the yellow, which show on white and on black.
-COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8f6fd0", "#8a8a8a")
 DASHES = ("none", "6 3", "2 3")  # tell more series apart than there are colors
 WIDTH, HEIGHT = 330, 220  # of the area within the axes, at least
 LEFT, RIGHT, TOP, BOTTOM = 60, 16, 34, 44
@@ -77,12 +76,13 @@ def plot(comparison: Comparison, measure: str) -> Plot:
     slant = round(0.6 * longest) if slanted else 0
     left = max(LEFT, round(0.82 * longest - places[0]) + 4 if slanted else 0)
     xs, bottom = {value: left + place for value, place in zip(values, places, strict=True)}, TOP + HEIGHT
-    levels = _levels([point.value for group in groups for point in group.points])
-    scale = HEIGHT / (levels[-1] - levels[0])
+    heights = [0, *(point.value for group in groups for point in group.points)]  # error bars stay within these
+    levels = round_levels(min(heights), max(heights), LEVELS)
+    scale = HEIGHT / (max(levels) - min(levels))
     lane = min(0.8 * slot / len(by_series), 8 if times else 56)
 
     def y(value: float) -> float:
-        return round(bottom - (value - levels[0]) * scale, 1)
+        return round(bottom - (value - min(levels)) * scale, 1)
 
     def series(index: int, name: str) -> Series:
         points, means = [], []
@@ -108,7 +108,7 @@ def plot(comparison: Comparison, measure: str) -> Plot:
         title=f"{measure} ({unit})" if unit else measure,
         size=(left + width + RIGHT + legend, max(bottom + BOTTOM + slant, TOP + LINE * len(by_series))),
         frame=(left, TOP, left + width, bottom),
-        levels=[Mark(left - 6, y(level), f"{level:,.10g}" if levels[-1] < 1e6 else f"{level:.3g}") for level in levels],
+        levels=[Mark(left - 6, y(level), text) for level, text in levels.items()],
         ticks=ticks,
         slanted=slanted,
         axis=Mark(left + width / 2, bottom + BOTTOM + slant - 8, by[across]),
@@ -138,14 +138,6 @@ def _places(values: Sequence[float], width: float) -> tuple[list[float], float]:
     scale = (width - 2 * margin) / (ordered[-1] - ordered[0] or 1)
     gap = min((later - earlier for earlier, later in itertools.pairwise(ordered)), default=math.inf)
     return [round(margin + (value - ordered[0]) * scale, 1) for value in values], min(gap * scale, width)
-
-
-def _levels(values: Sequence[float]) -> list[float]:
-    """Round numbers from 0, or below, to the highest value or above. A mean's error bar stays within its points."""
-    low, high = min(0, min(values, default=0)), max(values, default=0) or 1
-    power = 10.0 ** math.floor(math.log10((high - low) / LEVELS))
-    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor * (LEVELS + 1) >= high - low)
-    return [index * step for index in range(math.floor(low / step), math.ceil(high / step - 1e-9) + 1)]
 
 
 def _short(text: str) -> str:

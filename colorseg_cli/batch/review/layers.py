@@ -115,7 +115,7 @@ class Layers:
         source, settings = self._item.source, self._settings
         raster = source.open(ReadOptions(max_megapixels=settings.max_megapixels))
         numbers = range(1, raster.bands + 1) if settings.bands == "all" else settings.bands
-        raster = raster.selected(settings.bands, settings.nodata)
+        raster = raster.selected(settings.bands, settings.nodata, settings.product_scale)
         pyramid, photo = self._pyramid_for(raster.shape), Photo.of(raster, settings)
         if raster.georeference or source.bands.paths or list(numbers) not in ([1], [1, 2, 3]):
             self.bands = [numbers[index] for index in photo.bands]

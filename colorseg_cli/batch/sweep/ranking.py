@@ -33,7 +33,7 @@ class Ranking:
     def values(self, index: int) -> Row:
         """A setting's number and its value for each key of the grid."""
         values = {**vars(self.grid[index]), PRESET: path_cell(self._presets[index]) if self._presets else None}
-        return {"setting": index + 1, **{key: _cell(values[key]) for key in self.keys}}
+        return {"setting": index + 1, **{key: cell(values[key]) for key in self.keys}}
 
     def describe(self, row: Row) -> str:
         return ", ".join(f"{key}={row[key]}" for key in self.keys) or "the given settings"
@@ -81,7 +81,7 @@ def _deviation(values: list[float]) -> float | None:
     return math.sqrt(math.fsum((value - center) ** 2 for value in values) / (len(values) - 1))
 
 
-def _cell(value: Any) -> Any:
+def cell(value: Any) -> Any:
     if isinstance(value, bool):
         return str(value).lower()
     return " ".join(map(str, value)) if isinstance(value, tuple) else value

@@ -24,3 +24,4 @@ class Request:
     subset: bool
     force: bool
     keep_missing: bool
+    full_size: bool

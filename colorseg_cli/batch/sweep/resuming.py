@@ -13,6 +13,7 @@ from ...reading.truth.values import values_or_names
 from ...settings import Settings, Stage
 from ..folder import OutputFolder
 from ..journal import Entry, read_journal
+from .pictures import are_reduced
 from .request import Request
 from .task import Trial
 
@@ -54,7 +55,7 @@ def find_earlier(folder: OutputFolder, request: Request, trials: Sequence[Trial]
     current = {
         trial.source.name: entry if trial.pictured else {**entry, "pictures": []}
         for trial in trials
-        if (entry := known.get(trial.source.name)) and _is_current(entry, trial) and not request.force
+        if (entry := known.get(trial.source.name)) and _is_current(entry, trial, request)
     }
     missing = _missing(known, request, trials) if request.keep_missing else {}
     if missing:
@@ -79,9 +80,9 @@ def _is_sound(entry: Entry, request: Request) -> bool:
     return not request.boundaries or all("boundary_counts" in row for row in scores)
 
 
-def _is_current(entry: Entry, trial: Trial) -> bool:
-    source = trial.source
-    return entry["stamp"] == trial.stamp and bool(entry["pictures"] or not trial.pictured) and not source.problem
+def _is_current(entry: Entry, trial: Trial, request: Request) -> bool:
+    undrawn = trial.pictured and (not entry["pictures"] or (request.full_size and are_reduced(entry["pictures"])))
+    return entry["stamp"] == trial.stamp and not (undrawn or trial.source.problem or request.force)
 
 
 def _missing(known: dict[str, Entry], request: Request, trials: Sequence[Trial]) -> dict[str, Entry]:

@@ -35,7 +35,9 @@ def sweep_files(request: Request, executor: Executor) -> tuple[Totals, Ranking]:
     with holding(request.output, "sweep", FILES) as folder:
         entries, missing, spare = find_earlier(folder, request, trials, FILES)
         totals = Totals(unchanged=len(entries), kept=len(missing))
-        task = SweepTask(request.grid, request.match, request.boundaries, request.reading, folder.state)
+        task = SweepTask(
+            request.grid, request.match, request.boundaries, request.reading, request.full_size, folder.state
+        )
         work = [trial for trial in trials if trial.source.name not in entries]
         with executor.running(task, work, [folder.state]) as outcomes:
             write_journal(folder.journal, header_of(request), [*spare, *entries.values()])
@@ -104,7 +106,7 @@ def _write(folder: OutputFolder, request: Request, ranking: Ranking, pictures: d
     folder.write("results.csv", _results(ranking, match, ("scored", *boundaries)))
     folder.write("summary.csv", [table_text(summary, ({**row, "match": match} for row in ranking.rows))])
     folder.write("optima.csv", [table_text(("metric", "ods", "ois", "setting", *request.keys), ranking.optima())])
-    folder.write("report.html", [report_page(ranking, match, pictures)])
+    folder.write("report.html", [report_page(request, ranking, pictures)])
     if ranking.metric in ranking.metrics:
         stack = path_lines(None, Masks(), stack=",".join(request.reading.stack), mosaic=request.reading.mosaic)
         folder.write("best.yaml", [f"# The best setting by {ranking.metric}.\n", ranking.best.to_yaml(), *stack])

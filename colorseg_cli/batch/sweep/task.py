@@ -1,6 +1,5 @@
 """Try every setting on one image, which is decoded once and whose ground truth is prepared once."""
 
-import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,13 +9,12 @@ from ...inputs.source import Source
 from ...reading.options import ReadOptions
 from ...settings import Settings, Stage
 from ...support.parallel import working
+from .pictures import Picture, labels_picture, photo_picture, pyramid_for
 
 if TYPE_CHECKING:
     from ...reading.raster import Raster
     from ...reading.truth.labelmap import Legend
-    from ...support.arrays import Bools, Bytes
-
-THUMBNAIL_SIDE = 160
+    from ...support.arrays import Bools
 
 
 class Trial(NamedTuple):
@@ -31,7 +29,7 @@ class Trial(NamedTuple):
 
 class Tried(NamedTuple):
     scores: list[dict[str, Any]]  # for each setting: its metrics, or its "error"
-    pictures: list[str]  # JPEGs in base64: the image, then one for each setting; empty if it is not pictured
+    pictures: list[Picture]  # the image, then one for each setting, empty where it failed; none if it is not pictured
     legends: "list[Legend]"  # of its truths, if labels are compared with their values
     notes: list[str]  # on how its files were read
 
@@ -42,6 +40,7 @@ class SweepTask:
     match: str
     boundaries: bool
     reading: ReadOptions
+    full_size: bool
     scratch: str
 
     def __call__(self, trial: Trial) -> Tried:
@@ -51,10 +50,8 @@ class SweepTask:
     def _try(self, trial: Trial) -> Tried:
         from ...features.prepared import PreparedImage
         from ...pipeline import segment
-        from ...reading.raster import step_to_fit
         from ...reading.truth.labelmap import legend_of
         from ...scoring.scorer import Scorer
-        from ...writing import previews
 
         raster = trial.source.open(self.reading)
         truths = trial.source.truths(raster.grid, self.reading)
@@ -62,7 +59,8 @@ class SweepTask:
         if truths:
             scorer = Scorer(truths, self.match, within=_with_data(raster), boundaries=self.boundaries)
         scores: list[dict[str, Any]] = [{}] * len(self.grid)
-        pictures = [""] * (1 + len(self.grid)) if trial.pictured else []
+        pictures: list[Picture] = []
+        pyramid = pyramid_for(raster.shape, len(self.grid), full_size=self.full_size)
         for index, settings in sorted(enumerate(self.grid), key=lambda entry: _stage_order(entry[1])):
             try:
                 result = segment(image, settings)
@@ -77,9 +75,10 @@ class SweepTask:
                 "labeled": int(result.pixels.sum()),
             }
             if trial.pictured:
-                step = step_to_fit(result.raster.shape, THUMBNAIL_SIDE)
-                pictures[0] = pictures[0] or _encoded(previews.reduced_image(result, step))
-                pictures[1 + index] = _encoded(previews.painted(result, step, "mean"))
+                if not pictures:
+                    photo = photo_picture(pyramid, image.shown(settings), result, next(iter(truths), None))
+                    pictures = [photo, *[{}] * len(self.grid)]
+                pictures[1 + index] = labels_picture(pyramid, result)
         legends = [legend_of(truth) for truth in truths] if self.match == "none" else []
         return Tried(scores, pictures, legends, [*raster.notes, *(note for truth in truths for note in truth.notes)])
 
@@ -100,9 +99,3 @@ def _with_data(raster: "Raster") -> "Bools | None":
 def _stage_order(settings: Settings) -> list[str]:
     """Settings that agree on the early stages share the costliest work, so they are tried one after another."""
     return [str(value) for value in settings.through(Stage.OUTPUT)]
-
-
-def _encoded(rgb: "Bytes") -> str:
-    import imageio.v3 as imageio
-
-    return base64.b64encode(imageio.imwrite("<bytes>", rgb, extension=".jpg", quality=80)).decode()

@@ -14,6 +14,7 @@ from ..class_colors import CHOSEN, STRIDE
 
 HERE = Path(__file__).parent
 IMPORT = re.compile(r'^[^/\n]* from "colorseg/(.+)";$', re.MULTILINE)
+MOST_DECIMALS = 10
 PALETTE = {"chosen": [int.from_bytes(CHOSEN[at : at + 3]) for at in range(0, len(CHOSEN), 3)], "stride": STRIDE}
 
 
@@ -24,8 +25,21 @@ def render(template: str, **values: Any) -> str:
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     templates.globals.update(signature=SOFTWARE, palette=PALETTE, source=_source, script=_script)
+    templates.filters.update(number=number, counted=_counted)
     page = templates.get_template(template).render(values)
     return page.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    """So many significant digits, or all that come before the point. There is no exponent, and float noise is 0."""
+    if value is None or not (value := round(value, MOST_DECIMALS)):
+        return "\N{EN DASH}" if value is None else "0"
+    exponent = int(f"{value:.{digits - 1}e}".partition("e")[2])
+    return f"{value:,.{max(digits - 1 - exponent, 0)}f}"
+
+
+def _counted(count: int, one: str, several: str = "") -> str:
+    return f"{count:,} {one if count == 1 else several or f'{one}s'}"
 
 
 def _source(name: str) -> Markup:

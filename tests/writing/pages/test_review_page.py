@@ -10,11 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from browser import MARKUP, TWO_FRAMES
-from click.testing import CliRunner
-from helpers import PALETTE, ROOT, UTM_33N, column, load, save, save_tiff, scene
+from helpers import PALETTE, ROOT, UTM_33N, column, invoke, load, save, save_tiff, scene
 from numpy.testing import assert_allclose, assert_array_equal
 
-from colorseg_cli.commands.main import cli
 from colorseg_cli.writing.class_colors import class_color, class_palette
 
 MODEL = ROOT / "tests/stored/v1/model.json"  # blue, red and green
@@ -22,11 +20,6 @@ DECOMPOSED = "cafe\u0301.png"
 LONG = "trial_2026_north_greenhouse_bench_04_plant_117_leaf_2_upper_side_rep3.png"
 ODD = os.fsdecode(b"d\xe9 #1?.png")
 SIZE = (800, 500)  # a small window draws faster
-
-
-def colorseg(*arguments, code=0):
-    result = CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == code, result.stderr
 
 
 @pytest.fixture(scope="module")
@@ -38,9 +31,9 @@ def out(tmp_path_factory):
             save(f"in/{name}", image)
             save(f"truth/{name}", parts)
         Path(f"in/{MARKUP}.png").write_text("no image")
-        colorseg("classes", MODEL, f"</script>{MARKUP}=green", "-o", "m.json")
-        colorseg("segment", "in", "--model", "m.json", "-o", "out", code=1)
-        colorseg("review", "out", "--ratio", "warm=red/blue+red", "--truth", "truth")
+        invoke("classes", MODEL, f"</script>{MARKUP}=green", "-o", "m.json")
+        invoke("segment", "in", "--model", "m.json", "-o", "out", code=1)
+        invoke("review", "out", "--ratio", "warm=red/blue+red", "--truth", "truth")
     return folder / "out"
 
 
@@ -62,8 +55,8 @@ def slide(tmp_path_factory):
         parts = np.random.default_rng(0).integers(0, 3, (800, 2100))
         parts[:, 1400:] = np.kron(parts[:16, :14], np.ones((50, 50), int))
         save("in/slide.png", PALETTE[parts], compress_level=1)
-        colorseg("segment", "in", "--model", MODEL, "--set", "smoothing=0", "--no-preview", "-o", "out")
-        colorseg("review", "out")
+        invoke("segment", "in", "--model", MODEL, "--set", "smoothing=0", "--no-preview", "-o", "out")
+        invoke("review", "out")
     return folder / "out"
 
 
@@ -296,7 +289,6 @@ def test_the_dark_theme_and_paper(chromium, out):
     for media, dark in (("screen", True), ("print", False)):
         chromium.emulate(media, "dark")
         assert (chromium.screenshot()[2, 2].max() < 60) == dark
-    chromium.emulate()
 
 
 def test_the_original_is_linked_only_where_it_is(chromium, out, tmp_path):

@@ -27,7 +27,9 @@ export class Address {
       const wentBack = history.state === "list" && (this.#leaving || read().open);
       if (!wentBack) this.restore();
       else if (!this.#leaving) close();
+      const reopened = this.#leaving && read().open;
       this.#leaving = false;
+      if (reopened) this.enter();
       this.save();
     });
   }

@@ -83,6 +83,16 @@ export class Tiles extends EventTarget {
     for (const name of [...this.#held.keys()].slice(0, -(wanted.size + SPARE_TILES))) this.#drop(name);
   }
 
+  /** The one tile that holds the whole picture. @returns {Address} */
+  get smallest() {
+    return { step: Math.max(...this.pyramid.steps), column: 0, row: 0 };
+  }
+
+  async loadSmallest() {
+    this.want([this.smallest]);
+    if (this.busy) await new Promise((resolve) => this.addEventListener("change", resolve, { once: true }));
+  }
+
   /** Load what is in sight again. The old tiles show until the new ones are here. */
   refresh() {
     this.#settled.clear();

@@ -80,7 +80,7 @@ export class Thumbnail extends Picture {
   /** @override */
   render() {
     if (!this.#width || !this.layers.length) return;
-    for (const tiles of this.tiles) tiles.want([{ step: Math.max(...tiles.pyramid.steps), column: 0, row: 0 }]);
+    for (const tiles of this.tiles) tiles.want([tiles.smallest]);
     if (this.tiles.some((tiles) => tiles.busy)) return;
     const { context, view } = prepared(this.canvas, fitted(this.tiles[0].pyramid, this.#width, this.#height));
     draw(context, view, this.layers);
@@ -185,7 +185,7 @@ export class Viewer extends Picture {
     const { context, view } = prepared(this.canvas, this.view);
     if (!view.scale) return;
     for (const tiles of this.tiles) {
-      const steps = [Math.max(...tiles.pyramid.steps), stepFor(tiles.pyramid, view)];
+      const steps = [tiles.smallest.step, stepFor(tiles.pyramid, view)];
       tiles.want(steps.flatMap((step) => inSight(tiles.pyramid, view, step)));
     }
     draw(context, view, this.layers);
