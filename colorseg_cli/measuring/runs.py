@@ -1,6 +1,6 @@
 """Sets of pixels as runs along the rows, so that work and memory follow the boundaries and not the area.
 
-All of it is plain NumPy: for the areas in a folder of masks, loading Numba would take longer than the measuring.
+Only objects need Numba: for the areas in a folder of masks, loading it would take longer than the measuring.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -87,37 +87,25 @@ class Runs(NamedTuple):
             return self
         return Runs(self.starts[apart[:-1]], self.stops[apart[1:]], self.values[apart[:-1]], self.stride)
 
-    def meeting(self, starts: Counts, stops: Counts) -> tuple[Counts, Counts]:
-        """Pair each of these spans with the runs that overlap it. Returns the indices of the spans and of the runs."""
-        first = self.stops.searchsorted(starts, "right")
-        counts = self.starts.searchsorted(stops, "left") - first
-        return np.arange(len(starts)).repeat(counts), ranges(first, counts)
-
     def cut_by(self, other: "Runs") -> "tuple[Runs, Counts]":
         """Return the pieces of these runs that lie in the others, and the others' value for each."""
-        own, theirs = other.meeting(self.starts, self.stops)
+        first = other.stops.searchsorted(self.starts, "right")
+        counts = other.starts.searchsorted(self.stops, "left") - first
+        own, theirs = np.arange(self.size).repeat(counts), ranges(first, counts)
         starts = np.maximum(self.starts[own], other.starts[theirs])
         stops = np.minimum(self.stops[own], other.stops[theirs])
         return Runs(starts, stops, self.values[own], self.stride), other.values[theirs]
-
-    def above(self, part: "Runs", reach: int) -> tuple[Counts, Counts]:
-        """Pair the runs of `part` with those of their value in the row above, up to `reach` pixels to the side."""
-        lower, upper = self.meeting(part.starts - (self.stride + reach), part.stops - (self.stride - reach))
-        alike = np.flatnonzero(part.values[lower] == self.values[upper])
-        return lower[alike], upper[alike]
 
     def components(self, *, diagonal: bool = True) -> Counts:
         """Number the connected areas of one value from 0, in the reading order of their first pixels.
 
         Returns each run's number. Runs of one value must not abut.
         """
-        roots = np.arange(self.size)
-        for span in spans(self.size, CHUNK):
-            lower, upper = self.above(self.take(span), int(diagonal))
-            _unite(roots, lower + span.start, upper)
-        for span in spans(self.size, CHUNK):
-            _shorten(roots, span)
-        return (np.cumsum(roots == np.arange(self.size)) - 1)[roots]
+        from .components import number_components
+
+        numbers = np.empty(self.size, np.int64)
+        number_components(*self, int(diagonal), numbers)
+        return numbers
 
     def filled(self) -> "Runs":
         """Fill the holes that have one value all around them."""
@@ -138,9 +126,10 @@ class Runs(NamedTuple):
         y, x = np.divmod(gaps.starts, stride)
         at_edge = (y == top) | (y == bottom) | (x == 0) | (x + gaps.lengths == stride - 1)
         closed = (np.bincount(numbers, at_edge) == 0)[numbers]
-        firsts = np.unique(numbers, return_index=True)[1]
-        to_the_left = self.stops.searchsorted(gaps.starts[firsts][numbers[closed]])  # of a hole's first pixel
-        return gaps.take(closed).with_values(self.values[to_the_left]), numbers[closed]
+        holes, numbers = gaps.take(closed), numbers[closed]
+        _, firsts, own = np.unique(numbers, return_index=True, return_inverse=True)
+        to_the_left = self.stops.searchsorted(holes.starts[firsts])  # of a hole's first pixel
+        return holes.with_values(self.values[to_the_left][own]), numbers
 
 
 def is_among(values: Counts, labels: Collection[int]) -> Bools:
@@ -149,23 +138,6 @@ def is_among(values: Counts, labels: Collection[int]) -> Bools:
     for label in labels:
         found |= values == label
     return found
-
-
-def _unite(roots: Counts, first: Counts, second: Counts) -> None:
-    """Join the trees of each pair. In each round every root hangs itself under the lowest root that it is paired to."""
-    while len(first):
-        first, second = _shorten(roots, first), _shorten(roots, second)
-        apart = np.flatnonzero(first != second)
-        first, second = np.maximum(first, second)[apart], np.minimum(first, second)[apart]
-        np.minimum.at(roots, first, second)
-
-
-def _shorten(roots: Counts, nodes: Counts | slice) -> Counts:
-    """Point the nodes straight at their roots, and return those. Paths among the nodes halve in each round."""
-    parents = roots[nodes]
-    while ((higher := roots[parents]) != parents).any():
-        roots[nodes] = parents = higher
-    return parents
 
 
 class Cover(NamedTuple):

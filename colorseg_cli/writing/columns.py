@@ -1,7 +1,7 @@
 """CSV text from whole columns. For long tables it is several times as fast as going cell by cell."""
 
-import functools
 import math
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,6 +9,7 @@ from ..support.arrays import Array, spans
 from .tables import csv_text, text_cell
 
 ROWS_AT_ONCE = 1 << 14
+NEEDS_QUOTES = re.compile('[,"\r\n]')
 
 
 def column_text(columns: Sequence[Array | str]) -> Iterator[str]:
@@ -42,6 +43,5 @@ def _cell(value: str | int | None) -> str:
     return "" if value is None else _quoted(text_cell(str(value)))
 
 
-@functools.lru_cache
 def _quoted(text: str) -> str:
-    return csv_text([[text]])[:-2] if text and not text.isalnum() else text
+    return csv_text([[text]])[:-2] if NEEDS_QUOTES.search(text) else text

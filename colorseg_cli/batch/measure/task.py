@@ -136,6 +136,7 @@ def _rows(item: Item, result: "Measurement", table: str, columns: tuple[str, ...
         **getattr(result, table),
     }
     if "label" in cells:
-        cells["label"] = np.array([class_name(label) for label in cells["label"].tolist()], object)
+        labels, indices = np.unique(cells["label"], return_inverse=True)
+        cells["label"] = np.array([class_name(label) for label in labels.tolist()], object)[indices]
     yield csv_text([columns])
     yield from column_text([cells[column] for column in columns])
