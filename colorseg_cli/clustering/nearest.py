@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..support.arrays import Array, Floats, Labels, aligned_floats
+from ..support.arrays import Array, Floats, Indices, Labels, aligned_floats
 from ..support.jit import helper, kernel
 
 f32 = np.float32
 
 CHUNK = 1024  # points whose planes and running minima stay in the first-level cache
-Candidate = tuple[np.float32, np.float32, np.float32, np.uint16]  # a center's coordinates and its label
+Candidate = tuple[np.float32, np.float32, np.float32, np.int32]  # a center's coordinates and its label
 
 
 def nearest(planes: Floats, centers: Floats, labels: Labels | None = None) -> tuple[Labels, Floats]:
@@ -20,7 +20,7 @@ def nearest(planes: Floats, centers: Floats, labels: Labels | None = None) -> tu
         labels = np.arange(1, len(centers) + 1, dtype=np.uint16)
     found, distances = np.empty(planes.shape[1], np.uint16), np.empty(planes.shape[1], np.float32)
     search = _nearest_in_three if len(planes) <= 3 else _nearest_in_any
-    search(planes, centers, labels, found, distances, np.zeros(CHUNK, np.float32))
+    search(planes, centers, labels, found, distances, (np.zeros(CHUNK, np.float32), np.empty(CHUNK, np.int32)))
     return found, distances
 
 
@@ -30,7 +30,8 @@ def nearest_color(pixels: Array, affine: Floats, centers: Floats, labels: Labels
     Also counts the pixels that lie beyond `cutoff` from every center.
     """
     found = np.empty(pixels.size // 3, np.uint16)
-    work = aligned_floats(4, CHUNK)
+    room = aligned_floats(8, CHUNK)
+    work = room[:3].view(pixels.dtype), room[3:7], room[7].view(np.int32)
     return found, _nearest_color(pixels.reshape(-1), affine, (centers, labels), cutoff * cutoff, found, work)
 
 
@@ -65,17 +66,29 @@ def _add_axis(plane: Floats, levels: Floats, found: Labels, distances: Floats, c
 
 @kernel
 def _nearest_color(
-    samples: Array, affine: Floats, prototypes: tuple[Floats, Labels], limit: float, found: Labels, work: Floats
+    samples: Array,
+    affine: Floats,
+    prototypes: tuple[Floats, Labels],
+    limit: float,
+    found: Labels,
+    work: tuple[Array, Floats, Indices],
 ) -> int:
-    xs, ys, zs, least = work[0], work[1], work[2], work[3]
+    """The colors are parted by a loop of their own, which is several times faster without AVX-512."""
+    colors, planes, leaders = work
+    (reds, greens, blues), (xs, ys, zs, least) = (
+        (colors[0], colors[1], colors[2]),
+        (planes[0], planes[1], planes[2], planes[3]),
+    )
     to_x, to_y, to_z = _axis(affine, 0), _axis(affine, 1), _axis(affine, 2)
     beyond = 0
     for start in range(0, len(found), CHUNK):
-        best, colors = found[start : start + CHUNK], samples[3 * start :]
+        best, part = found[start : start + CHUNK], samples[3 * start :]
         for i in range(len(best)):
-            color = f32(colors[3 * i]), f32(colors[3 * i + 1]), f32(colors[3 * i + 2])
+            reds[i], greens[i], blues[i] = part[3 * i], part[3 * i + 1], part[3 * i + 2]
+        for i in range(len(best)):
+            color = f32(reds[i]), f32(greens[i]), f32(blues[i])
             xs[i], ys[i], zs[i] = _along(to_x, color), _along(to_y, color), _along(to_z, color)
-        _search((xs, ys, zs), *prototypes, best, least)
+        _search((xs, ys, zs), *prototypes, leaders, best, least)
         count = np.int32(0)
         for i in range(len(best)):
             count = np.int32(count + (least[i] > f32(limit)))
@@ -97,29 +110,40 @@ def _along(axis: tuple[np.float32, ...], color: tuple[np.float32, ...]) -> np.fl
 
 @kernel
 def _nearest_in_three(
-    planes: Floats, centers: Floats, labels: Labels, found: Labels, distances: Floats, zeros: Floats
+    planes: Floats, centers: Floats, labels: Labels, found: Labels, distances: Floats, work: tuple[Floats, Indices]
 ) -> None:
+    zeros, leaders = work
     for start in range(0, len(found), CHUNK):
         ys = planes[1][start:] if len(planes) > 1 else zeros
         zs = planes[2][start:] if len(planes) > 2 else zeros
-        _search((planes[0][start:], ys, zs), centers, labels, found[start : start + CHUNK], distances[start:])
+        _search((planes[0][start:], ys, zs), centers, labels, leaders, found[start : start + CHUNK], distances[start:])
 
 
 @kernel
 def _search(
-    planes: tuple[Floats, Floats, Floats], centers: Floats, labels: Labels, best: Labels, least: Floats
+    planes: tuple[Floats, Floats, Floats],
+    centers: Floats,
+    labels: Labels,
+    leaders: Indices,
+    best: Labels,
+    least: Floats,
 ) -> None:
-    """Try four centers in each pass over the points, since loading and storing cost more than comparing."""
+    """Try four centers in each pass over the points, since loading and storing cost more than comparing.
+
+    `leaders` is room for labels that are as wide as the distances, so that one mask selects both.
+    """
     xs, ys, zs = planes
     for i in range(len(best)):
-        best[i], least[i] = labels[0], np.inf
+        leaders[i], least[i] = labels[0], np.inf
     for j in range(0, len(centers), 4):
         first, second = _candidate(centers, labels, j), _candidate(centers, labels, j + 1)
         third, fourth = _candidate(centers, labels, j + 2), _candidate(centers, labels, j + 3)
         for i in range(len(best)):
-            point, leader = (xs[i], ys[i], zs[i]), (best[i], least[i])
+            point, leader = (xs[i], ys[i], zs[i]), (leaders[i], least[i])
             leader = _closer(point, second, _closer(point, first, leader))
-            best[i], least[i] = _closer(point, fourth, _closer(point, third, leader))
+            leaders[i], least[i] = _closer(point, fourth, _closer(point, third, leader))
+    for i in range(len(best)):
+        best[i] = leaders[i]
 
 
 @helper
@@ -127,13 +151,13 @@ def _candidate(centers: Floats, labels: Labels, j: int) -> Candidate:
     """Past the last center, repeat it. Axes that the centers lack are 0."""
     j, dimensions = min(j, len(centers) - 1), centers.shape[1]
     y, z = centers[j, 1] if dimensions > 1 else f32(0), centers[j, 2] if dimensions > 2 else f32(0)
-    return centers[j, 0], y, z, labels[j]
+    return centers[j, 0], y, z, np.int32(labels[j])
 
 
 @helper
 def _closer(
-    point: tuple[np.float32, ...], candidate: Candidate, leader: tuple[np.uint16, np.float32]
-) -> tuple[np.uint16, np.float32]:
+    point: tuple[np.float32, ...], candidate: Candidate, leader: tuple[np.int32, np.float32]
+) -> tuple[np.int32, np.float32]:
     dx, dy, dz = point[0] - candidate[0], point[1] - candidate[1], point[2] - candidate[2]
     distance = dx * dx + dy * dy + dz * dz
     return (candidate[3], distance) if distance < leader[1] else leader
@@ -141,9 +165,10 @@ def _closer(
 
 @kernel
 def _nearest_in_any(
-    planes: Floats, centers: Floats, labels: Labels, found: Labels, distances: Floats, rest: Floats
+    planes: Floats, centers: Floats, labels: Labels, found: Labels, distances: Floats, work: tuple[Floats, Indices]
 ) -> None:
     """The first three axes are summed in registers, and the others in `rest`."""
+    rest, leaders = work
     for start in range(0, len(found), CHUNK):
         span = slice(start, start + CHUNK)
         xs, ys, zs, best, least = planes[0][span], planes[1][span], planes[2][span], found[span], distances[span]
@@ -155,7 +180,9 @@ def _nearest_in_any(
             x, y, z, label = _candidate(centers, labels, j)
             for i in range(len(best)):
                 dx, dy, dz = xs[i] - x, ys[i] - y, zs[i] - z
-                distance, old_distance, old_label = dx * dx + dy * dy + dz * dz + rest[i], least[i], best[i]
+                distance, old_distance, old_label = dx * dx + dy * dy + dz * dz + rest[i], least[i], leaders[i]
                 closer = (distance < old_distance) | (j == 0)
                 least[i] = distance if closer else old_distance
-                best[i] = label if closer else old_label
+                leaders[i] = label if closer else old_label
+        for i in range(len(best)):
+            best[i] = leaders[i]

@@ -8,13 +8,13 @@ from ..clustering.partition import least_squared_gap, turi_index
 from ..support.arrays import Array, Bytes, Counts, Doubles, Labels, aligned_floats
 from ..support.jit import helper, kernel
 
-u32 = np.uint32
+f32, u32 = np.float32, np.uint32
 
 CHUNK = 1024  # pixels whose terms stay in the first-level cache; their squares fit a sum of 32 bits
 WORDS = 256  # this many 8-bit values fit a sum of 16 bits
 FEW = 14  # up to this many labels, a vector pass for each beats adding pixel by pixel
 LANES = 4  # neighbors mostly share a label; adding them to separate words spares each the wait for the last
-NARROW = 8  # this many 8-bit numbers fit one word
+NARROW = 8  # this many 4-bit numbers fit one narrow word
 
 
 class ColorSums(NamedTuple):
@@ -68,7 +68,8 @@ def _sum_by_label(labels: Labels, rgb: Bytes, planes: Array, sums: Counts) -> in
         for i in range(len(part)):
             red, green, blue = u32(colors[3 * i]), u32(colors[3 * i + 1]), u32(colors[3 * i + 2])
             reds[i], greens[i], blues[i] = red, green, blue
-            chunk_squares = u32(chunk_squares + (u32(red * red + green * green + blue * blue) if part[i] else u32(0)))
+            square = f32(red) * f32(red) + f32(green) * f32(green) + f32(blue) * f32(blue)  # exact, and narrow
+            chunk_squares = u32(chunk_squares + u32(np.int32(square if part[i] else f32(0))))
         squares += int(chunk_squares)
         for row in range(len(sums)):
             pixels = red = green = blue = u32(0)
@@ -116,8 +117,8 @@ def _empty(lanes: Counts, label: int, sums: Counts) -> None:
 def renumber(labels: Labels, numbers: Array) -> Array:
     """Return `numbers[labels]`, faster than NumPy does."""
     result = np.empty(labels.shape, numbers.dtype)
-    if numbers.itemsize == 1 and len(numbers) <= NARROW:
-        _shift_out(labels.reshape(-1), int.from_bytes(numbers.tobytes(), "little", signed=True), result.reshape(-1))
+    if len(numbers) <= NARROW and numbers.itemsize == 1 and max(listed := numbers.tolist()) < 16:
+        _shift_out(labels.reshape(-1), sum(number << 4 * at for at, number in enumerate(listed)), result.reshape(-1))
     else:
         _look_up(labels.reshape(-1), numbers, result.reshape(-1))
     return result
@@ -125,9 +126,9 @@ def renumber(labels: Labels, numbers: Array) -> Array:
 
 @kernel
 def _shift_out(labels: Labels, numbers: int, result: Array) -> None:
-    """Look up the bytes of one word. Unlike a look-up in memory, this vectorizes."""
+    """Look up the parts of one word. Unlike a look-up in memory, this vectorizes."""
     for i in range(len(labels)):
-        result[i] = numbers >> 8 * (labels[i] & (NARROW - 1))
+        result[i] = u32(numbers) >> 4 * (labels[i] & (NARROW - 1)) & 15
 
 
 @kernel

@@ -18,6 +18,6 @@ def test_sums_and_renumbering(random, count, size, saturated):
     sums = sum_colors(labels, rgb, count)
     assert_array_equal(sums.sums.T, [np.bincount(labels, values, count + 1)[1:] for values in (None, *rgb.T)])
     assert sums.squares == (rgb[labels > 0].astype(int) ** 2).sum()
-    for dtype in (np.uint8, np.uint16):
-        numbers = random.integers(0, np.iinfo(dtype).max, count + 1, dtype)
+    for dtype, limit in ((np.uint8, 16), (np.uint8, 256), (np.uint16, 65536)):
+        numbers = random.integers(0, limit, count + 1, dtype)
         assert_array_equal(renumber(labels, numbers), numbers[labels])
