@@ -42,7 +42,7 @@ def _by_itself(image: PreparedImage, settings: Settings) -> Segmentation:
 
 def _sums_on_the_way(labeler: Labeler, settings: Settings) -> bool:
     """Colors can be summed while labeling only if the labeler sees them as they are, and its labels stay."""
-    return not settings.median and not _needs_tidying(labeler, settings)
+    return not settings.filters and not _needs_tidying(labeler, settings)
 
 
 def _needs_tidying(labeler: Labeler, settings: Settings) -> bool:
@@ -57,6 +57,7 @@ def _finished(
     classes: "tuple[ModelClass, ...]" = (),
 ) -> Segmentation:
     """Tidy the raw labels, and number them as a model's `classes` or else from dark to light."""
+    labeling = labeling.voted(image.filtered(settings))
     if _needs_tidying(labeler, settings):
         labeling = _tidied(labeling, labeler, settings, classes)
     sums = labeling.sums or _summed(labeling, image.shown(settings), labeler.display)

@@ -103,6 +103,9 @@ class Settings:
         Stage.PIXELS, True, Allowed((), bool), "Apply the scale in Sentinel-2's and Landsat's metadata"
     )
     scaling: str = _key(Stage.FEATURES, "common", Allowed(SCALINGS), "How bands are scaled in the bands space")
+    denoise: bool = _key(
+        Stage.PIXELS, False, Allowed((), bool), "Even out texture and speckle, but keep edges and small things"
+    )
     median: int = _key(
         Stage.PIXELS, 0, Allowed((), int, 0, 10), "Radius of a median filter on the pixels, before clustering"
     )
@@ -161,6 +164,11 @@ class Settings:
     def labeler(self) -> str:
         """The row of the table of labelers that segments an image without a model."""
         return "regions" if self.regions else "prototypes"
+
+    @property
+    def filters(self) -> bool:
+        """Whether labelers see other pixels than those of the image."""
+        return bool(self.median or self.denoise)
 
     def through(self, stage: Stage) -> tuple[Any, ...]:
         """Return the values that a result of `stage` depends on, those of the earliest stages first."""

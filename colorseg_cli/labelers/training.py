@@ -43,20 +43,22 @@ class Example:
     values: tuple[int, ...]
     shape: tuple[int, int]
     depth: str
+    noise: tuple[float, ...] = ()  # see `Raster`
     of_pixels: Cache = field(default_factory=Cache)  # for what learners compute from the pixels alone
     of_truth: Cache = field(default_factory=Cache)  # and for what goes when the truth is replaced
 
     @property
     def raster(self) -> Raster:
         block = Block(np.asarray(self.pixels), None if self.valid is None else np.asarray(self.valid))
-        return Raster(*self.shape, block.pixels.shape[2], self.depth, block.rows)
+        return Raster(*self.shape, block.pixels.shape[2], self.depth, block.rows, noise=self.noise)
 
     @property
     def truth(self) -> LabelMap:
         return LabelMap(np.asarray(self.ids), np.array(self.values, np.int64), complete=False)
 
     def labeled_by(self, labeler: SharedLabeler) -> Labeling:
-        return labeler.using(self.of_pixels).label(self.raster)
+        raster = self.raster
+        return labeler.using(self.of_pixels).label(raster).voted(raster)
 
     def only(self, keep: Bools) -> Self:
         """Keep the truth only where `keep` is true."""
@@ -198,7 +200,7 @@ def _examples(raster: Raster, truth: LabelMap, values: Sequence[int], settings: 
 
     def example(block: Block, ids: Bytes) -> Example:
         pixels, valid = (None if part is None else np.ascontiguousarray(part) for part in block)
-        return Example(np.asarray(pixels), valid, ids, tuple(values), ids.shape, raster.depth)
+        return Example(np.asarray(pixels), valid, ids, tuple(values), ids.shape, raster.depth, raster.noise)
 
     photographic = _is_photographic(raster.bands, settings)
     room = IMAGE_BYTES // (raster.bands * raster.read(slice(0, 1)).pixels.itemsize)

@@ -38,6 +38,7 @@ class Raster(Metadata):
     stored_rows: int = 0  # if the image is streamed, how many rows are decoded together
     scaled: bool = False  # whether the file declares a scale or an offset, which have been applied
     has_product_scale: bool = False  # whether a satellite product's metadata scale it, which `selected` can apply
+    noise: tuple[float, ...] = ()  # if it was denoised: how much neighbors differed in each band before
     alpha: "Raster | None" = None  # the alpha band, in a raw read of a file that has one
     choose: Callable[[BandChoice], Callable[[slice], Block]] | None = None  # makes the `read` of other bands
 

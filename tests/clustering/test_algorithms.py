@@ -29,7 +29,7 @@ def test_every_preset_finds_flat_colors_and_invents_none(preset, clusters):
     image, parts = scene()
     result = colorseg.segment(image, colorseg.load_settings(preset, clusters=clusters))
     assert result.clusters == 3
-    assert (result.labels == parts).mean() >= (0.99 if preset in ("landcover", "regions") else 1)
+    assert (result.labels == parts).mean() >= (0.99 if preset == "regions" else 1)
 
 
 @pytest.mark.parametrize("preset", presets())

@@ -100,7 +100,7 @@ def test_negative_values_get_no_logarithm():
 def test_a_class_of_several_kinds_gets_several_shapes():
     kinds = np.arange(4000).reshape(50, 80) // 500
     image = (100 + 100 * kinds[..., None] + np.random.default_rng(0).normal(0, 5, (50, 80, 4))).astype(np.uint16)
-    model = colorseg.fit([image], colorseg.load_settings("landcover", median=0, smoothing=0), truths=[kinds % 2 + 1])
+    model = colorseg.fit([image], colorseg.load_settings("landcover", denoise=False), truths=[kinds % 2 + 1])
     assert (colorseg.segment(image, model=model).labels == kinds % 2 + 1).mean() > 0.99
 
 

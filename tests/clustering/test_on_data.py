@@ -77,6 +77,22 @@ def test_land_cover_without_truth(data):
     assert kappas.mean(axis=0).min() >= 0.70
 
 
+@pytest.mark.parametrize("kind", [1, 2, 4])
+@pytest.mark.parametrize("taught", [False, True])
+def test_land_cover_keeps_the_area_of_real_pixels_pasted_into_forest(data, kind, taught):
+    (image, truth), settings = next(scenes(data)), colorseg.load_settings("landcover", clusters=4)
+    how = {"model": colorseg.fit([image], settings, truths=[truth], ignore=[0])} if taught else {"settings": settings}
+    before = colorseg.segment(image, **how).labels
+    forest = ndimage.binary_erosion(before == np.median(before[truth == 3]), np.ones((12, 12)))
+    squares, pixels = np.zeros(truth.shape, bool), image.whole().pixels.copy()
+    for index, (y, x) in enumerate(12 * np.argwhere(forest[::12, ::12])[:60] - 3):
+        squares[max(y, 0) : y + 3 + index % 4, max(x, 0) : x + 3 + index % 4] = True
+    pixels[squares] = np.random.default_rng(0).choice(pixels[truth == kind], squares.sum())
+    labels = colorseg.segment(pixels, **how).labels
+    found = labels[ndimage.binary_dilation(squares, iterations=2)] == np.median(labels[(truth == kind) & ~squares])
+    assert found.sum() == pytest.approx(squares.sum(), rel=0.1)
+
+
 def test_land_cover_with_half_of_the_polygons(data):
     kappas = []
     for image, truth in scenes(data):
