@@ -178,6 +178,8 @@ DATA_SETS = {
     "leaves": ("LEAVES", "fit/images/*", "scenes/leaf1.png", (2048, 1024)),
     "leafmasks": ("LEAVES", "fit/truth/*", "truth/leaf1.png", (2048, 1024)),
     "newleaves": ("LEAVES", "check/images/*", "scenes/leaf2.png", (2048, 1024)),
+    "largeleaves": ("", "", "scenes/leaf1.png", (4000, 3000)),
+    "largemasks": ("", "", "truth/leaf1.png", (4000, 3000)),
     "nuclei": ("NUCLEI", "*/truth/*", "measuring/nuclei_mask.png", (1000, 1000)),
 }
 DRAWN = {"dates": dates, "polygons": polygons, "cells": cells, "strip": strip}

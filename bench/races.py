@@ -59,6 +59,18 @@ def label_by_network(count):
     return race._replace(peer="random forest", theirs=theirs, scale=count / 50)
 
 
+def pretrained(title, inputs, images, truths):
+    """Both sides are first fitted to `images`."""
+    model = f"dinov2-{images}"
+    before = (
+        colorseg(f"fit {{{images}}} --truth {{{truths}}} --pretrained --set learner=features", f"{model}.json"),
+        f"peer_dinov2.py fit {images} {truths} {model}.npz",
+    )
+    ours = colorseg(f"segment {{{inputs}}} --model {model}.json --no-preview")
+    theirs = f"peer_dinov2.py label {inputs} {model}.npz result"
+    return Race(f"{title}, labeled with `--pretrained`", ours, "DINOv2 in PyTorch", theirs, before=before)
+
+
 def boundaries(count):
     ours = colorseg(f"evaluate regions-{count} --truth truth --subset --boundaries")
     before = [colorseg(f"segment {{jpeg-{size}}} -c regions --no-preview", f"regions-{size}") for size in {20, count}]
@@ -138,6 +150,8 @@ RACES = [
     Race("A 1 × 300,000 strip with gaps, `regions`", colorseg("segment {strip-300000} -c regions")),
     *(fit_network(count) for count in (50, 500)),
     *(label_by_network(count) for count in (50, 500)),
+    *(pretrained(f"{count} leaves", f"newleaves-{count}", "leaves-5", "leafmasks-5") for count in (5, 50)),
+    pretrained("One photo of 12 megapixels", "largeleaves-1", "largeleaves-2", "largemasks-2"),
     Race(
         "300 label maps, `evaluate`",
         colorseg("evaluate {labels-300} --truth truth"),
