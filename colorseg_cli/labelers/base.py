@@ -93,6 +93,9 @@ class SharedLabeler(Labeler):
         """See `doubt_of`. A labeler that has no probabilities while it labels takes them at the image's spots."""
         return labeling.doubt
 
+    def prepare(self) -> None:
+        """Load what it needs besides its model file. Raises `UsageError` if that is not at hand."""
+
     def using(self, cache: Cache) -> Self:
         """Return a labeler for the one image that `cache` belongs to, which keeps there what is slow to compute."""
         return self

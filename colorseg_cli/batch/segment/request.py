@@ -46,7 +46,9 @@ class Request:
             return None
         from ...models.model import Model
 
-        return Model.load(self.model_path)
+        model = Model.load(self.model_path)
+        model.labeler.prepare()
+        return model
 
     def recipe(self) -> Recipe:
         recipe = recipe_of(self.settings, model=self._model_digest(), masked=bool(self.masks), **self._reading_keys())

@@ -65,11 +65,18 @@ class FeatureLabeler(TiledLabeler):
     classes: int
     cache: Cache | None = field(default=None, repr=False)
 
+    def prepare(self) -> None:
+        if self.pretrained:
+            from ..pretrained.dinov2 import backbone
+
+            backbone()
+
     def using(self, cache: Cache) -> Self:
         return replace(self, cache=cache)
 
     def scorer(self, raster: Raster, encoded: Encoded) -> Scorer:
-        tokens = self._tokens(raster)
+        if tokens := self._tokens(raster):
+            tokens.compute()  # on all threads, which would otherwise wait while one of them computes what all need
         layers = np.split(
             self.perceptron.first, layout(len(self.encoder.whitening)).levels.searchsorted(range(1, DEPTH))
         )

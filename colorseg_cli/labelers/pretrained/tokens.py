@@ -16,8 +16,8 @@ from ...features.display import Display
 from ...reading.block import Block
 from ...reading.raster import MAX_STREAM_THREADS, Raster
 from ...spatial.store import FileStore, new_plane
-from ...support.arrays import Array, Bytes, Counts, Floats, inner, shifted
-from ...support.parallel import thread_map, workspace
+from ...support.arrays import Array, Bytes, Floats, inner, shifted
+from ...support.parallel import Watch, thread_map, unwatched, workspace
 from ..network.encoding import box_means
 from .dinov2 import CHANNELS, MEAN, PATCH, backbone
 
@@ -45,7 +45,7 @@ class Tokens:
         self.shape = max(round(raster.height / step), 1), max(round(raster.width / step), 1)
         self.channels = CHANNELS if projection is None else projection.shape[1]
         self._backbone, self._projection, self._image_shape = backbone(), projection, raster.shape
-        self._factor = max(int(step / PATCH), 1)
+        self._factor, self._streamed = max(int(step / PATCH), 1), raster.streamed
         self._picture = _picture(raster, display, self._factor)
         self._rows, self._columns = (_tile_spans(length) for length in self.shape)
         self._places = list(product(range(len(self._rows)), range(len(self._columns))))
@@ -55,7 +55,7 @@ class Tokens:
 
     def compute(self) -> None:
         """Compute all tiles now, on the workspace's threads."""
-        self._compute(range(len(self._places)))
+        self._compute(range(len(self._places)), workspace().watch if self._streamed else unwatched)
 
     def window(self, rows: slice, columns: slice) -> Floats:
         """Return the tokens (rows, columns, channels) of a part of the grid."""
@@ -73,38 +73,11 @@ class Tokens:
             result[shifted(down, -rows.start), shifted(across, -columns.start)] += part
         return result
 
-    def at(self, ys: Array, xs: Array) -> Floats:
-        """Interpolate the tokens at these pixels of the image. Returns (count, channels)."""
-        (tops, downs), (lefts, acrosses) = map(_neighbors, (ys, xs), self._image_shape, self.shape)
-        result, areas = np.empty((len(ys), self.channels), np.float32), tops // TILE * self.shape[1] + lefts // TILE
-        for area in np.unique(areas):
-            chosen = np.flatnonzero(areas == area)
-            top, left, down, across = tops[chosen], lefts[chosen], downs[chosen, None], acrosses[chosen, None]
-            window = self._rimmed(top, left)
-            top, left = top - top.min(), left - left.min()
-            before, after = (_mixed(window[top, side], window[top + 1, side], down) for side in (left, left + 1))
-            result[chosen] = _mixed(before, after, across)
-        return result
-
-    def resized(self, rows: slice, columns: slice, shape: tuple[int, int]) -> Floats:
-        """Interpolate the grid to `shape`, and return a part of that as planes (channels, rows, columns)."""
-        ys, xs = (np.arange(*span.indices(length)) for span, length in zip((rows, columns), shape, strict=True))
-        (top, down), (left, across) = map(_neighbors, (ys, xs), shape, self.shape)
-        planes = np.moveaxis(self._rimmed(top, left), 2, 0)
-        top, left = top - top.min(), left - left.min()
-        planes = _mixed(planes.take(left, 2), planes.take(left + 1, 2), across)
-        return _mixed(planes.take(top, 1), planes.take(top + 1, 1), down[:, None])
-
-    def _rimmed(self, tops: Counts, lefts: Counts) -> Floats:
-        """Return the window that holds these tokens and the next ones. Past the grid, those are 0."""
-        rows, columns = slice(tops.min(), tops.max() + 2), slice(lefts.min(), lefts.max() + 2)
-        rims = [(0, max(span.stop - length, 0)) for span, length in zip((rows, columns), self.shape, strict=True)]
-        return np.pad(self.window(rows, columns), [*rims, (0, 0)])
-
-    def _compute(self, indices: Iterable[int]) -> None:
+    def _compute(self, indices: Iterable[int], watch: Watch = unwatched) -> None:
         """Several tiles get a thread each. A single one spreads its own work."""
         missing = [index for index in indices if not self._computed[index]]
-        list(thread_map(self._compute_tile, missing, min(workspace().threads, MAX_STREAM_THREADS)))
+        threads = min(workspace().threads, MAX_STREAM_THREADS)
+        list(watch(thread_map(self._compute_tile, missing, threads), len(missing)))
 
     def _compute_tile(self, index: int) -> None:
         with self._locks[index]:
@@ -178,18 +151,3 @@ def _touched(tiles: list[slice], span: slice) -> list[int]:
 
 def _common(first: slice, second: slice) -> slice:
     return slice(max(first.start, second.start), min(first.stop, second.stop))
-
-
-def _neighbors(pixels: Array, length: int, tokens: int) -> tuple[Counts, Floats]:
-    """Return the last token whose center is not past each pixel's, and how far the pixel is on the way to the next."""
-    places = ((pixels + 0.5) * tokens / length - 0.5).clip(0, tokens - 1)
-    before = places.astype(np.int64)
-    return before, (places - before).astype(np.float32)
-
-
-def _mixed(first: Floats, second: Floats, share: Floats) -> Floats:
-    """Interpolate. It uses up `second`."""
-    second -= first
-    second *= share
-    second += first
-    return second

@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from helpers import scene
-from scipy.ndimage import map_coordinates
 
 from colorseg_cli.features.display import EIGHT_BIT_RGB, Display, display_of
 from colorseg_cli.labelers.pretrained import tokens
@@ -72,14 +71,10 @@ def test_a_token_lies_where_its_pixels_do(mean_colors, step):
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 300), (300, 2), (97, 131)])
-def test_points_and_planes_are_bilinear(mean_colors, shape):
-    grid = grid_of(np.random.default_rng(0).integers(256, size=(*shape, 3), dtype=np.uint8), 9)
-    ys, xs = np.indices(shape).reshape(2, -1)
-    places = [(ys + 0.5) * grid.shape[0] / shape[0] - 0.5, (xs + 0.5) * grid.shape[1] / shape[1] - 0.5]
-    expected = map_coordinates(grid.window(ALL, ALL)[..., 1], places, order=1, mode="nearest")
-    np.testing.assert_allclose(grid.at(ys[::7], xs[::7])[:, 1], expected[::7], atol=1e-3)
-    window = slice(shape[0] // 2, None), slice(shape[1] // 3, shape[1] // 2 + 1)
-    np.testing.assert_allclose(grid.resized(*window, shape)[1], expected.reshape(shape)[window], atol=1e-3)
+def test_an_image_of_any_shape_has_tokens_of_its_color(mean_colors, shape):
+    grid = grid_of(np.full((*shape, 3), (200, 90, 10), np.uint8), 9).window(ALL, ALL)
+    assert grid.shape[:2] == tuple(max(round(side / 9), 1) for side in shape)
+    np.testing.assert_allclose(grid[..., :3] - (200, 90, 10), 0, atol=1e-3)
 
 
 @pytest.mark.parametrize("step", [11, 29])
@@ -97,7 +92,7 @@ def test_streaming_threads_and_order_change_nothing(tiny_backbone, small_tiles, 
 def test_only_tiles_that_are_needed_and_hold_data_are_computed_and_each_once(mean_colors):
     image = scene(shape=(110, 110))[0]
     grid = grid_of(image, 10)
-    grid.at(np.array([3, 5]), np.array([4, 9]))
+    grid.window(slice(0, 2), slice(0, 2))
     assert mean_colors.calls == 1
     grid.compute()
     grid.window(ALL, ALL)
