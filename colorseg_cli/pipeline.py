@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .clustering.rough import notes_on_count
 from .features.display import LUMA, Display
 from .features.prepared import PreparedImage
 from .labelers.base import Labeler, Labeling
@@ -37,7 +38,8 @@ def _by_itself(image: PreparedImage, settings: Settings) -> Segmentation:
     image.shown(settings, reread=True)  # once for the sample, and once for the labels
     labeler: Labeler = labeler_type(settings.labeler).for_image(image, settings)
     labeling = labeler.label(image.filtered(settings), summed=_sums_on_the_way(labeler, settings))
-    return _finished(image, settings, labeler, labeling)
+    result = _finished(image, settings, labeler, labeling)
+    return replace(result, _notes=notes_on_count(result.clusters, settings))
 
 
 def _sums_on_the_way(labeler: Labeler, settings: Settings) -> bool:

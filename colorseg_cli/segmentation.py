@@ -33,6 +33,7 @@ class Segmentation:
     _numbers: Array  # the final label for each raw one
     suspect: bool | None = None  # whether the image is unlike those that the model was fitted to; None without one
     doubt: float | None = None  # one less the mean IoU that the model expects of these labels; None without one
+    _notes: tuple[str, ...] = ()  # on the labels
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -42,7 +43,7 @@ class Segmentation:
     @property
     def notes(self) -> tuple[str, ...]:
         """What the user should hear about this image, such as that only its first frame was used."""
-        return self.raster.notes if self.clusters else (*self.raster.notes, "no pixel holds data, so all labels are 0")
+        return *self.raster.notes, *(self._notes if self.clusters else ["no pixel holds data, so all labels are 0"])
 
     @property
     def labels(self) -> Array:

@@ -34,6 +34,7 @@ SHIFT = 1.0  # K-means stops when no center would move farther, as in the paper
 MAX_CANDIDATES = 4096
 MAX_CLASSES = 256  # many bands tell nearly all candidates apart; the most common classes are kept
 MAX_COMBINATIONS = 32768
+MANY_COMBINATIONS = 64  # more are worth a note, even if no count was asked for
 FINALISTS = 2  # how many counts are worked on before one is chosen
 FINENESS = 0.2  # the index is divided by the count to this power
 
@@ -48,9 +49,20 @@ def rough_kmeans(cloud: PointCloud, settings: Settings) -> Prototypes:
             centers = _resized(solver, centers, settings.clusters)
         levels.append(np.array(sorted(set(solver.descend(centers, _stop(settings)).centers.flat))))
     if math.prod(len(plane) for plane in levels) > MAX_COMBINATIONS:
-        raise InputError(f"the planes' levels make over {MAX_COMBINATIONS} labels; use fewer clusters or bands")
+        raise InputError(f"the planes' levels make over {MAX_COMBINATIONS} labels; use rough-kmeans-joint")
     centers = np.array(list(itertools.product(*(plane.tolist() for plane in levels))), np.float32)
     return Prototypes(centers, np.full(len(centers), radius_of(settings)), HARD, tuple(levels))
+
+
+def notes_on_count(labels: int, settings: Settings) -> tuple[str, ...]:
+    """Explain why `rough_kmeans` gave more labels than the user will expect, if it did."""
+    expected = MANY_COMBINATIONS if settings.clusters == "auto" else settings.clusters
+    if settings.algorithm != "rough-kmeans" or settings.regions or labels <= expected:
+        return ()
+    return (
+        f"rough-kmeans gave {labels} labels, since it finds levels in each band and combines them; "
+        "with rough-kmeans-joint, -k is the number of labels",
+    )
 
 
 def rough_kmeans_joint(cloud: PointCloud, settings: Settings) -> Prototypes:

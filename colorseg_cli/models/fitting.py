@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..clustering.rough import notes_on_count
 from ..errors import UsageError
 from ..labelers.base import SharedLabeler, lenient_iou
 from ..labelers.prototypes.learning import learn_prototypes
@@ -61,6 +62,8 @@ def fit_model(corpus: Corpus, settings: Settings, names: Sequence[str] = ()) -> 
         return _with_truth(corpus, contents, settings, names)
     images = list(contents.images.values())
     labeler = learn_prototypes([image.sample for image in images], settings)
+    for note in notes_on_count(labeler.classes, settings):
+        log.warning(note)
     classes = map(ModelClass, class_names({label: str(label) for label in labeler.labels.tolist()}, names))
     return Fitted(model_of(labeler, list(classes), images, settings), None, contents.notes)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import tifffile
 import twins
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -212,3 +213,13 @@ def test_planes_are_clustered_apart_and_then_combined():
 def test_equation_11():
     assert turi_index(2, 3, 6) == pytest.approx((25 * 0.39894 + 1) / 2, rel=1e-4)
     assert turi_index(4, 3, 6) == pytest.approx((25 * 0.053991 + 1) / 2, rel=1e-4)
+
+
+@pytest.mark.parametrize(("command", "output"), [("segment", "out"), ("fit", "model.json")])
+def test_more_labels_than_were_asked_for_are_explained(run, command, output):
+    scene = np.random.default_rng(0).integers(1, 3000, (40, 40, 6), np.uint16)
+    tifffile.imwrite("a.tif", scene, photometric="minisblack", planarconfig="contig")
+    told = run(command, "a.tif", "-c", "rough-kmeans", "-k", 2, "-o", output).stderr
+    assert "gave 64 labels" in told
+    assert "rough-kmeans-joint" in told
+    assert "gave" not in run(command, "a.tif", "-c", "rough-kmeans-joint", "-k", 2, "-o", f"joint-{output}").stderr
