@@ -20,7 +20,7 @@ from .training import (
 )
 
 BRIEF_STEPS = 200  # for a network that is only scored
-FULL_STEPS, STEPS_PER_IMAGE, MOST_STEPS = 950, 50, 2000  # for one that is kept
+FULL_STEPS, STEPS_PER_IMAGE, MOST_STEPS = 450, 40, 1400  # for one that is kept
 FULL_EFFORT = 1_000_000  # labeled pixels; with fewer, the steps fall with their root
 SMALL_EFFORT = 0.25  # up to which crops are half as wide, for twice as many steps
 LEAST_STEPS = 60

@@ -185,12 +185,15 @@ def _turned(array: Array, turn: int) -> Array:
     return array.swapaxes(-1, -2) if turn & 4 else array
 
 
-# Train a network, in one cycle of the learning rate or in several.
+# Train a network for as long as that pays.
 
 SHARDS = 2  # batches in a step. Each may have a thread, but their number is fixed so that results do not vary.
 RATE, DECAY = 0.01, 0.01  # of AdamW
 HIDDEN_RATE, HIDDEN_DECAY = 0.03, 0.1  # of Muon
 MEMORY = 0.98  # of the running moments of the batch norms
+LEAST_GAIN = 0.005  # in mean IoU on the batches, for which it is worth doubling the steps
+FIRST_LOOK, LOOK_EVERY = 100, 20  # in steps
+COOLING = 1.5  # a training that has stalled goes on to so many times its steps, while its rate falls to 0
 
 
 class Trainer:
@@ -205,27 +208,56 @@ class Trainer:
         return self._parameters.folded(self._moments)
 
     def train(self, batches: Batches, steps: int) -> None:
-        """Go on from the present weights, on the workspace's threads."""
+        """Take at most so many steps, on the workspace's threads."""
         for _ in workspace().watch(self._steps(batches, steps), steps):
             pass
 
     def _steps(self, batches: Batches, steps: int) -> Iterator[None]:
-        def learn(random: np.random.Generator) -> tuple[Floats, list[Floats]]:
-            cells, targets = batches.draw(random)
-            return backpropagate(self._parameters, cells, functools.partial(loss_gradient, targets=targets))
-
         adam, muon = AdamW(self._parameters.others, decay=DECAY), Muon(self._parameters.hidden, decay=HIDDEN_DECAY)
-        gradient = Parameters(self._parameters.shapes)
+        gradient, learn = Parameters(self._parameters.shapes), functools.partial(self._learn, batches)
+        scores: list[float] = []
         with ThreadPoolExecutor(min(workspace().threads, SHARDS)) as pool:
-            for step in range(steps):
-                gradients, moments = zip(*pool.map(learn, self._randoms), strict=True)
+            while (step := len(scores)) < steps:
+                gradients, moments, overlaps = zip(*pool.map(learn, self._randoms), strict=True)
                 np.mean(gradients, axis=0, out=gradient.flat)
                 adam.step(gradient.others, RATE * trapezoid(step, steps))
                 muon.step(gradient.hidden, HIDDEN_RATE * trapezoid(step, steps))
                 share = max(1 - MEMORY, 1 / (step + 1))
                 for running, *seen in zip(self._moments, *moments, strict=True):
                     running += share * (sum(seen) / SHARDS - running)
+                intersections, unions = np.sum(overlaps, axis=0) + 1
+                scores.append(float(np.mean(intersections / unions)))
+                if has_stalled(scores):
+                    steps = min(steps, round(COOLING * len(scores)))
                 yield
+
+    def _learn(self, batches: Batches, random: np.random.Generator) -> tuple[Floats, list[Floats], Counts]:
+        """Return the gradient on a new batch, its moments at each layer, and its `overlaps`."""
+        cells, targets = batches.draw(random)
+        loss = functools.partial(loss_gradient, targets=targets)
+        gradient, moments, logits = backpropagate(self._parameters, cells, loss)
+        return gradient, moments, _overlaps(logits, targets)
+
+
+def _overlaps(logits: Planes, targets: Bytes) -> Counts:
+    """Count each class's intersection and union with the truth, on the first pixel of each cell."""
+    scores, labels = logits.flat[::CELL], targets[0]
+    found = (scores == scores.max(axis=0)) & (labels > 0)
+    true = labels == np.arange(1, len(scores) + 1, dtype=np.uint8)[:, None]
+    return np.count_nonzero([found & true, found | true], axis=2)
+
+
+def has_stalled(scores: Sequence[float]) -> bool:
+    """Whether less than `LEAST_GAIN` is left to gain, or the last doubling of the steps surely gained less.
+
+    `scores` are each step's mean IoU. They vary from batch to batch, so two standard errors are added to the gain.
+    """
+    count = len(scores)
+    if count < FIRST_LOOK or count % LOOK_EVERY:
+        return False
+    before, after = np.array(scores[count // 4 : count // 2]), np.array(scores[count // 2 :])
+    error = np.sqrt(before.var() / len(before) + after.var() / len(after))
+    return bool(min(1 - after.mean(), after.mean() - before.mean() + 2 * error) < LEAST_GAIN)
 
 
 # Move a trained network's scores for how common each class is.

@@ -165,14 +165,14 @@ class Parameters:
         return tuple(layers)
 
 
-def backpropagate(parameters: Parameters, cells: Planes, loss: Loss) -> tuple[Floats, list[Floats]]:
-    """Return the flat gradient of the loss on one batch, and the batch's moments at each layer."""
+def backpropagate(parameters: Parameters, cells: Planes, loss: Loss) -> tuple[Floats, list[Floats], Planes]:
+    """Return the flat gradient of the loss on one batch, the batch's moments at each layer, and its logits."""
     tape = _Tape(parameters)
     logits = run(tape, _Node(cells, is_input=True))
     logits.gradient = loss(logits.planes)
     while tape.undo:
         tape.undo.pop()()
-    return tape.gradient.flat, tape.moments
+    return tape.gradient.flat, tape.moments, logits.planes
 
 
 @dataclass

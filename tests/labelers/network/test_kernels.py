@@ -131,7 +131,7 @@ def untrained():
     parameters.flat += random.normal(0, 0.02, parameters.flat.shape)
     images, labels = random.normal(size=(8, 2, 16, 24)), random.integers(0, 4, (4, 2, 16, 24))
     loss = functools.partial(loss_gradient, targets=planes_of(labels).flat.astype(np.uint8))
-    return parameters, images, labels, *backpropagate(parameters, planes_of(images), loss)
+    return parameters, images, labels, *backpropagate(parameters, planes_of(images), loss)[:2]
 
 
 def test_the_gradient_of_every_layer_against_finite_differences(untrained):

@@ -9,7 +9,17 @@ from colorseg_cli.features.levels import Levels
 from colorseg_cli.labelers.network import unet
 from colorseg_cli.labelers.network.encoding import MISSING, TOE, UNIT, Encoder, View
 from colorseg_cli.labelers.network.labeler import pixel_logits
-from colorseg_cli.labelers.network.training import CAMERA, CROPS, Batches, Light, Relighting, Trainer, cut_examples
+from colorseg_cli.labelers.network.training import (
+    CAMERA,
+    CROPS,
+    FIRST_LOOK,
+    Batches,
+    Light,
+    Relighting,
+    Trainer,
+    cut_examples,
+    has_stalled,
+)
 from colorseg_cli.reading.raster import Raster
 from colorseg_cli.support.parallel import working
 
@@ -81,6 +91,20 @@ def test_each_weight_belongs_to_one_optimizer():
     assert (parameters.flat == 1).all()
     parameters.others[:] = 0
     assert [bool(weights.any()) for weights in parameters.weights] == [False, *[True] * 13, False]
+
+
+@pytest.mark.parametrize(("gain", "noise", "stalls"), [(0.002, 0.005, True), (0.03, 0.005, False), (0, 0.1, False)])
+def test_a_training_has_stalled_only_if_its_gain_is_surely_small(gain, noise, stalls):
+    scores = gain * np.log2(np.arange(1, 201)) + noise * (-1) ** np.arange(200)
+    assert has_stalled(scores.tolist()) == stalls
+    assert not has_stalled(scores[: FIRST_LOOK - 1].tolist())
+
+
+def test_a_task_that_is_soon_learned_gets_few_steps():
+    labels, taken = np.kron(np.eye(2, dtype=np.uint8) + 1, np.ones((8, 8), np.uint8)), []
+    with working(watch=lambda steps, _: map(taken.append, steps)):
+        Trainer(ENCODER.channels, 2, seed=0).train(Batches(gray_examples(labels), ENCODER, STEADY), 1000)
+    assert FIRST_LOOK < len(taken) <= 2 * FIRST_LOOK
 
 
 def test_a_few_dozen_steps_learn_a_plain_scene():
