@@ -133,6 +133,18 @@ def polygons(folder, count):
         cv2.imwrite(str(folder / "labels" / f"{index}.png"), labels)
 
 
+def zigzag(folder, vertices, side=2000):
+    """Write a label map, and one polygon whose every edge crosses it from top to bottom."""
+    x = np.linspace(0, side, vertices)
+    ring = np.column_stack([x, np.where(np.arange(vertices) % 2, side - 1, 1)]).round(4).tolist()
+    geometry = {"type": "Polygon", "coordinates": [[*ring, [side, 0], [0, 0], ring[0]]]}
+    for name in ("truth", "labels"):
+        (folder / name).mkdir()
+    feature = {"type": "Feature", "properties": {"class": "a"}, "geometry": geometry}
+    (folder / "truth" / "a.geojson").write_text(json.dumps(feature))
+    cv2.imwrite(str(folder / "labels" / "a.png"), np.tri(side, dtype=np.uint8))
+
+
 def cells(folder, side):
     """Write two maps of side² square cells each, half a cell apart."""
     labels = np.arange(side * side, dtype=np.uint16).reshape(side, side).repeat(10, 0).repeat(10, 1)
@@ -182,7 +194,7 @@ DATA_SETS = {
     "largemasks": ("", "", "truth/leaf1.png", (4000, 3000)),
     "nuclei": ("NUCLEI", "*/truth/*", "measuring/nuclei_mask.png", (1000, 1000)),
 }
-DRAWN = {"dates": dates, "polygons": polygons, "cells": cells, "strip": strip}
+DRAWN = {"dates": dates, "polygons": polygons, "zigzag": zigzag, "cells": cells, "strip": strip}
 
 
 def main(work, name):

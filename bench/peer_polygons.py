@@ -1,8 +1,8 @@
-"""Turn labelme files into masks and score against them, with a process for each core.
+"""Turn polygons into masks and score against them, with a process for each core.
 
     peer_polygons.py LABELS TRUTH OUTPUT
 
-TRUTH holds a labelme file for each PNG in LABELS. The scores are those of `colorseg evaluate`.
+TRUTH holds a labelme file, or one GeoJSON polygon, for each PNG in LABELS. The scores are those of `colorseg evaluate`.
 """
 
 import csv
@@ -31,6 +31,14 @@ def mask_of(path):
     return np.asarray(canvas)
 
 
+def filled(path, shape):
+    import cv2
+    import numpy as np
+
+    rings = json.loads(path.read_bytes())["geometry"]["coordinates"]
+    return cv2.fillPoly(np.zeros(shape, "u1"), [(np.array(ring) * 256).astype("i") for ring in rings], 1, shift=8)
+
+
 def boundary(labels):
     import cv2
     import numpy as np
@@ -46,7 +54,8 @@ def score(path, folder):
     from scipy import optimize
 
     cv2.setNumThreads(1)
-    labels, truth = cv2.imread(str(path), cv2.IMREAD_UNCHANGED), mask_of(folder / f"{path.stem}.json")
+    labels, drawn = cv2.imread(str(path), cv2.IMREAD_UNCHANGED), folder / f"{path.stem}.json"
+    truth = mask_of(drawn) if drawn.exists() else filled(drawn.with_suffix(".geojson"), labels.shape)
     width = int(labels.max()) + 1
     table = np.bincount(((truth + 1) * width + labels).ravel(), minlength=(truth.max() + 2) * width)
     table = table.reshape(-1, width)[1:]

@@ -86,6 +86,12 @@ def polygons(count):
     return Race(f"{count:,} labelme files, `evaluate`", ours, "Pillow + OpenCV", theirs)
 
 
+def zigzag(vertices):
+    ours = colorseg(f"evaluate {{zigzag-{vertices}}}/labels --truth zigzag-{vertices}/truth --outside background")
+    theirs = f"peer_polygons.py zigzag-{vertices}/labels zigzag-{vertices}/truth result"
+    return Race(f"A zigzag polygon of {vertices:,} vertices, `evaluate`", ours, "OpenCV", theirs)
+
+
 def objects(count):
     ours = colorseg(f"measure {{nuclei-{count}}} --objects 2")
     return Race(f"{count} nuclei masks, `measure`", ours, "scikit-image", f"peer_objects.py nuclei-{count} result 2")
@@ -163,6 +169,7 @@ RACES = [
         colorseg("evaluate {cells-100}/labels.png --truth cells-100/truth.png"),
     ),
     *(boundaries(count) for count in (20, 200)),
+    *(zigzag(vertices) for vertices in (20_000, 200_000)),
     *(polygons(count) for count in (300, 3000)),
     *(objects(count) for count in (30, 300)),
     *(change(side, zones) for side in (6000, 20000) for zones in ("", "parcels")),
