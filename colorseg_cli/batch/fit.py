@@ -109,7 +109,8 @@ def fit_files(request: Request, executor: Executor, watch_steps: Watch = unwatch
         sheet = list(sheet_file(labeler, fitted.model.names, corpus.map, list(fitted.notes)))
     corpus.protect_earlier_model()
     check_outputs(request.output, force=request.force)  # again, since training leaves time for an edit
-    publish_text(request.output, [replace(fitted.model, stack=request.reading.stack).to_json()])
+    masks = request.reading.values_of_masks(len(request.masks))
+    publish_text(request.output, [replace(fitted.model, stack=request.reading.stack, masks=masks).to_json()])
     if sheet:
         publish(sheet_path(request.output), sheet)
     else:
@@ -119,4 +120,4 @@ def fit_files(request: Request, executor: Executor, watch_steps: Watch = unwatch
 
 def _tell_notes(notes: Mapping[str, Sequence[str]]) -> None:
     for note in dict.fromkeys(chain.from_iterable(notes.values())):
-        log.warning("%s: %s", some_of([name for name, own in notes.items() if note in own]), note)
+        log.warning("%s: %s", ", ".join(name for name, own in notes.items() if note in own), note)

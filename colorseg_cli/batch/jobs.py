@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..errors import UsageError, some_of
+from ..errors import UsageError
 from ..inputs.discovery import Input, find_inputs, left_out
 from ..inputs.pairing import Location, TruthPairing
 from ..inputs.stacks import mosaic_of, stacked, without_parts
@@ -64,4 +64,4 @@ def find_images(
 
 def warn_unpaired(pairing: TruthPairing) -> None:
     if names := [file.name for file in pairing.unpaired]:
-        log.warning("%d truth file(s) belong to no input: %s", len(names), some_of(names))
+        log.warning("%d truth file(s) belong to no input: %s", len(names), ", ".join(names))

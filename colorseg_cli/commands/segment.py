@@ -51,7 +51,7 @@ def segment(
     from ..batch.segment.run import segment_folder
     from ..batch.segment.single import segment_file
     from ..inputs.stacks import check_order, parse_endings
-    from ..models.document import read_document
+    from ..models.document import masks_of, read_document, warn_of_missing_masks
     from ..settings import Settings
 
     console = running.console()
@@ -76,6 +76,8 @@ def segment(
         keep_missing=keep_missing,
     )
     check_order(request.reading.stack, model_stack)
+    if model:
+        warn_of_missing_masks(masks_of(document), request.reading.values_of_masks(len(request.masks)))
     if output.lower().endswith((".jpg", ".jpeg")):
         raise click.UsageError("JPEG would alter the labels; write a .png or .tif file.")
     run = segment_file if output.lower().endswith(SINGLE_FILE_EXTENSIONS) else segment_folder

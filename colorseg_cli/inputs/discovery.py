@@ -38,6 +38,7 @@ SWATCH_SUFFIX = ".swatch.png"
 SIGNED_EXTENSIONS = (".png", ".tif", ".tiff")  # of the pictures that colorseg writes
 MOST_NAMED = 20
 OWN = "written by colorseg"
+SECOND_FORM = "inputs in a second format, such as a camera's raw files"
 UNSUPPORTED = "images in other formats, or without their usual extension"
 
 log = logging.getLogger(__name__)
@@ -81,7 +82,12 @@ def find_inputs(
     files = [Input(name, path) for path, name in found.items()]
     once = files if links else _once_each(files)
     if tell:
-        passed = sorted(entry for path, entry in search.passed.items() if path not in found)
+        stems = {stem_of(path) for path in found} if search.passed else set()
+        passed = sorted(
+            (name, SECOND_FORM if why == UNSUPPORTED and stem_of(path) in stems else why)
+            for path, (name, why) in search.passed.items()
+            if path not in found
+        )
         for why in dict.fromkeys(why for _, why in passed):
             left_out([name for name, own in passed if own == why], why, surprising=why == UNSUPPORTED)
         if len(once) < len(files):
@@ -90,10 +96,10 @@ def find_inputs(
 
 
 def left_out(names: Sequence[str], why: str, *, surprising: bool = False) -> None:
-    """Name what a run passes over. Only what the user may not expect is a warning."""
+    """Name what a run passes over. What the user may not expect is a warning, whose list is whole."""
     if names:
-        level = logging.WARNING if surprising else logging.INFO
-        log.log(level, "left out %d (%s): %s", len(names), why, some_of(names, MOST_NAMED))
+        level, most = (logging.WARNING, len(names)) if surprising else (logging.INFO, MOST_NAMED)
+        log.log(level, "left out %d (%s): %s", len(names), why, some_of(names, most))
 
 
 def longer_name(file: Input) -> Input:

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, repeat
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..reading.options import ReadOptions
@@ -70,7 +69,7 @@ class Source(NamedTuple):
             return raster
         from ..reading.truth.masks import read_mask
 
-        for files, values in zip(self.masks, chain(options.mask_values, repeat("")), strict=False):
+        for files, values in zip(self.masks, options.values_of_masks(len(masked)), strict=True):
             mask = read_mask(files, raster.grid, values, options)
             raster = replace(raster.with_mask(mask), notes=(*raster.notes, *(f"its mask {it}" for it in mask.notes)))
         return raster

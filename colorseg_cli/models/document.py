@@ -1,7 +1,9 @@
 """A model file as plain JSON. A rerun with nothing to do needs no more, and so loads no kernels."""
 
 import json
+import logging
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,8 @@ from ..errors import UsageError
 FORMAT = "colorseg-model"
 VERSION = 3
 MAX_BYTES = 64 << 20
+
+log = logging.getLogger(__name__)
 
 
 def read_document(path: str) -> dict[str, Any]:
@@ -54,6 +58,21 @@ def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
     """Version 2 had no limit on doubt."""
     familiar = document.get("familiar")
     return {**document, "version": 3, **({"familiar": {**familiar, "doubt": 1}} if isinstance(familiar, dict) else {})}
+
+
+def masks_of(document: dict[str, Any]) -> tuple[str, ...]:
+    """Return the `--mask-values` of each mask that a model was fitted within."""
+    masks = document.get("masks", [])
+    if not isinstance(masks, list):
+        raise UsageError("a model's masks are a list")
+    return tuple(map(str, masks))
+
+
+def warn_of_missing_masks(fitted: Sequence[str], given: Sequence[str]) -> None:
+    """Compare the `--mask-values` of each of a model's masks with those of a run's."""
+    if len(given) < len(fitted) or sum(map(bool, given)) < sum(map(bool, fitted)):
+        options = " ".join("--masks ..." + f" --mask-values {values}" * bool(values) for values in fitted)
+        log.warning("the model was fitted with %s; without that, what they left out gets a class too", options)
 
 
 def document_text(document: dict[str, Any]) -> str:

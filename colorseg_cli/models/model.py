@@ -17,7 +17,7 @@ from ..labelers.samples import Probe
 from ..labelers.table import LABELERS, labeler_type
 from ..reading.raster import Raster
 from ..settings import Settings
-from .document import FORMAT, VERSION, checksum, document_text, read_document
+from .document import FORMAT, VERSION, checksum, document_text, masks_of, read_document
 from .familiarity import Familiarity, Verdict
 
 SAMPLE = 4096
@@ -44,6 +44,7 @@ class Model:
     classes: tuple[ModelClass, ...]  # which are labeled from 1
     familiarity: Familiarity
     stack: tuple[str, ...] = ()  # the endings of the band files that it was fitted to
+    masks: tuple[str, ...] = ()  # the `--mask-values` of each mask that it was fitted within; empty for the default
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -84,6 +85,7 @@ class Model:
             "familiar": self.familiarity.to_document(),
             "depth": self.depth,
             **({"stack": ",".join(self.stack)} if self.stack else {}),
+            **({"masks": list(self.masks)} if self.masks else {}),
             "settings": self.settings.as_dict(),
             "checksum": checksum(classes),
         }
@@ -142,5 +144,5 @@ def _from_document(document: dict[str, Any]) -> Model:
         familiarity = Familiarity.around(labeler.prototypes)
     else:
         familiarity = Familiarity.from_document(document["familiar"], labeler.space)
-    stack = parse_endings(document.get("stack", ""))
-    return Model(Settings().updated(document["settings"]), document["depth"], labeler, classes, familiarity, stack)
+    settings, stack = Settings().updated(document["settings"]), parse_endings(document.get("stack", ""))
+    return Model(settings, document["depth"], labeler, classes, familiarity, stack, masks_of(document))

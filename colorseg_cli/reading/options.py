@@ -19,3 +19,6 @@ class ReadOptions:
     outside: str | None = None  # what undrawn parts of the truth are; by default its format decides
     classes: tuple[NamedClass, ...] = ()  # of all truth files, if any has names; see `inputs.source.with_truth_classes`
     one_class: bool = False  # whether those files have only one class between them
+
+    def values_of_masks(self, masks: int) -> tuple[str, ...]:
+        return (self.mask_values + ("",) * masks)[:masks]

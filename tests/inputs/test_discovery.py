@@ -35,6 +35,14 @@ def test_what_a_search_passes_over_is_named(run, name):
     assert column("out/images.csv", "image") == ["a.png"]
 
 
+def test_a_warning_names_all_and_a_photos_raw_file_is_none(run):
+    save("in/a.png", IMAGE)
+    for name in ("a", *range(30)):
+        Path(f"in/{name}.nef").touch()
+    listed = left_out(run("segment", "in", "-k", 3, "-o", "out", "-q")).rpartition(": ")[2]
+    assert sorted(listed.split(", ")) == sorted(f"{name}.nef" for name in range(30))
+
+
 def test_files_that_are_no_images_or_that_are_named_draw_no_remark(run):
     save("in/a.png", IMAGE), save("in/.b.png", IMAGE)
     for name in ("._a.png", ".DS_Store", "a.json", "notes", "a.png.aux.xml"):

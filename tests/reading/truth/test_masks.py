@@ -89,3 +89,13 @@ def test_masks_combine_and_the_config_repeats_them(run):
 
     Path("top/a.png").rename("top/b.png")
     assert "no mask named a.*" in run("segment", "in", *both, "-o", "third", code=1).stderr
+
+
+def test_a_model_notices_that_its_masks_are_missing(run):
+    save("left/a.png", LEFT), save("top/a.png", TOP)
+    masks = "--masks left --mask-values 255 --masks top"
+    run("fit", "in", *masks.split(), "-k", 2, "-o", "m.json")
+    assert colorseg.Model.load("m.json").masks == ("255", "")
+    for number, given in enumerate([masks, "", "--masks left --mask-values 255", "--masks left --masks top"]):
+        said = run("segment", "in", "--model", "m.json", *given.split(), "-o", f"out{number}", "-q").stderr
+        assert ("--masks ... --mask-values 255 --masks ..." in said) == (given != masks)
