@@ -136,7 +136,7 @@ def polygons(folder, count):
 def zigzag(folder, vertices, side=2000):
     """Write a label map, and one polygon whose every edge crosses it from top to bottom."""
     x = np.linspace(0, side, vertices)
-    ring = np.column_stack([x, np.where(np.arange(vertices) % 2, side - 1, 1)]).round(4).tolist()
+    ring = np.column_stack([x, np.where(np.arange(vertices) % 2, side - 9, 9)]).round(4).tolist()
     geometry = {"type": "Polygon", "coordinates": [[*ring, [side, 0], [0, 0], ring[0]]]}
     for name in ("truth", "labels"):
         (folder / name).mkdir()

@@ -26,8 +26,13 @@ def crossings(edges: Doubles, rows: slice, width: int) -> Counts:
 
 def cover_of(edges: Doubles, zones: Counts, rows: slice, width: int, pieces: int) -> Cover:
     """Fill some rows with the zones that these edges, in the order of their zones, enclose."""
-    cells, steps = np.empty(pieces, np.int64), np.empty((pieces, 4))
-    count = _cut_edges(edges, zones, rows.start, rows.stop, width, cells, steps)
+    size = (rows.stop - rows.start) * (width + 2)
+    if zones[0] == zones[-1] and pieces > size:  # a scribble takes no more room than the pixels under it
+        cells, steps, count = np.arange(size) + zones[0] * size, np.zeros((size, 4)), size
+        _cut_edges(edges, zones, rows.start, rows.stop, width, cells[:0], steps)
+    else:
+        cells, steps = np.empty(pieces, np.int64), np.zeros((pieces, 4))
+        count = _cut_edges(edges, zones, rows.start, rows.stop, width, cells, steps)
     (starts, stops, values), (shares, centers) = np.empty((3, 2 * count), np.int64), np.empty((2, 2 * count))
     order = np.argsort(cells[:count])
     count = _sweep(cells, steps, order, rows.start, rows.stop, width, starts, stops, values, shares, centers)
@@ -59,7 +64,7 @@ def _cut_edges(edges: Doubles, zones: Counts, top: int, bottom: int, width: int,
     """List the pieces' cells, numbered by zone, row and column. The columns -1 and `width` stand for all beyond.
 
     A piece's steps are what it adds to the cover of its own pixel and of the later ones, and the same for the number
-    of times that the outline winds around their centers.
+    of times that the outline winds around their centers. Without `cells`, the steps of one zone are summed by cell.
     """
     count = 0
     for edge in range(len(edges)):
@@ -78,9 +83,13 @@ def _cut_edges(edges: Doubles, zones: Counts, top: int, bottom: int, width: int,
                 start, stop = left if column == first else column, right if column == last else column + 1
                 descent = sign * (lower - upper) * (1.0 if first == last else (stop - start) / (right - left))
                 crossing = winds * (column == _column(middle, width))
-                cells[count] = (zones[edge] * (bottom - top) + row - top) * (width + 2) + column + 1
-                steps[count, 0], steps[count, 1] = descent * (column + 1 - (start + stop) / 2), descent
-                steps[count, 2], steps[count, 3] = crossing * (middle <= column + 0.5), crossing
+                at = (row - top) * (width + 2) + column + 1
+                if len(cells):
+                    cells[count], at = zones[edge] * (bottom - top) * (width + 2) + at, count
+                steps[at, 0] += descent * (column + 1 - (start + stop) / 2)
+                steps[at, 1] += descent
+                steps[at, 2] += crossing * (middle <= column + 0.5)
+                steps[at, 3] += crossing
                 count += 1
     return count
 

@@ -43,8 +43,9 @@ class Shapes(NamedTuple):
         chosen = chosen[np.argsort(self.zones[chosen], kind="stable")]
         edges, zones = self.edges[chosen], self.zones[chosen]
         before = np.append(0, crossings(edges, rows, self.width).cumsum())
-        cuts = zones.searchsorted(zones[before.searchsorted(range(0, before[-1], CROSSINGS_AT_ONCE), "right") - 1])
-        for start, stop in pairwise(dict.fromkeys([*cuts.tolist(), len(zones)])):
+        limits = zones[before.searchsorted(range(0, before[-1], CROSSINGS_AT_ONCE), "right") - 1]
+        cuts = np.unique([*zones.searchsorted(limits), *zones.searchsorted(limits, "right"), len(zones)])
+        for start, stop in pairwise(cuts.tolist()):  # a zone with very many crossings comes alone
             yield cover_of(edges[start:stop], zones[start:stop], rows, self.width, before[stop] - before[start])
 
 

@@ -26,7 +26,7 @@ def area_spans(outlines: Outlines, shape: tuple[int, int]) -> Indices:
     order = order[rows[order, 0] < rows[order, 1]]
     room = np.minimum(np.bincount(figures, rows[:, 1] - rows[:, 0]) // 2, height * (width // 2 + 1)).sum()
     spans, words = np.empty((int(room), 4), np.int32), np.zeros(width // 8 + 1, np.uint64)
-    active = np.empty(len(order), np.int64)
+    active = np.empty((3, len(order)), np.int32)
     count = _fill(edges[order], rows[order], figures[order], width, active, words.view(np.uint8), words, spans)
     return _of_features(spans[:count], outlines)
 
@@ -145,7 +145,7 @@ def _fill(
     rows: Counts,
     figures: Counts,
     width: int,
-    active: Counts,
+    active: Indices,
     flips: Bytes,
     words: Array,
     spans: Indices,
@@ -153,34 +153,52 @@ def _fill(
     """Sweep down each figure, with the edges that cross the middle of the row. Return how many spans there are.
 
     The edges are in the order of their figures, and then of their first `rows`. Each crossing flips its column between
-    inside and outside, so crossings need no sorting. `words` is `flips`, eight at a time.
+    inside and outside, so crossings need no sorting. `words` is `flips`, eight at a time. `active` has
+    each crossing's edge, its column, and the row in which it may leave that, before which it costs nearly nothing.
     """
-    count = waiting = crossing = row = figure = 0
+    count = waiting = crossing = row = figure = right = 0
+    left, numbers, columns, dues = width, active[0], active[1], active[2]
     while waiting < len(edges) or crossing:
         if not crossing:
             row, figure = rows[waiting, 0], figures[waiting]
         while waiting < len(edges) and figures[waiting] == figure and rows[waiting, 0] == row:
-            active[crossing] = waiting
+            numbers[crossing], columns[crossing], dues[crossing] = waiting, -1, row
             crossing, waiting = crossing + 1, waiting + 1
-        left, right, kept = width, 0, 0
-        for i in range(crossing):
-            edge = active[i]
-            x0, y0, x1, y1 = edges[edge, 0], edges[edge, 1], edges[edge, 2], edges[edge, 3]
-            column = int(min(max(np.ceil(x0 + (row + 0.5 - y0) * (x1 - x0) / (y1 - y0) - 0.5), 0.0), width))
-            flips[column] ^= 1
-            left, right = min(left, column), max(right, column)
-            active[kept] = edge
-            kept += rows[edge, 1] > row + 1
-        start = -1
-        for word in range(left // 8, right // 8 + 1):
+        for i in range(crossing - 1, -1, -1):
+            if dues[np.uint64(i)] > row:
+                continue
+            edge, column = numbers[i], columns[i]
+            if column >= 0:
+                flips[column] ^= 1
+                left, right = min(left, column), max(right, column)
+            if row < rows[edge, 1]:
+                column, steady = _crossing(edges, edge, row, width)
+                flips[column] ^= 1
+                left, right = min(left, column), max(right, column)
+                columns[i], dues[i] = column, row + int(min(steady, rows[edge, 1] - row))
+            else:
+                crossing -= 1
+                numbers[i], columns[i], dues[i] = numbers[crossing], columns[crossing], dues[crossing]
+        start, first, last, left, right = -1, left // 8, right // 8, width, 0
+        for word in range(first, last + 1):
             for column in range(8 * word, 8 * word + 8 * (words[word] != 0)):
                 if flips[column]:
                     if start >= 0:
                         _set_span(spans, count, row, start, column, figure)
                         count += 1
-                    start, flips[column] = -1 if start >= 0 else column, 0
-        row, crossing = row + 1, kept
+                    start, left, right = -1 if start >= 0 else column, min(left, column), column
+        row += 1
     return count
+
+
+@helper
+def _crossing(edges: Doubles, edge: int, row: int, width: int) -> tuple[int, float]:
+    """Return the first column whose center is not left of an edge, and for how many rows that holds at least."""
+    x0, y0, x1, y1 = edges[edge, 0], edges[edge, 1], edges[edge, 2], edges[edge, 3]
+    x = x0 + (row + 0.5 - y0) * (x1 - x0) / (y1 - y0) - 0.5
+    column, across, down = np.ceil(x), abs(x1 - x0), abs(y1 - y0)
+    room = column - x if (x1 > x0) == (y1 > y0) else x - column + 1
+    return int(min(max(column, 0.0), width)), max(room * down / across, 1.0) if across else np.inf
 
 
 @kernel

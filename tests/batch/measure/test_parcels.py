@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import rasterio
 import shapely
+from drawn import geojson, ring
 from gis import write_scene
 from helpers import column, rows, save
 
@@ -116,3 +117,11 @@ def test_a_zone_is_weighed_by_the_ground_under_each_of_its_pixels(run):
     run("measure", "map.tif", "-o", "plain")
     run("measure", "map.tif", "-o", "zoned", "--zones", "all.png")
     assert column("zoned/areas.csv", "area", float) == pytest.approx(column("plain/areas.csv", "area", float), rel=1e-4)
+
+
+def test_a_zigzag_with_more_crossings_than_pixels_has_its_area(run):
+    save("m/a.png", np.ones((64, 96), np.uint8))
+    teeth = np.column_stack([np.linspace(8, 88, 10_001), np.where(np.arange(10_001) % 2, 60, 10)]).tolist()
+    zones = ({"name": "comb"}, "Polygon", [[*teeth, [88, 4], [8, 4]]]), ({"name": "box"}, "Polygon", [ring(0, 0, 5, 4)])
+    run("measure", "m", "--zones", geojson("z.geojson", *zones), "-o", "out")
+    assert column("out/areas.csv", "area", float) == pytest.approx([80 * (6 + 25), 20])
