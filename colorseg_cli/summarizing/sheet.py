@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import datetime
+from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ DATE_FORMATS = (
     *("%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"),
 )
 NUMBER_STYLES = ((",", "."), (".", ","), (" '", ".,"))  # what may part the thousands, and the decimals
+EXPONENT = re.compile(r"-?\d([.,]\d+)?[eE][-+]\d\d?")  # with a sign, since 1E5 may be a well
 MISSING = re.compile(r"#?n/a|nan|#\S+[!?]", re.IGNORECASE)  # the last are formulas' errors, such as #REF!
 MIDNIGHT = re.compile(r"[ T]0?0:00(:00(\.0+)?)?Z?$")
 ISO_DATE = re.compile(r"((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)")
@@ -101,12 +103,17 @@ def _tidy(text: str) -> str:
 
 def _with_points(cells: Sequence[str]) -> list[str]:
     """Rewrite a column of numbers as 1250.5. One that can be read in two ways, as 1,250 can, stays as it is."""
+    cells = [_without_exponent(cell) if EXPONENT.fullmatch(cell) else cell for cell in cells]
     readings = set()
     for thousands, point in NUMBER_STYLES:
         number = re.compile(rf"([-+]?(\d+|[1-9]\d?\d?([{thousands}]\d{{3}})+)([{point}]\d+)?)?")
         if all(map(number.fullmatch, cells)):
             readings.add(tuple(re.sub(f"[{thousands}]", "", cell).replace(",", ".") for cell in cells))
     return list(readings.pop() if len(readings) == 1 else cells)
+
+
+def _without_exponent(cell: str) -> str:
+    return format(Decimal(cell.replace(",", ".")).normalize(), "f")
 
 
 def _with_iso_dates(cells: Sequence[str], column: str) -> list[str]:

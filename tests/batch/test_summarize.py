@@ -130,7 +130,7 @@ def test_a_sheet_names_images_as_people_do(run):
     assert "its folder too" in run("summarize", "out", "--sheet", "s.csv", "--by", "genotype", code=2).stderr
 
 
-@pytest.mark.parametrize("doses", ["2.5|1,250.5", "2,5|1.250,5", "2,5|1\u202f250,5", "2.5|1'250.5"])
+@pytest.mark.parametrize("doses", ["2.5|1,250.5", "2,5|1.250,5", "2,5|1\u202f250,5", "2.5|1'250.5", "2,5|1,2505E+03"])
 def test_numbers_are_read_in_any_style(tmp_path, doses):
     (tmp_path / "s.csv").write_text("image;dose\na;{}\nb;{}\nc;#N/A\n".format(*doses.split("|")), encoding="utf-8")
     assert [row["dose"] for row in read_sheet(tmp_path / "s.csv", ["image"], []).rows.values()] == ["2.5", "1250.5", ""]
