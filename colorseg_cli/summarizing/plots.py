@@ -21,6 +21,7 @@ LEFT, RIGHT, TOP, BOTTOM = 60, 16, 34, 44
 SLOT = 22  # the least width for each group
 LETTER, LINE = 6.4, 17  # the size of text
 MAX_LETTERS = 32
+DIGITS = 4
 LEVELS = 5  # about so many
 GOLDEN = 0.618034  # its multiples spread points evenly, however many there are
 
@@ -58,6 +59,7 @@ class Plot(NamedTuple):
     axis: Mark
     series: list[Series]
     over_time: bool  # whether lines join the means
+    decimals: int  # for the table beside it
 
 
 def plot(comparison: Comparison, measure: str) -> Plot:
@@ -105,6 +107,7 @@ def plot(comparison: Comparison, measure: str) -> Plot:
     legend = round(LETTER * max(len(_short(name)) for name in by_series)) + 32 if len(by) > 1 else 0
     return Plot(
         measure=measure,
+        decimals=max(0, DIGITS - math.ceil(math.log10(max(levels) - min(levels)))),
         title=f"{measure} ({unit})" if unit else measure,
         size=(left + width + RIGHT + legend, max(bottom + BOTTOM + slant, TOP + LINE * len(by_series))),
         frame=(left, TOP, left + width, bottom),
