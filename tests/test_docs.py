@@ -1,6 +1,7 @@
 """The docs say what the product does."""
 
 import ast
+import json
 import os
 import re
 import shutil
@@ -14,7 +15,8 @@ import pyogrio
 import pytest
 import rasterio
 import shapely
-from gis import HOLE, PARTS, reflectance, write_scene, write_sentinel
+from drawn import geojson
+from gis import HOLE, PARTS, PLACE, reflectance, write_scene, write_sentinel
 from helpers import ROOT, UTM_33N, column, load, rows, save_tiff, scene
 from rasterio.transform import Affine
 from rasterio.warp import transform_geom
@@ -25,6 +27,7 @@ from colorseg_cli.config import presets
 from colorseg_cli.settings import ABOUT, ALLOWED
 
 COVERS = ("water", "forest", "soil")
+CLEARED = np.pad(np.ones((12, 10), bool), ((4, 48), (20, 66)))
 
 
 def page(name):
@@ -40,6 +43,8 @@ def test_the_recipes(run, tmp_path):
     save_tiff("scene.tif", np.tile(scene(noise=5)[0], 2), "minisblack", planarconfig="contig", extratags=UTM_33N)
     write_bands_and_polygons()
     write_a_product_and_tiles()
+    write_a_trial()
+    write_two_dates()
     scripts = str(Path(sys.executable).parent)
     environment = {"PATH": f"{scripts}:{os.defpath}", "HOME": str(tmp_path), "PYTHONPATH": str(ROOT)}
     runners = {
@@ -62,6 +67,7 @@ def test_the_recipes(run, tmp_path):
     check_the_measurements()
     check_the_map()
     check_the_product_and_tiles()
+    check_the_trial_and_the_loss()
 
 
 def write_bands_and_polygons():
@@ -86,6 +92,50 @@ def write_a_product_and_tiles():
     for top, left in ((0, 0), (0, 15), (15, 0), (15, 15)):
         place = Affine(0.1, 0, 500000 + left / 10, 0, -0.1, 5000000 - top / 10)
         write_scene(f"flight/{top}-{left}.tif", plot[top : top + 65, left : left + 65], transform=place)
+
+
+def write_a_trial():
+    """Both plants start as the first leaf, and only the control becomes the second."""
+    os.mkdir("trial")
+    for name, leaf in {"p01_d0": 1, "p01_d14": 2, "p02_d0": 1, "p02_d14": 1}.items():
+        shutil.copy(f"sample_images/scenes/leaf{leaf}.png", f"trial/{name}.png")
+    Path("plants.csv").write_text("Plant;Treatment\np01;control\np02;copper\n")
+
+
+def write_two_dates():
+    """The later scene starts two pixels further east. Some forest is cleared, half of it under a cloud."""
+    later, clouds = (
+        np.where(CLEARED[..., None], reflectance()[PARTS == 3][0], reflectance()),
+        np.zeros((2, *PARTS.shape), bool),
+    )
+    clouds[1, :10] = True
+    for year, bands, cloud, left in ((2020, reflectance(), clouds[0], 0), (2024, later, clouds[1], 2)):
+        name, place = f"{year}/LC08_L2SP_190028_{year}0612_{year}0824_02_T1", PLACE * Affine.translation(left, 0)
+        stored = ((np.where(cloud[..., None], 6000, bands) / 1e4 + 0.2) / 2.75e-5).astype("uint16")
+        files = {f"SR_B{band + 2}": stored[..., band] for band in range(5)}
+        for ending, pixels in {**files, "QA_PIXEL": np.where(cloud, 22280, 21824).astype("uint16")}.items():
+            write_scene(f"{name}_{ending}.TIF", pixels[:, left:], transform=place, nodata=int(ending == "QA_PIXEL"))
+        terms = {"MULT": 2.75e-5, "ADD": -0.2}
+        scales = {f"REFLECTANCE_{term}_BAND_{band}": str(terms[term]) for term in terms for band in range(2, 7)}
+        document = {"LANDSAT_METADATA_FILE": {"LEVEL2_SURFACE_REFLECTANCE_PARAMETERS": scales}}
+        Path(f"{name}_MTL.json").write_text(json.dumps(document))
+    rings = {
+        "west": shapely.box(*PLACE * (0, 40), *PLACE * (40, 0)),
+        "east": shapely.box(*PLACE * (40, 40), *PLACE * (96, 0)),
+    }
+    parcels = (({"name": name}, "Polygon", [list(box.exterior.coords)]) for name, box in rings.items())
+    geojson("parcels.geojson", *parcels, crs="EPSG:32633")
+
+
+def check_the_trial_and_the_loss():
+    first, second = (
+        (mask == 3).sum() / (mask > 1).sum()
+        for mask in map(load, sorted(Path("sample_images/truth").glob("leaf?.png")))
+    )
+    assert column("trial-out/groups.csv", "mean", float)[:4] == pytest.approx([first, second, first, first], rel=0.1)
+    lost = [row for row in rows("loss/changes.csv") if (row["from"], row["to"]) == ("forest", "soil")]
+    assert [float(row["hectares"]) for row in lost] == pytest.approx([0.06 * CLEARED[10:].sum(), 0], rel=0.05)
+    assert [float(row["observed"]) for row in lost] == pytest.approx([0.75 * 38 / 40, 0.75])
 
 
 def check_the_product_and_tiles():
