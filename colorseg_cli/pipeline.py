@@ -59,7 +59,6 @@ def _finished(
     classes: "tuple[ModelClass, ...]" = (),
 ) -> Segmentation:
     """Tidy the raw labels, and number them as a model's `classes` or else from dark to light."""
-    labeling = labeling.voted(image.filtered(settings))
     if _needs_tidying(labeler, settings):
         labeling = _tidied(labeling, labeler, settings, classes)
     sums = labeling.sums or _summed(labeling, image.shown(settings), labeler.display)

@@ -1,9 +1,9 @@
-"""Take noise and texture out of pixels, but keep edges and small things.
+"""Take noise and texture out of pixels and labels, but keep edges and small things.
 
-Each pixel becomes the mean of the 5×5 pixels around it, each by a weight that falls to 0 as their difference grows
-past the image's own noise. `spatial.majority.voted` does the like for labels.
+Each pixel listens to the 5×5 pixels around it, each by a weight that falls to 0 as their difference grows past the
+image's own noise. Such weights average the pixels before they are labeled, and the votes of the labels after.
 
-The kernels work on tiles, whose rows lie in one line. Every neighbor is then at a constant offset, so the loops
+Averaging works on tiles, whose rows lie in one line. Every neighbor is then at a constant offset, so the loops
 vectorize, and a pixel is rounded alike wherever a block ends.
 """
 
@@ -14,15 +14,18 @@ import numpy as np
 
 from ..reading.block import Block
 from ..reading.raster import Raster
-from ..reading.spool import spooled
-from ..support.arrays import Array, Bools, Doubles, Floats, aligned_floats
+from ..support.arrays import Array, Bools, Counts, Doubles, Floats, Labels, aligned_floats
 from ..support.jit import helper, kernel
 from .sample import draw_sample
 
 f32, u64 = np.float32, np.uint64
 
 RADIUS = 2
-CUTOFF = 2.7  # a neighbor that differs by this many times the noise has no weight
+CUTOFF = 2.7  # a neighbor that differs by this many times the noise has no weight,
+VOTE_CUTOFF = 4.5  # and by this many, the least vote,
+LEAST_VOTE = f32(0.06)  # which is enough to outvote a lone pixel, but no pair and no line
+ROUNDS = 2
+REACH = ROUNDS * RADIUS  # of the vote
 NOISE_PAIRS = 8192
 NOISE_RANGE = 1e-14, 1e14  # keeps the inverse of its square within single precision
 
@@ -59,8 +62,7 @@ def denoised(raster: Raster) -> Raster:
         _average(pixels, valid, scales, Tile.for_pixels(pixels), rounding, result)
         return result
 
-    averaged = raster.filtered(average, halo=RADIUS)
-    return spooled(replace(averaged, noise=tuple(noise.tolist()), compressed=True))  # as slow to read as such a file
+    return replace(raster.filtered(average, halo=RADIUS), noise=tuple(noise.tolist()))
 
 
 def noise_of(raster: Raster) -> Doubles:
@@ -71,6 +73,32 @@ def noise_of(raster: Raster) -> Doubles:
     steps = np.abs(np.subtract(sample.pixels.T, sample.neighbors.T, dtype=np.float64, order="C"))
     units: Doubles = steps.mean(axis=1).clip(*NOISE_RANGE)
     return (units * np.sqrt(np.median(np.square(steps / units[:, None]).sum(axis=0)))).clip(*NOISE_RANGE)
+
+
+def voted(labels: Labels, pixels: Array, noise: tuple[float, ...]) -> Labels:
+    """Let the neighbors of each denoised pixel vote on its label.
+
+    A pixel in a block of 3×3 equal labels keeps its own, as it does in a tie. Label 0 neither votes nor changes.
+    """
+    scales, tallies = ((VOTE_CUTOFF * np.array(noise)) ** -2).astype(np.float32), np.zeros(int(labels.max()) + 1, f32)
+    labels = np.pad(labels, RADIUS)
+    for _ in range(ROUNDS):
+        before, labels = labels, labels.copy()
+        _vote(pixels, scales, before, np.flatnonzero(~_in_blocks(before)), tallies, labels)
+    return labels[RADIUS:-RADIUS, RADIUS:-RADIUS]
+
+
+def _in_blocks(labels: Labels) -> Bools:
+    """Say which pixels lie in a block of 3×3 equal labels. The result lacks a margin of 2."""
+    runs = (labels[:, :-2] == labels[:, 1:-1]) & (labels[:, 1:-1] == labels[:, 2:])
+    stacked = labels[:-1, 1:-1] == labels[1:, 1:-1]
+    centers = runs[:-2] & runs[1:-1] & runs[2:] & stacked[:-1] & stacked[1:]
+    near = centers[:-2] | centers[1:-1] | centers[2:]
+    covered: Bools = near[:, :-2] | near[:, 1:-1] | near[:, 2:]
+    return covered
+
+
+# Averaging
 
 
 @helper
@@ -134,7 +162,7 @@ def _average(pixels: Array, valid: Bools, scales: Floats, tile: Tile, rounding: 
 
 @kernel
 def _weigh(pixels: Array, valid: Bools, window: tuple[int, int, int], scales: Floats, tile: Tile) -> None:
-    """Fill a tile from the `window` (top, left, rows), and weigh each pair by (1 − d⁴)² for differences d under 1."""
+    """Fill a tile from the `window` (top, left, rows), and weigh each pair of neighbors."""
     (height, width, bands), (top, left, rows) = pixels.shape, window
     samples, start, stop = pixels.reshape(-1), max(left, 0), min(left + COLUMNS, width)
     for y in range(rows):
@@ -161,5 +189,49 @@ def _weigh(pixels: Array, valid: Bools, window: tuple[int, int, int], scales: Fl
                     difference = plane[u64(x + _step(pair))] - plane[x]
                     weights[u64(x + pair * COLUMNS)] += scale * difference * difference
         for x in range(PAIRS * COLUMNS):
-            square = weights[x] if weights[x] < f32(1) else f32(1)
-            weights[x] = (f32(1) - square * square) * (f32(1) - square * square)
+            weights[x] = _weight(weights[x])
+
+
+# Voting
+
+
+@kernel
+def _vote(pixels: Array, scales: Floats, labels: Labels, places: Counts, tallies: Floats, winners: Labels) -> None:
+    """Vote at the `places` of the pixels. `labels` and `winners` have a margin of zeros. `tallies` is room."""
+    (_, width, bands), samples = pixels.shape, pixels.reshape(-1)
+    for place in places:
+        y, x = divmod(u64(place), u64(width))
+        window = labels[y : y + u64(SIDE), x : x + u64(SIDE)]
+        winner = window[RADIUS, RADIUS]
+        if not winner:
+            continue
+        for down in range(SIDE):
+            for across in range(SIDE):
+                if window[down, across]:
+                    other = place + (down - RADIUS) * width + across - RADIUS
+                    tallies[window[down, across]] += _likeness(samples, place * bands, other * bands, scales)
+        most = tallies[winner]
+        for down in range(SIDE):
+            for across in range(SIDE):
+                label = window[down, across]
+                if tallies[label] > most:
+                    winner, most = label, tallies[label]
+                tallies[label] = 0
+        winners[y + u64(RADIUS), x + u64(RADIUS)] = winner
+
+
+@helper
+def _likeness(samples: Array, first: int, second: int, scales: Floats) -> np.float32:
+    """Return the worth of a vote between the pixels that start at `first` and `second`."""
+    square = f32(0)
+    for band in range(len(scales)):
+        difference = f32(samples[u64(first + band)]) - f32(samples[u64(second + band)])
+        square += scales[band] * difference * difference
+    return LEAST_VOTE + _weight(square)
+
+
+@helper
+def _weight(square: np.float32) -> np.float32:
+    """Return (1 − d⁴)² for a distance d under 1, and 0 beyond, given d²."""
+    square = square if square < f32(1) else f32(1)
+    return (f32(1) - square * square) * (f32(1) - square * square)

@@ -40,14 +40,6 @@ class Labeling(NamedTuple):
     memberships: Callable[[slice, Array], Floats] | None = None
     doubt: float | None = None  # see `doubt_of`; only from a labeler that has probabilities at hand
 
-    def voted(self, raster: Raster) -> "Labeling":
-        """If the raster that was labeled is a denoised one, do as much for its labels."""
-        if not raster.noise:
-            return self
-        from ..spatial.majority import voted
-
-        return self._replace(store=voted(self.store, raster), sums=None)
-
 
 class Cache(dict[str, tuple[Hashable, Any]]):
     """The last result of each kind that was computed from one image."""

@@ -57,8 +57,7 @@ class Example:
         return LabelMap(np.asarray(self.ids), np.array(self.values, np.int64), complete=False)
 
     def labeled_by(self, labeler: SharedLabeler) -> Labeling:
-        raster = self.raster
-        return labeler.using(self.of_pixels).label(raster).voted(raster)
+        return labeler.using(self.of_pixels).label(self.raster)
 
     def only(self, keep: Bools) -> Self:
         """Keep the truth only where `keep` is true."""

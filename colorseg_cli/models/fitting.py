@@ -149,4 +149,4 @@ def _on_own_truth(
 def _confusion(
     labeler: SharedLabeler, smoothing: Smoothing, values: Sequence[int], raster: Raster, truths: list[LabelMap]
 ) -> Counts:
-    return confusion_of(smoothing.applied(labeler.label(raster).voted(raster).store, values), truths[0], values)
+    return confusion_of(smoothing.applied(labeler.label(raster).store, values), truths[0], values)

@@ -1,21 +1,15 @@
-"""Smooth labels by a vote: of all pixels in a square, or only of those that look alike."""
+"""Smooth labels by a majority vote."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from ..reading.block import Block
-from ..reading.raster import Raster
-from ..support.arrays import Array, Bools, Counts, Floats, Labels, inner, widened
-from ..support.jit import helper, kernel
+from ..support.arrays import Array, Counts, Floats, Labels, inner
+from ..support.jit import kernel
 from .store import LabelStore, as_raster, new_store
 
 FEW = 256  # up to this many labels, a vector pass along each row for each label beats following those in the square
-
-# The vote by likeness.
-RADIUS, ROUNDS = 2, 2
-CUTOFF = 4.5  # a neighbor that differs by this many times the noise has the least vote,
-LEAST_VOTE = np.float32(0.06)  # which is enough to outvote a lone pixel, but no pair and no line
 
 
 def smoothed(store: LabelStore, radius: int, weights: Sequence[float] = ()) -> LabelStore:
@@ -114,70 +108,3 @@ def _vote_among_many(
                         winner, most = label, score
             if 0 <= x < width:
                 winners[y - first, x] = winner
-
-
-def voted(store: LabelStore, raster: Raster) -> LabelStore:
-    """Let the 5×5 pixels around each vote on its label, by how much they look like it in a denoised `raster`.
-
-    A pixel in a block of 3×3 equal labels keeps its own, as it does in a tie. Label 0 neither votes nor changes.
-    """
-    result, reach = new_store(raster), ROUNDS * RADIUS
-    scales = ((CUTOFF * np.array(raster.noise)) ** -2).astype(np.float32)
-
-    def vote(rows: slice, block: Block) -> None:
-        labels = np.pad(store[widened(rows, reach, raster.height)], RADIUS)
-        tallies = np.zeros(int(labels.max()) + 1, np.float32)
-        for _ in range(ROUNDS):
-            before, labels = labels, labels.copy()
-            _vote_by_likeness(block.pixels, scales, before, _in_blocks(before), tallies, labels)
-        result[rows] = labels[RADIUS:-RADIUS, RADIUS:-RADIUS][inner(rows, reach)]
-
-    for _ in raster.map(vote, halo=reach):
-        pass
-    return result
-
-
-def _in_blocks(labels: Labels) -> Bools:
-    """Say which pixels lie in a block of 3×3 equal labels. The result lacks a margin of 2."""
-    runs = (labels[:, :-2] == labels[:, 1:-1]) & (labels[:, 1:-1] == labels[:, 2:])
-    stacked = labels[:-1, 1:-1] == labels[1:, 1:-1]
-    centers = runs[:-2] & runs[1:-1] & runs[2:] & stacked[:-1] & stacked[1:]
-    near = centers[:-2] | centers[1:-1] | centers[2:]
-    covered: Bools = near[:, :-2] | near[:, 1:-1] | near[:, 2:]
-    return covered
-
-
-@kernel
-def _vote_by_likeness(
-    pixels: Array, scales: Floats, labels: Labels, settled: Bools, tallies: Floats, winners: Labels
-) -> None:
-    """`labels` and `winners` have a margin of `RADIUS` zeros. `tallies` is room for each label's votes."""
-    for y in range(len(settled)):
-        for x in range(settled.shape[1]):
-            if settled[y, x] or not labels[y + RADIUS, x + RADIUS]:
-                continue
-            window, own = labels[y : y + 2 * RADIUS + 1, x : x + 2 * RADIUS + 1], pixels[y, x]
-            for down in range(2 * RADIUS + 1):
-                for across in range(2 * RADIUS + 1):
-                    if window[down, across]:
-                        other = pixels[np.uint64(y + down - RADIUS), np.uint64(x + across - RADIUS)]
-                        tallies[window[down, across]] += LEAST_VOTE + _likeness(own, other, scales)
-            winner = window[RADIUS, RADIUS]
-            most = tallies[winner]
-            for down in range(2 * RADIUS + 1):
-                for across in range(2 * RADIUS + 1):
-                    label = window[down, across]
-                    if tallies[label] > most:
-                        winner, most = label, tallies[label]
-                    tallies[label] = 0
-            winners[y + RADIUS, x + RADIUS] = winner
-
-
-@helper
-def _likeness(first: Array, second: Array, scales: Floats) -> np.float32:
-    """Return (1 − d⁴)² for a distance d under 1, and 0 beyond."""
-    one, square = np.float32(1), np.float32(0)
-    for band in range(len(scales)):
-        difference = np.float32(first[band]) - np.float32(second[band])
-        square += scales[band] * difference * difference
-    return (one - square * square) ** 2 if square < one else np.float32(0)

@@ -10,9 +10,7 @@ from scipy import ndimage
 
 import colorseg_cli as colorseg
 from colorseg_cli.features import bilateral
-from colorseg_cli.reading.block import Block
 from colorseg_cli.reading.raster import Raster
-from colorseg_cli.spatial import majority
 
 seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 FOREST, SOIL = (300, 500, 350, 3000, 1400), (900, 1100, 1300, 2200, 2800)
@@ -64,11 +62,18 @@ def test_the_vote(random, height, width, grain):
     labels = random.integers(0, 4, (height, width), np.uint16).repeat(grain, axis=0).repeat(grain, axis=1)
     labels = np.where(random.random(labels.shape) < 0.1, np.uint16(2), labels)
     pixels = random.normal(0, 2, (*labels.shape, 3)).astype("f")
-    raster = Raster(*pixels.shape, "float", Block(pixels, None).rows, noise=(1, 2, 1))
-    weights = majority.LEAST_VOTE + likeness(pixels, majority.CUTOFF * np.array(raster.noise))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("colorseg_cli.reading.raster.BLOCK_PIXELS", 1)
-        assert_array_equal(majority.voted(labels, raster), plain_vote(plain_vote(labels, weights), weights))
+    weights = bilateral.LEAST_VOTE + likeness(pixels, bilateral.VOTE_CUTOFF * np.array([1, 2, 1]))
+    assert_array_equal(bilateral.voted(labels, pixels, (1, 2, 1)), plain_vote(plain_vote(labels, weights), weights))
+
+
+@pytest.mark.parametrize("space", ["bands", "ijk"])
+def test_blocks_leave_no_trace(monkeypatch, space):
+    image = ndimage.gaussian_filter(np.random.default_rng(0).normal(128, 200, (200, 50, 3)), 1).astype(np.uint8)
+    whole = colorseg.segment(image, denoise=True, clusters=5, space=space, radius=9)
+    monkeypatch.setattr("colorseg_cli.reading.raster.BLOCK_PIXELS", 1)
+    cut = colorseg.segment(image, denoise=True, clusters=5, space=space, radius=9)
+    assert_array_equal(cut.labels, whole.labels)
+    assert cut.unexplained == whole.unexplained > 0
 
 
 @pytest.mark.parametrize("taught", [False, True])

@@ -13,6 +13,7 @@ from ...clustering.nearest import nearest, nearest_color
 from ...clustering.objective import Loss
 from ...clustering.prototypes import Prototypes
 from ...errors import UsageError
+from ...features.bilateral import REACH, voted
 from ...features.display import Display
 from ...features.prepared import PreparedImage
 from ...features.space import Space
@@ -21,7 +22,7 @@ from ...reading.raster import Raster
 from ...settings import Settings
 from ...spatial.store import new_store
 from ...spatial.sums import ColorSums, sum_colors
-from ...support.arrays import Array, Bytes, Doubles, Floats, Labels
+from ...support.arrays import Array, Bytes, Doubles, Floats, Labels, inner
 from ..base import (
     BlankLabeler,
     ImageLabeler,
@@ -69,16 +70,20 @@ class PrototypeLabeler(ImageLabeler):
         return self.prototypes.centers
 
     def label(self, raster: Raster, *, summed: bool = False) -> Labeling:
-        store = new_store(raster)
+        store, halo = new_store(raster), REACH if raster.noise else 0
 
         def visit(rows: slice, block: Block) -> tuple[ColorSums | None, int]:
-            labels, unexplained = self.label_block(block)
+            own = inner(rows, halo)
+            labels, unexplained = self.label_block(block.rows(own))
+            if raster.noise:
+                above, below = (self.label_block(block.rows(part))[0] for part in np.s_[: own.start, own.stop :])
+                labels = voted(np.vstack([above, labels, below]), block.pixels, raster.noise)[own]
             store[rows] = labels
-            sums = sum_colors(labels.reshape(-1), self.display.srgb(block.pixels), self.count) if summed else None
+            sums = sum_colors(labels.reshape(-1), self.display.srgb(block.pixels[own]), self.count) if summed else None
             return sums, unexplained
 
         sums, unexplained = None, 0
-        for more_sums, more_unexplained in raster.map(visit):
+        for more_sums, more_unexplained in raster.map(visit, halo=halo):
             sums = sums.plus(more_sums) if sums and more_sums else more_sums
             unexplained += more_unexplained
         return Labeling(
