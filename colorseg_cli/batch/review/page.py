@@ -1,7 +1,6 @@
 """review.html: all that is known of each result, as data for `writing/pages/scripts/review.js`."""
 
 import os
-import statistics
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -62,10 +61,10 @@ def review_page(
     images.sort(key=lambda image: _doubt(image, columns, telling))
 
     flags = Counter(flag for image in images for flag in image["flags"])
-    pyramids = [image["pyramid"] for image in images if image["pyramid"]]
+    aspects = sorted(each["width"] / each["height"] for image in images if (each := image["pyramid"])) or [1.5]
     data = {
         "folder": PICTURES,
-        "aspect": statistics.median([each["width"] / each["height"] for each in pyramids] or [1.5]),
+        "aspect": aspects[len(aspects) // 2],
         "classes": {label: name or f"label {label}" for label, name in names.items()},
         "hasTruth": any(result.item.truth for result in results),
         "columns": [
@@ -96,7 +95,7 @@ def _described(root: str, result: Result, drawn: Drawn, names: Names) -> dict[st
         "gone": gone,
     }
     notes = [
-        record.error and f"segment failed on it: {record.error}",
+        record.error and f"it could not be segmented: {record.error}",
         *drawn["problems"],
         suspect and "it is unlike the images that the model was fitted to",
         result.stale and f"the result is out of date: {result.stale}",
@@ -153,9 +152,9 @@ def _doubt(image: dict[str, Any], columns: Sequence[Column], telling: int | None
 
 
 def _captioned(columns: Sequence[Column], telling: int | None, *, has_model: bool) -> list[int]:
-    """Choose what the cards show unasked: ratios or else the rarest classes' shares, and a score."""
+    """Choose what the cards show unasked: ratios or else the rarest classes' shares, and what they are sorted by."""
     ratios = [place for place, column in enumerate(columns) if column.group == RATIOS]
     shares = [place for place, column in enumerate(columns) if column.group == SHARES and has_model]
     shares.sort(key=lambda place: sum(filter(None, columns[place].values)))
-    score = [telling] if telling is not None and columns[telling].group == SCORES else []
+    score = [telling] if telling is not None and columns[telling].name != "unexplained" else []
     return (ratios or shares)[: MOST_CAPTIONED - len(score)] + score

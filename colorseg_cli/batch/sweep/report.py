@@ -20,6 +20,7 @@ from .request import Request
 MAX_RANKED = 200
 MAX_PICTURED_SETTINGS = 40
 UNORDERED = ("seed", "nodata")  # numbers that only name something
+ONLY_FOR_FIT = ("learner", "pretrained")
 MATCHES = {
     "one-to-one": "In each image, labels are matched with classes one to one.",
     "majority": "In each image, a label stands for its most common class.",
@@ -105,7 +106,7 @@ def _inputs(request: Request) -> dict[str, str]:
 
 
 def _cells(settings: Settings) -> Row:
-    return {key: cell(getattr(settings, key)) for key in KEYS_THROUGH[Stage.TIDYING] if key != "learner"}
+    return {key: cell(getattr(settings, key)) for key in KEYS_THROUGH[Stage.TIDYING] if key not in ONLY_FOR_FIT}
 
 
 def _changed(cells: Row) -> Row:
