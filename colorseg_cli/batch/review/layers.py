@@ -1,15 +1,16 @@
 """Read a result's photo, label map and truth side by side, and cut them into tiles."""
 
+import functools
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 import numpy as np
 import simplejpeg
 
 from ...errors import InputError
-from ...reading.block import ON_ITS_SIDE, ORIENTATION, Block, Decoded
+from ...reading.block import Block, Decoded
 from ...reading.color import to_srgb
 from ...reading.grid import Grid
 from ...reading.image import read_image
@@ -19,11 +20,11 @@ from ...reading.truth.files import open_labels
 from ...reading.truth.labelmap import LabelMap
 from ...reading.truth.values import class_name
 from ...settings import Settings
-from ...support.arrays import Array, Bytes, spans
+from ...support.arrays import Array, spans
 from ...writing.pages.pyramid import TILE, UNCUT, Address, Pyramid, step_for
-from ...writing.pages.tiles import Photo, Tiles, map_tiles, photo_part, photo_tiles
+from ...writing.pages.tiles import Photo, Tiles, map_tiles, photo_tiles
 from .items import Item
-from .stored import Jpeg, PlainPng
+from .stored import MOST_SIDE_AS_IS, Jpeg, PlainPng
 
 HIGHEST_LABEL = 65535
 MOST_JPEG_STEP = 8  # a JPEG decodes several times as fast at a half, a quarter or an eighth of its size
@@ -35,6 +36,8 @@ class Layers:
 
     def __init__(self, item: Item, settings: Settings, reading: ReadOptions) -> None:
         self._item, self._settings, self._reading = item, settings, reading
+        self._jpeg = Jpeg.of(item.source, settings)
+        self._whole_jpeg = self._jpeg.for_browsers() if self._jpeg and item.step == 1 else None
         self.pyramid: Pyramid | None = None
         self.problems: list[str] = []
         self.bands: list[int] = []
@@ -45,8 +48,7 @@ class Layers:
         item, layers = self._item, {}
         if item.labels:
             with self._noting("labels"):
-                grid, blocks = self._label_map()
-                layers["labels"] = map_tiles(self._pyramid_for(grid.shape), blocks)
+                grid, layers["labels"] = self._label_map()
         if item.present:
             with self._noting("photo"):
                 layers["photo"] = self._from_jpeg() or self._by_any_reader()
@@ -73,23 +75,27 @@ class Layers:
 
     def _pyramid_for(self, shape: tuple[int, int]) -> Pyramid:
         """The first layer sets the size. An image without labels has nothing to zoom in on."""
-        self.pyramid = self.pyramid or Pyramid.of(shape, self._item.step or step_for(shape, UNCUT))
+        step, uncut = self._item.step or step_for(shape, UNCUT), MOST_SIDE_AS_IS if self._whole_jpeg else UNCUT
+        self.pyramid = self.pyramid or Pyramid.of(shape, step, uncut=uncut)
         if shape != self.pyramid[:2]:
             raise InputError(f"it is {shape[1]}x{shape[0]}, which its label map is not")
         return self.pyramid
 
-    def _label_map(self) -> tuple[Grid, Iterable[Array]]:
+    def _label_map(self) -> tuple[Grid, Tiles]:
         item, limit = self._item, self._reading.max_megapixels
         if item.corrected:
             raster = open_labels(item.labels, limit)
         elif png := PlainPng.of(item.labels):
-            blocks = (np.frombuffer(lines, np.uint8).reshape(-1, png.line_bytes)[:, 1:] for lines in png.lines())
-            return Grid(png.shape, None), (block.view(f">u{png.itemsize}") for block in blocks)
+            rows = (np.frombuffer(lines, np.uint8).reshape(-1, png.line_bytes)[:, 1:] for lines in png.lines())
+            blocks = (block.view(f">u{png.itemsize}") for block in rows)
+            tiles = _using(png.data, self._pyramid_for(png.shape), lambda pyramid: map_tiles(pyramid, blocks))
+            return Grid(png.shape, None), tiles
         else:  # as `segment` wrote it, so there is nothing to look for beside it or to mask
             raster = read_image(item.labels, limit, raw=True, sidecars=())
             if raster.bands == 1 and raster.depth in ("uint8", "uint16"):
-                return raster.grid, raster.map(lambda _, block: block.pixels[..., 0])
-        return raster.grid, self._counted(raster)
+                labels = raster.map(lambda _, block: block.pixels[..., 0])
+                return raster.grid, map_tiles(self._pyramid_for(raster.shape), labels)
+        return raster.grid, map_tiles(self._pyramid_for(raster.shape), self._counted(raster))
 
     def _counted(self, raster: Raster) -> Iterator[Array]:
         """Read a label map in whatever form an editor has saved it."""
@@ -122,23 +128,26 @@ class Layers:
         return photo_tiles(pyramid, raster.map(lambda _, block: photo.rgb(block)))
 
     def _from_jpeg(self) -> Tiles | None:
-        if not (jpeg := Jpeg.of(self._item.source, self._settings)):
-            return None
         with suppress(ValueError):  # the usual reader judges a damaged one
-            orientation = jpeg.header.getexif().get(ORIENTATION)
-            pyramid = self._pyramid_for(jpeg.header.size if orientation in ON_ITS_SIDE else jpeg.shape)
-            if jpeg.is_plain and max(jpeg.shape) <= pyramid.tile and pyramid.steps[0] == 1:
-                smaller = [(step, photo_part(_decoded(jpeg, step))) for step in pyramid.steps[1:]]
-                return ((Address(step, 0, 0), data) for step, data in [(1, jpeg.data), *smaller])
-            step = min(pyramid.steps[0], MOST_JPEG_STEP)
-            pixels = to_srgb(_decoded(jpeg, step), jpeg.header.info.get("icc_profile"))
-            return photo_tiles(pyramid, [Decoded(pixels).upright(orientation).pixels], step)
+            if jpeg := self._jpeg:
+                pyramid = self._pyramid_for(jpeg.shape)
+                return _using(self._whole_jpeg, pyramid, functools.partial(_jpeg_tiles, jpeg))
         return None
 
 
-def _decoded(jpeg: Jpeg, step: int) -> Bytes:
-    height, width = (-(-length // step) for length in jpeg.shape)
+def _using(file: bytes | None, pyramid: Pyramid, cut: Callable[[Pyramid], Tiles]) -> Tiles:
+    """Where the whole image is one tile, its own file is that tile, and only a thumbnail has to be `cut`."""
+    if not file or pyramid.steps[0] > 1 or max(pyramid.height, pyramid.width) > pyramid.tile:
+        return cut(pyramid)
+    smaller = pyramid.steps[1:]
+    return chain([(Address(1, 0, 0), file)], cut(pyramid._replace(steps=smaller)) if smaller else ())
+
+
+def _jpeg_tiles(jpeg: Jpeg, pyramid: Pyramid) -> Tiles:
+    step = min(pyramid.steps[0], MOST_JPEG_STEP)
+    width, height = (-(-length // step) for length in jpeg.header.size)
     pixels = simplejpeg.decode_jpeg(jpeg.data, min_height=height, min_width=width, fastupsample=True)
     if pixels.shape[:2] != (height, width):
         raise ValueError("a sliver is of the same size at several scales")
-    return pixels
+    pixels = to_srgb(pixels, jpeg.header.info.get("icc_profile"))
+    return photo_tiles(pyramid, [Decoded(pixels).upright(jpeg.orientation).pixels], step)

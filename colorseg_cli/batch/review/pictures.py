@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...reading.options import ReadOptions
 from ...settings import Settings
+from ...support.parallel import working
 from ...writing.atomic import publish
 from ...writing.pages.pyramid import TILE, UNCUT, Address, Pyramid, step_for, tile_script
 
@@ -69,20 +70,21 @@ class DrawTask:
         from .layers import Layers
 
         layers = Layers(item, self.settings, self.reading)
-        for address, parts in layers.tiles():
-            write(address, parts)
+        with working(threads=1):  # more would only read ahead of the cutting, and fill the memory
+            for address, parts in layers.tiles():
+                write(address, parts)
         drawn.update(problems=layers.problems, bands=layers.bands, pixels=sorted(map(list, layers.pixels.items())))
         return {**drawn, "pyramid": list(layers.pyramid or ())}
 
 
 def _stored_tile(item: "Item", settings: Settings) -> tuple[Pyramid, dict[str, bytes]] | None:
-    """A small, plain JPEG and its label map are a tile as they are, which takes no decoding and no NumPy."""
+    """A small JPEG and its label map are a tile as they are, which takes no decoding and no NumPy."""
     from .stored import Jpeg, PlainPng
 
     if item.truth or item.corrected or not os.path.isfile(item.labels):
         return None
     jpeg = Jpeg.of(item.source, settings)
-    labels = jpeg and jpeg.is_plain and max(jpeg.shape) <= TILE and PlainPng.of(item.labels)
-    if not (jpeg and labels and labels.shape == jpeg.shape):
+    labels = jpeg and max(jpeg.shape) <= TILE and PlainPng.of(item.labels)
+    if not (jpeg and labels and labels.shape == jpeg.shape and (photo := jpeg.for_browsers())):
         return None
-    return Pyramid.of(jpeg.shape), {"photo": jpeg.data, "labels": labels.data}
+    return Pyramid.of(jpeg.shape), {"photo": photo, "labels": labels.data}

@@ -13,8 +13,13 @@ from PIL.JpegImagePlugin import JpegImageFile
 from ...inputs.source import Source
 from ...settings import Settings
 
-HARMLESS_SEGMENTS = {"APP0", "APP14"}  # a JPEG with no others has no orientation, color profile or place to tell
-MOST_BYTES_AS_IS = 1 << 20
+MOST_SIDE_AS_IS, MOST_BYTES_AS_IS = 6144, 1 << 24  # of a JPEG that a browser is to load in one piece
+ORIENTATION = 0x0112  # the tag
+EXIF_TO_ORIENTATION = b"\xff\xe1\0\x22Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01"  # its only tag
+START_OF_SCAN, END_OF_IMAGE = 0xDA, b"\xff\xd9"
+FRAMES_AND_TABLES = (0xC0, 0xC1, 0xC2, 0xC4, 0xDB, 0xDD)  # the markers of the codings that browsers know
+METADATA = (*range(0xE0, 0xF0), 0xFE)
+ABOUT_COLORS = (b"JFIF\0", b"ICC_PROFILE\0", b"Adobe")
 PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 INFLATED_BYTES = 1 << 22  # at a time
 DeflateError: Any = isal_zlib.error  # which its stubs call an instance
@@ -40,13 +45,36 @@ class Jpeg(NamedTuple):
         return None
 
     @property
-    def shape(self) -> tuple[int, int]:
-        """As it is stored, whatever its orientation."""
-        return self.header.height, self.header.width
+    def orientation(self) -> int:
+        value = self.header.getexif().get(ORIENTATION)
+        return int(value) if value in range(1, 9) else 1
 
     @property
-    def is_plain(self) -> bool:
-        return len(self.data) <= MOST_BYTES_AS_IS and HARMLESS_SEGMENTS.issuperset(self.header.app)
+    def shape(self) -> tuple[int, int]:
+        """When it is upright."""
+        return self.header.size if self.orientation > 4 else (self.header.height, self.header.width)
+
+    def for_browsers(self) -> bytes | None:
+        """Return the file with no metadata but its colors and orientation, unless it is too large or of a rare kind.
+
+        Whatever follows the image goes too, such as a phone's video of the same moment.
+        """
+        data, kept, at = self.data, [self.data[:2]], 2
+        if max(self.shape) > MOST_SIDE_AS_IS:
+            return None
+        while at + 4 < len(data) and data[at] == 0xFF and (marker := data[at + 1]) != START_OF_SCAN:
+            segment = data[at : at + 2 + int.from_bytes(data[at + 2 : at + 4])]
+            if marker in FRAMES_AND_TABLES or (marker in METADATA and segment[4:].startswith(ABOUT_COLORS)):
+                kept.append(segment)
+            elif marker not in METADATA:
+                return None
+            at += len(segment)
+        if self.orientation > 1:
+            kept.insert(1, EXIF_TO_ORIENTATION + struct.pack(">H6x", self.orientation))
+        end = data.find(END_OF_IMAGE, at, at + MOST_BYTES_AS_IS)
+        if end < 0 or data[at : at + 2] != bytes((0xFF, START_OF_SCAN)):
+            return None
+        return b"".join([*kept, data[at : end + len(END_OF_IMAGE)]])
 
 
 class PlainPng(NamedTuple):

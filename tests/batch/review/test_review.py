@@ -14,7 +14,8 @@ import numpy as np
 import pytest
 from helpers import ROOT, UTM_33N, column, contents, load, save, save_tiff, scene
 from numpy.testing import assert_array_equal
-from PIL import Image
+from PIL import Image, ImageCms
+from PIL.ImageOps import exif_transpose
 
 from colorseg_cli.batch.review import pictures, stored
 from colorseg_cli.inputs.discovery import find_inputs
@@ -42,7 +43,9 @@ def picture(name, step=None):
             for part, text in json.loads(re.search("{.*}", script)[0]).items():
                 tiles.setdefault(part, {}).setdefault(address.row, []).append(base64.b64decode(text))
     parts = {
-        part: np.vstack([np.hstack([Image.open(io.BytesIO(tile)) for tile in row]) for row in rows.values()])
+        part: np.vstack(
+            [np.hstack([exif_transpose(Image.open(io.BytesIO(tile))) for tile in row]) for row in rows.values()]
+        )
         for part, rows in tiles.items()
     }
     return {"photo": None, "jpeg": tiles.get("photo", {0: [b""]})[0][0], **parts}
@@ -187,10 +190,13 @@ def test_band_files_are_shown_as_one_scene(run):
 
 @pytest.mark.parametrize("orientation", [None, 3, 6])
 @pytest.mark.parametrize("shape", [(90, 120), (70, 1100), (300, 2100)])
-def test_a_jpeg_lies_under_its_labels_and_tells_no_place(run, orientation, shape):
+def test_a_jpeg_lies_under_its_labels_and_tells_no_place(run, monkeypatch, orientation, shape):
+    monkeypatch.setattr(stored, "MOST_SIDE_AS_IS", 2048)
     exif = Image.Exif()
     exif.update({274: orientation, 270: "my garden"} if orientation else {})
-    save("in/a.jpg", scene(shape=shape)[0], exif=exif if orientation else b"")
+    save("in/a.jpg", scene(shape=shape)[0], exif=exif if orientation else b"", comment="my garden")
+    with open("in/a.jpg", "ab") as file:
+        file.write(b"a video of my garden\xff\xd9")
     run("segment", "in", "--model", MODEL, "-o", "out", "--no-preview")
     run("review", "out")
     for step in shown()["a.jpg"]["pyramid"]["steps"]:
@@ -227,6 +233,16 @@ def test_the_longest_images_are_reduced_first():
     assert pictures.steps_within_limit([slide, scene, *[photo] * 100]) == [1] * 102
     assert pictures.steps_within_limit([slide, photo, *[scene] * 5]) == [1, 1, *[2] * 5]
     assert pictures.steps_within_limit([small, slide, *[photo] * 5000]) == [1, 4, *[2] * 5000]
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_camera_photo_is_not_encoded_again(run, progressive):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    save("in/a.jpg", scene(shape=(60, 4000))[0], icc_profile=profile, progressive=progressive)
+    run("segment", "in", "--model", MODEL, "-o", "out", "--no-preview")
+    run("review", "out")
+    assert picture("a.jpg")["jpeg"] == Path("in/a.jpg").read_bytes()
+    assert len(os.listdir("out/review_files")) == 2
 
 
 @pytest.mark.parametrize("name", ["a.jpg", "a.png"])

@@ -12,6 +12,7 @@ import pytest
 from browser import MARKUP, TWO_FRAMES
 from helpers import PALETTE, ROOT, UTM_33N, column, invoke, load, save, save_tiff, scene
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 
 from colorseg_cli.writing.class_colors import class_color, class_palette
 
@@ -146,6 +147,18 @@ def test_classes_lie_over_the_photo(browser, out):
     assert_allclose(colors(), [PALETTE[0], np.mean([PALETTE[1], red], axis=0)], atol=8)
     browser.press("a", "h")
     assert_allclose(colors(), PALETTE[:2], atol=8)
+
+
+@pytest.mark.parametrize("orientation", [3, 6])
+def test_a_turned_jpeg_is_shown_upright(browser, run, orientation):
+    exif = Image.Exif()
+    exif[274] = orientation
+    save("in/a.jpg", np.rot90(scene()[0], {3: 2, 6: 1}[orientation]), exif=exif, quality=95)
+    run("segment", "in", "--model", MODEL, "-o", "out", "--no-preview")
+    run("review", "out")
+    browser.open("out/review.html#open=a.jpg&opacity=0", SIZE)
+    shown, points = stage(browser), [spot(browser, *point) for point in ((0.8, 0.15), (0.1, 0.2), (0.65, 0.7))]
+    assert_allclose([shown[y, x] for x, y in points], PALETTE, atol=8)
 
 
 def test_the_class_under_the_pointer_follows_the_keys(chromium, out):
