@@ -85,7 +85,7 @@ def members_of(runs: Runs, group: Group) -> Runs:
     if group.labels is None:
         return runs.without(0)
     runs = runs.take(is_among(runs.values, group.labels))
-    return runs.with_values(np.zeros_like(runs.values))
+    return runs.with_values(np.zeros_like(runs.values)).merged()
 
 
 def _on_background(layer: Raster) -> Raster:

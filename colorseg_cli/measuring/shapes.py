@@ -34,6 +34,8 @@ def _measured(runs: Runs, scale: Scale, height: int, fully: bool) -> dict[str, A
     (x, y), (left, top, right, bottom), pixels = moments.centroids, moments.boxes, moments.pixels
     stack = Stack.of(runs, np.array(np.broadcast_to(scale.metric(x, y), (3, len(x))), order="C"))
     area = np.add.reduceat(scale.areas(runs), stack.firsts[:-1])
+    at_edge = (left == 0) | (top == 0) | (right == runs.stride - 2) | (bottom == height - 1)
+    del runs  # one object may have millions
     perimeter, hulls = perimeters(stack), Hulls.of(stack)
     (uu, _, vv), (major, minor), pixel = stack.metric, moments.axes(stack.metric), area / pixels
     upright = np.minimum((right - left + 1) * pixel / np.sqrt(vv), (bottom - top + 1) * pixel / np.sqrt(uu))
@@ -51,7 +53,7 @@ def _measured(runs: Runs, scale: Scale, height: int, fully: bool) -> dict[str, A
         "width": width,
         "circularity": np.minimum(4 * np.pi * area / perimeter**2, 1),  # a few pixels can come out rounder than a disk
         **{"x": x, "y": y, "left": left, "top": top, "right": right, "bottom": bottom},
-        "touches_edge": (left == 0) | (top == 0) | (right == runs.stride - 2) | (bottom == height - 1),
+        "touches_edge": at_edge,
         "major_axis": major,
         "minor_axis": minor,
     }

@@ -150,23 +150,34 @@ def _measure(
 def _branch(
     picture: Picture, rules: Bytes, radii: Doubles, metric: Doubles, start: int, side: int, path: Counts
 ) -> tuple[float, bool]:
-    """Return half of a branch's length, and if it starts at a tip, with the way from there to the object's edge."""
+    """Return the length of a branch's first half, and if it starts at a tip.
+
+    At a blunt tip the line may veer into a corner. So its last width is replaced by a straight way out to the edge.
+    """
     neighbors, codes, states = picture
     steps = _follow(picture, rules, start, side, path)
-    end, length = path[steps, 2], 0.0
+    end, width = path[steps, 2], 2 * radii[path[steps // 2, 2]]
+    span = max(SHORTEST_CHORD, width)
     for step in range(steps + 1):
         states[path[step, 2]] = TRACED
-    chords = max(round(steps / max(SHORTEST_CHORD, 2 * radii[path[steps // 2, 2]])), 6 if end == start else 1)
-    for chord in range(chords):
-        first, last = chord * steps // chords, (chord + 1) * steps // chords
-        length += _span(metric, path[last, 0] - path[first, 0], path[last, 1] - path[first, 1]) / 2
     is_dot = rules[DEGREE, codes[end]] == 1 and 4 * steps < radii[start] + radii[end]
-    if rules[DEGREE, codes[start]] != 1 or is_dot:
+    is_tip, first, length = rules[DEGREE, codes[start]] == 1 and not is_dot, 0, 0.0
+    most = steps // 4 if is_tip and width > ROUGHNESS else 0
+    while first < most and first + radii[start] < 2 * radii[path[first, 2]]:
+        first += 1
+    chords = max(round((steps / 2 - first) / span), 3 if end == start else 1)
+    x, y = float(path[first, 0]), float(path[first, 1])
+    for chord in range(1, chords + 1):
+        low, high = divmod(2 * first + chord * (steps - 2 * first) // chords, 2)  # it may end between two pixels
+        dx, dy = (path[low, 0] + path[low + high, 0]) / 2 - x, (path[low, 1] + path[low + high, 1]) / 2 - y
+        length, x, y = length + _span(metric, dx, dy), x + dx, y + dy
+    if not is_tip:
         return length, False
-    dx, dy = -path[steps // chords, 0], -path[steps // chords, 1]
+    last = min(first + int(span), steps)
+    dx, dy = path[first, 0] - path[last, 0], path[first, 1] - path[last, 1]
     dx, dy = dx / max(abs(dx), abs(dy)), dy / max(abs(dx), abs(dy))
-    pixel, taken = start, 0
-    while pixel >= 0 and taken < 4 * radii[start] + 2 * ROUGHNESS:
+    pixel, taken = path[first, 2], 0
+    while pixel >= 0 and taken < first + 4 * radii[start] + 2 * ROUGHNESS:
         right, down = _stair(dx, taken), _stair(dy, taken)
         pixel, taken = neighbors[pixel, SIDES[3 * down + right + 4]], taken + 1
     return length + (taken - 0.5) * _span(metric, dx, dy), True

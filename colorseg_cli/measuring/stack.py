@@ -54,14 +54,17 @@ class Stack(NamedTuple):
 
     def _reduced(self, steps: Counts) -> "Stack":
         """A larger pixel belongs to an object if any part of it did, so thin lines stay whole."""
-        runs = self._runs()
-        tops, step = self.tops[runs.values], steps[runs.values]
-        origins = (tops + (runs.starts // runs.stride - tops) // step) * runs.stride
-        starts, stops = np.sort(origins + self.rows.lefts // step), np.sort(origins - (-self.rows.rights // step))
+        (lefts, rights, firsts), stride = self.rows, int(self.rows.rights.max()) + 1
+        rows, counts = np.arange(len(firsts) - 1), np.diff(firsts)
+        owners = (self.tops[:-1].searchsorted(rows, "right") - 1).clip(0)
+        tops, step = self.tops[owners], steps[owners]
+        starts, stops = lefts // step.repeat(counts), (rights - 1) // step.repeat(counts) + 1
+        for ends in starts, stops:
+            ends += ((tops + (rows - tops) // step) * stride).repeat(counts)
+            ends.sort()
         apart = np.concatenate([[True], starts[1:] > stops[:-1], [True]])
-        return Stack.of(
-            Runs(starts[apart[:-1]], stops[apart[1:]], runs.values[apart[:-1]], runs.stride), self.metric * steps**2
-        )
+        starts, stops = starts[apart[:-1]], stops[apart[1:]]
+        return Stack.of(Runs(starts, stops, owners[starts // stride], stride), self.metric * steps**2)
 
     def _filled(self, most: Doubles) -> "Stack":
         if not (np.diff(self.rows.firsts) > 1).any():

@@ -60,6 +60,11 @@ def test_arcs_have_their_length_at_any_angle(radius, width):
         assert arc["tips"] == 2
 
 
+def test_the_skeleton_of_a_blunt_bar_does_not_end_in_its_corners():
+    found = [measured(bar(angle, -50, 50, 15))["skeleton_length"] for angle in np.radians(range(0, 180, 7))]
+    assert found == pytest.approx([100] * len(found), rel=0.03)
+
+
 def test_a_rough_edge_has_no_branches_and_a_root_has():
     noise = np.random.default_rng(0).random(X.shape) < 0.4
     for angle in ANGLES:
