@@ -178,12 +178,26 @@ def dates(folder, side):
             after.write(new * (later[1] < 0.85), 1, window=((top, top + size[1]), (0, side)))
     corners = np.array([(0, 0), (190, 10), (180, 190), (10, 170), (0, 0)]) * (10, -10) + (400000, 5000000)
     rings = (corners + np.array([x, -y]) for x, y in itertools.product(range(0, 10 * side, 2000), repeat=2))
+    write_rings(folder / "parcels.geojson", rings)
+
+
+def parcels(folder, count):
+    """Write polygons that overlap, for each size of `dates`. Together they are about as large as the map."""
+    random, angles = np.random.default_rng(0), np.linspace(0, 2 * np.pi, 12, endpoint=False)
+    for side in (6000, 20000):
+        reach = random.uniform(0.4, 0.8, (count, len(angles), 1)) * side / count**0.5
+        corners = random.uniform(0, side, (count, 1, 2)) + reach * np.column_stack([np.cos(angles), np.sin(angles)])
+        rings = np.hstack([corners, corners[:, :1]]) * (10, -10) + (400000, 5000000)
+        write_rings(folder / f"{side}.geojson", rings.round(2))
+
+
+def write_rings(path, rings):
     features = [
         {"type": "Feature", "properties": {}, "geometry": {"type": "Polygon", "coordinates": [ring.tolist()]}}
         for ring in rings
     ]
-    crs = {"type": "name", "properties": {"name": place["crs"]}}
-    (folder / "parcels.geojson").write_text(json.dumps({"type": "FeatureCollection", "crs": crs, "features": features}))
+    crs = {"type": "name", "properties": {"name": "EPSG:32633"}}
+    path.write_text(json.dumps({"type": "FeatureCollection", "crs": crs, "features": features}))
 
 
 DATA_SETS = {
@@ -193,8 +207,9 @@ DATA_SETS = {
     "largeleaves": ("", "", "scenes/leaf1.png", (4000, 3000)),
     "largemasks": ("", "", "truth/leaf1.png", (4000, 3000)),
     "nuclei": ("NUCLEI", "*/truth/*", "measuring/nuclei_mask.png", (1000, 1000)),
+    "tissue": ("NUCLEI", "*/images/*", "measuring/nuclei.png", (1000, 1000)),
 }
-DRAWN = {"dates": dates, "polygons": polygons, "zigzag": zigzag, "cells": cells, "strip": strip}
+DRAWN = {"dates": dates, "parcels": parcels, "polygons": polygons, "zigzag": zigzag, "cells": cells, "strip": strip}
 
 
 def main(work, name):

@@ -97,6 +97,18 @@ def objects(count):
     return Race(f"{count} nuclei masks, `measure`", ours, "scikit-image", f"peer_objects.py nuclei-{count} result 2")
 
 
+def shapes(count):
+    ours = colorseg(f"measure {{nuclei-{count}}} --objects 2 --shape --intensity --images {{tissue-{count}}}")
+    theirs = "peer_objects.py {nuclei-30} result 2 {tissue-30}"
+    return Race(f"{count} nuclei masks, `measure --shape --intensity`", ours, "scikit-image", theirs, scale=count / 30)
+
+
+def zones(side, count, peer="exactextract"):
+    cover, parcels = f"{{dates-{side}}}/before.tif", f"{{parcels-{count}}}/{side}.geojson"
+    ours, theirs = colorseg(f"measure {cover} --zones {parcels}"), f"peer_zones.py {peer} {cover} {parcels} result"
+    return Race(f"{count:,} parcels on {side:,}², `measure --zones`", ours, peer, theirs)
+
+
 def change(side, zones=""):
     maps, parcels = f"{{dates-{side}}}/before.tif dates-{side}/after.tif", zones and f"dates-{side}/{zones}.geojson"
     ours = colorseg(f"change {maps} {parcels and '--zones'} {parcels}")
@@ -172,6 +184,10 @@ RACES = [
     *(zigzag(vertices) for vertices in (20_000, 200_000)),
     *(polygons(count) for count in (300, 3000)),
     *(objects(count) for count in (30, 300)),
+    *(shapes(count) for count in (30, 300)),
+    zones(6000, 1000, "rasterstats"),
+    *(zones(side, count) for side, count in ((6000, 1000), (6000, 10_000), (20000, 10_000), (20000, 100_000))),
+    Race("A map of 20,000², `measure --shape`", colorseg("measure {dates-20000}/before.tif --objects 3 --shape")),
     *(change(side, zones) for side in (6000, 20000) for zones in ("", "parcels")),
     *(review(count) for count in (300, 3000)),
 ]
