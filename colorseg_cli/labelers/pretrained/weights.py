@@ -43,7 +43,9 @@ def find_weights(*, download: bool = False) -> Path:
 
 
 def named_folder() -> str:
-    return os.environ.get(FOLDER_VARIABLE, "")
+    """The variable may name the folder, or the file in it."""
+    named = os.environ.get(FOLDER_VARIABLE, "")
+    return str(Path(named).parent) if Path(named).name == FILE else named
 
 
 def _cached() -> Path | None:

@@ -40,7 +40,9 @@ def test_a_named_folder_is_the_only_place_to_look(downloads, tiny_weights, tmp_p
     with pytest.raises(UsageError, match=f"from {FOLDER_VARIABLE}: No such file.*--local-dir {tmp_path}"):
         find_weights(download=download)
     shutil.copy(tiny_weights, tmp_path)
-    assert find_weights(download=download) == tmp_path / FILE
+    for named in tmp_path, tmp_path / FILE:
+        monkeypatch.setenv(FOLDER_VARIABLE, str(named))
+        assert find_weights(download=download) == tmp_path / FILE
     assert not downloads
 
 
