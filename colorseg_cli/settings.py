@@ -96,8 +96,8 @@ class Settings:
     bands: tuple[int, ...] | Literal["all"] = _key(
         Stage.PIXELS, "all", Allowed(("all",), tuple, 1, 65535), "Bands to use, in order"
     )
-    nodata: float | Literal["auto"] = _key(
-        Stage.NODATA, "auto", Allowed(("auto",), float, -1e39, 1e39), "A stored value that means no data"
+    nodata: float | Literal["auto", "declared"] = _key(
+        Stage.NODATA, "auto", Allowed(("auto", "declared"), float, -1e39, 1e39), "A stored value that means no data"
     )
     product_scale: bool = _key(
         Stage.PIXELS, True, Allowed((), bool), "Apply the scale in Sentinel-2's and Landsat's metadata"
@@ -198,6 +198,8 @@ class Settings:
         settings = self.updated({key: config[key] for key in LABELING_KEYS if key in config}).updated(overrides)
         if settings.smoothing == "auto":
             settings = replace(settings, smoothing=self.smoothing)
+        if settings.nodata == "auto" and self.nodata == "declared":
+            settings = replace(settings, nodata=self.nodata)
         fixed = [key for key in overrides if key not in LABELING_KEYS and getattr(settings, key) != getattr(self, key)]
         if fixed or config.get("regions"):
             raise UsageError(

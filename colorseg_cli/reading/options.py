@@ -1,9 +1,12 @@
 """What the user said about how to read images and their truth and masks. Imports nothing heavy."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ..settings import Settings
-from .truth.values import NamedClass
+
+if TYPE_CHECKING:
+    from .truth.values import NamedClass
 
 OUTSIDE = ("background", "ignore")
 
@@ -17,7 +20,7 @@ class ReadOptions:
     mask_values: tuple[str, ...] = ()  # for each mask in turn, as `--mask-values` takes them; empty for the default
     class_field: str | None = None  # the attribute of a polygon that holds its class
     outside: str | None = None  # what undrawn parts of the truth are; by default its format decides
-    classes: tuple[NamedClass, ...] = ()  # of all truth files, if any has names; see `inputs.source.with_truth_classes`
+    classes: "tuple[NamedClass, ...]" = ()  # of all truth files, if any has names; see `truth.numbering`
     one_class: bool = False  # whether those files have only one class between them
 
     def values_of_masks(self, masks: int) -> tuple[str, ...]:

@@ -168,7 +168,10 @@ class Raster(Metadata):
         return replace(self, read=read, stored_rows=unit)
 
     def selected(
-        self, bands: tuple[int, ...] | Literal["all"], nodata: float | Literal["auto"], product_scale: bool = False
+        self,
+        bands: tuple[int, ...] | Literal["all"],
+        nodata: float | Literal["auto", "declared"],
+        product_scale: bool = False,
     ) -> Self:
         """Apply the settings of these names. Only the chosen bands decide which pixels hold data."""
         product_scale &= self.has_product_scale
@@ -177,7 +180,8 @@ class Raster(Metadata):
         numbers = range(1, self.bands + 1) if bands == "all" else bands
         if max(numbers) > self.bands:
             raise InputError(f"band {max(numbers)} was asked for, but the image has only {self.bands}")
-        choice = BandChoice(tuple(n - 1 for n in numbers), None if nodata == "auto" else nodata, product_scale)
+        value = None if isinstance(nodata, str) else nodata
+        choice = BandChoice(tuple(n - 1 for n in numbers), value, product_scale, black_border=nodata == "auto")
         raster = replace(self, bands=len(numbers), read=self.chosen(choice), choose=None, has_product_scale=False)
         return replace(raster, depth="float", scaled=True) if product_scale else raster
 

@@ -8,11 +8,12 @@ import numpy as np
 
 from ..support.arrays import Array, Bools, Bytes, spans
 from ..support.parallel import once, thread_map, workspace
-from .block import Decoded, Fills
+from .block import Decoded, Fills, any_band
 from .grid import Georeference, Grid
 from .scale import PixelSize
 
 PROBED_ROWS = 9
+CORNER = 2  # the side of a square that shows a black border
 
 
 class ReadMode(NamedTuple):
@@ -52,6 +53,7 @@ class BandChoice(NamedTuple):
     bands: tuple[int, ...]  # counted from 0
     nodata: float | None = None  # a stored value that means no data, beside those that the file declares
     product_scale: bool = False  # whether to apply `Band.product`
+    black_border: bool = True  # whether to look for one, in a scene that declares no nodata value
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,9 +135,14 @@ class Stored(Metadata):
         if raw:
             return with_data
         fills = Fills(self.dtype, self.georeference is not None, once(lambda: probe(with_data, self.shape[0])))
+        may_have_border = choice.black_border and self.georeference and len(chosen) >= 3 and not marked
+        has_border = once(lambda: _has_black_corner(with_data, self.shape[0]))
 
         def read(rows: slice) -> Decoded:
             decoded = with_data(rows)
+            if may_have_border and not decoded.pixels.min() > 0:
+                shown = any_band(decoded.pixels != 0)
+                decoded = decoded.only(shown) if not shown.all() and has_border() else decoded
             for fill in fills.among(decoded.pixels):
                 for place in range(len(chosen)):
                     decoded = decoded.only(_differing(decoded.pixels, {place: fill}))
@@ -149,6 +156,16 @@ def probe(read: Callable[[slice], Decoded], height: int) -> Array:
     rows = sorted({height * (2 * index + 1) // (2 * PROBED_ROWS) for index in range(PROBED_ROWS)})
     parts = [read(slice(row, row + 1)) for row in rows]
     return np.concatenate([part.pixels[0] if part.valid is None else part.pixels[part.valid] for part in parts])
+
+
+def _has_black_corner(read: Callable[[slice], Decoded], height: int) -> bool:
+    """Turning or clipping a scene leaves 0 in all bands around it. Where a mask hides that, other black is data."""
+    ends = (read(rows) for rows in (slice(0, min(CORNER, height)), slice(max(height - CORNER, 0), height)))
+    return any(
+        not pixels[:, side].any() and (valid is None or valid[:, side].all())
+        for pixels, valid, _ in ends
+        for side in (slice(CORNER), slice(-CORNER, None))
+    )
 
 
 def _differing(pixels: Array, nodata: dict[int, float | None]) -> Bools | None:

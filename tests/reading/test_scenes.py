@@ -9,7 +9,7 @@ import pytest
 import rasterio
 import rasterio.shutil
 from gis import HOLE, PARTS, PLACE, reflectance, with_data, write_scene, write_vrt
-from helpers import PALETTE, column, save, save_tiff
+from helpers import PALETTE, ROOT, column, load, save, save_tiff
 from numpy.testing import assert_allclose, assert_array_equal
 from rasterio.control import GroundControlPoint
 from rasterio.transform import Affine
@@ -140,6 +140,23 @@ def test_only_the_chosen_bands_decide_what_is_data(both_ways, dtype, fill):
         undeclared = colorseg.read(write_scene("b.tif", pixels))
         assert_array_equal(with_data(undeclared.selected((3, 4), fill)), ~HOLE)
         assert with_data(undeclared.selected((3, 5), fill)).all()
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
+def test_a_black_border_is_no_data_though_the_file_does_not_say_so(both_ways, dtype):
+    pixels, border = (reflectance()[..., :3] // 16).astype(dtype), HOLE[::-1, ::-1]
+    pixels[30:34, 40:44, :2] = 0
+    raster = colorseg.read(write_scene("a.tif", pixels * ~border[..., None]))
+    assert_array_equal(with_data(raster), ~border)
+    assert with_data(raster.selected("all", "declared")).all()
+    pixels[30:34, 40:44] = 0  # a shadow
+    assert with_data(colorseg.read(write_scene("b.tif", pixels))).all()
+
+
+def test_a_stored_model_gives_a_black_border_a_class_as_before(run):
+    write_scene("a.tif", PALETTE[PARTS - 1] * ~HOLE[..., None])
+    run("segment", "a.tif", "--model", ROOT / "tests/stored/v2/prototypes.json", "-c", "default", "-o", "labels.tif")
+    assert load("labels.tif").all()
 
 
 @pytest.mark.parametrize("bands", ["all", (2,), (3, 2)])
