@@ -56,9 +56,8 @@ class Targets:
             depth = _find_levels(sources, targets, self._disk, sources.bits.copy(), order, singles[:left], levels)
             if not levels[depth, 1]:
                 break
-            left -= _push(
-                sources, targets, self._disk, np.zeros_like(targets.bits), order, singles, levels[: depth + 1]
-            )
+            planes = np.zeros((2, self._words), np.uint64)
+            left -= _push(sources, targets, self._disk, planes, order, singles, levels[: depth + 1])
         return targets.partners
 
     def _set_of(self, pixels: Counts) -> Pixels:
@@ -150,35 +149,48 @@ def _find_levels(
     return depth
 
 
+@helper
+def _swap(source: int, sources: Pixels, targets: Pixels, disk: Counts, offered: Bits) -> int:
+    """Give a single source an `offered` target. Return who is single then: its partner if any, or still the source."""
+    for piece in range(len(disk)):
+        place = sources.places[source] + disk[piece, 0]
+        near = _read(offered, place, disk[piece, 1])
+        if near:
+            target = _take(targets, offered, place + _lowest(near))
+            displaced: int = targets.partners[target]
+            sources.partners[source], targets.partners[target] = target, source
+            if displaced != SINGLE:
+                sources.partners[displaced] = SINGLE
+            return displaced
+    return source
+
+
 @kernel
 def _push(
-    sources: Pixels, targets: Pixels, disk: Counts, offered: Bits, order: Indices, singles: Indices, levels: Indices
+    sources: Pixels, targets: Pixels, disk: Counts, planes: Bits, order: Indices, singles: Indices, levels: Indices
 ) -> int:
     """Go down the levels in one wave, as in Goldberg and Tarjan's method, doi:10.1145/48014.61051. Count new pairs.
 
-    Each single source takes a target of its level, whose partner is then single on the level below.
+    Each single source takes a target of its level, whose partner is then single on the level below. If none is left,
+    it takes one of the level above, whose partner tries in its place. That spares most waves on dense maps.
+    `planes` are two empty sets of targets.
     """
     waiting, paired = levels[len(levels) - 1, 1], 0
     for depth in range(len(levels) - 2, -1, -1):
-        level, first = order[levels[depth, 0] : levels[depth + 1, 0]], levels[depth, 1]
-        for target in level:
+        offered, above, first = planes[depth & 1], planes[~depth & 1], levels[depth, 1]
+        for target in order[levels[depth, 0] : levels[depth + 1, 0]]:
             offered[targets.places[target] >> 6] |= ONE << np.uint64(targets.places[target] & 63)
-        movers = singles[first:waiting]
-        waiting = first
-        for source in movers:
-            for piece in range(len(disk)):
-                place = sources.places[source] + disk[piece, 0]
-                near = _read(offered, place, disk[piece, 1])
-                if near:
-                    target = _take(targets, offered, place + _lowest(near))
-                    displaced = targets.partners[target]
-                    sources.partners[source], targets.partners[target] = target, source
-                    if displaced == SINGLE:
-                        paired += 1
-                    else:
-                        sources.partners[displaced], singles[waiting] = SINGLE, displaced
-                        waiting += 1
-                    break
-        for target in level:
-            offered[targets.places[target] >> 6] = 0
+        movers, waiting = singles[first:waiting], first
+        for mover in movers:
+            source, last = np.int64(mover), SINGLE
+            while source != last:
+                displaced = _swap(source, sources, targets, disk, offered)
+                if displaced == SINGLE:
+                    paired += 1
+                elif displaced != source:
+                    singles[waiting] = displaced
+                    waiting += 1
+                last, source = source, _swap(source, sources, targets, disk, above) if displaced == source else source
+        for target in order[levels[depth + 1, 0] : levels[min(depth + 2, len(levels) - 1), 0]]:
+            above[targets.places[target] >> 6] = 0
     return paired
