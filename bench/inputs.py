@@ -200,6 +200,23 @@ def write_rings(path, rings):
     path.write_text(json.dumps({"type": "FeatureCollection", "crs": crs, "features": features}))
 
 
+def dense(folder, side):
+    """Write two unrelated maps of squares of five pixels, so that a quarter of all pixels are on a boundary."""
+    random = np.random.default_rng(0)
+    for name in "ab":
+        squares = random.integers(1, 5, (side // 5, side // 5), "u1")
+        cv2.imwrite(str(folder / f"{name}.png"), squares.repeat(5, 0).repeat(5, 1))
+
+
+def trial(folder, count):
+    """Write tiny label maps, and a sheet that puts them into four treatments on five days."""
+    (folder / "maps").mkdir()
+    for index, labels in enumerate(np.random.default_rng(0).integers(1, 4, (count, 16, 16), "u1")):
+        cv2.imwrite(str(folder / "maps" / f"{index}.png"), labels)
+    lines = (f"{index}.png,{'abcd'[index % 4]},{index % 5}\n" for index in range(count))
+    (folder / "photos.csv").write_text("image,treatment,day\n" + "".join(lines))
+
+
 DATA_SETS = {
     "leaves": ("LEAVES", "fit/images/*", "scenes/leaf1.png", (2048, 1024)),
     "leafmasks": ("LEAVES", "fit/truth/*", "truth/leaf1.png", (2048, 1024)),
@@ -209,7 +226,7 @@ DATA_SETS = {
     "nuclei": ("NUCLEI", "*/truth/*", "measuring/nuclei_mask.png", (1000, 1000)),
     "tissue": ("NUCLEI", "*/images/*", "measuring/nuclei.png", (1000, 1000)),
 }
-DRAWN = {"dates": dates, "parcels": parcels, "polygons": polygons, "zigzag": zigzag, "cells": cells, "strip": strip}
+DRAWN = {make.__name__: make for make in (dates, dense, trial, parcels, polygons, zigzag, cells, strip)}
 
 
 def main(work, name):

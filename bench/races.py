@@ -116,6 +116,19 @@ def change(side, zones=""):
     return Race(title, ours, "rasterio", f"peer_change.py {maps} result {parcels}")
 
 
+def summarize(count):
+    folder = f"summarized-{count}"
+    before = (colorseg(f"measure {{trial-{count}}}/maps --ratio severity=3/2+3", folder),)
+    ours = f"colorseg summarize {folder} --sheet trial-{count}/photos.csv --by treatment,day -q"
+    return Race(
+        f"{count:,} images, `summarize`",
+        ours,
+        "pandas + Matplotlib",
+        f"peer_groups.py {folder} trial-{count}/photos.csv result",
+        before=before,
+    )
+
+
 def review(count):
     folder = f"reviewed-{count}"
     before = (colorseg(f"segment {{jpeg-{count}}} {PLAIN}", folder),)
@@ -182,6 +195,14 @@ RACES = [
     ),
     *(boundaries(count) for count in (20, 200)),
     *(zigzag(vertices) for vertices in (20_000, 200_000)),
+    Race(
+        "Two dense maps of 2,000², `evaluate --boundaries`",
+        colorseg("evaluate {dense-2000}/a.png --truth dense-2000/b.png --boundaries"),
+    ),
+    Race(
+        "Two maps of 12,000², `evaluate`", colorseg("evaluate {dates-12000}/after.tif --truth dates-12000/before.tif")
+    ),
+    *(summarize(count) for count in (2000, 20000)),
     *(polygons(count) for count in (300, 3000)),
     *(objects(count) for count in (30, 300)),
     *(shapes(count) for count in (30, 300)),
