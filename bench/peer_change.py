@@ -1,4 +1,7 @@
-"""From-to areas and a map of the change, with rasterio and NumPy: peer_change.py BEFORE AFTER OUT [PARCELS]"""
+"""From-to areas and a map of the change, with rasterio and NumPy: peer_change.py BEFORE AFTER OUT [PARCELS]
+
+With - for the parcels, it only reads and writes the maps.
+"""
 
 import csv
 import json
@@ -25,6 +28,8 @@ def main(before_path, after_path, out, parcels=None):
                 target.write(kinds, 1, window=window)
                 if not parcels:
                     counts[""] += np.bincount(kinds.ravel(), minlength=CLASSES**2)
+    if parcels == "-":
+        return
     with rasterio.open(f"{out}/change.tif") as change:
         for name, feature in enumerate(json.loads(Path(parcels).read_text())["features"] if parcels else ()):
             kinds = change.read(1, window=(window := geometry_window(change, [feature])))

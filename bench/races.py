@@ -113,7 +113,7 @@ def change(side, zones=""):
     maps, parcels = f"{{dates-{side}}}/before.tif dates-{side}/after.tif", zones and f"dates-{side}/{zones}.geojson"
     ours = colorseg(f"change {maps} {parcels and '--zones'} {parcels}")
     title = f"Two maps of {side:,}², `change`{zones and ' in '}{zones}"
-    return Race(title, ours, "rasterio", f"peer_change.py {maps} result {parcels}")
+    return Race(title, ours, "rasterio", f"peer_change.py {maps} result {parcels}", f"peer_change.py {maps} result -")
 
 
 def summarize(count):
