@@ -6,7 +6,7 @@ All of it is plain NumPy: for a scene of the usual size, loading Numba would tak
 import itertools
 import threading
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -79,11 +79,13 @@ class ChangeMap:
     """
 
     def __init__(self, before: LabelSource, after: LabelSource, expected: Collection[Pair]) -> None:
-        self.place = before.raster  # whose grid and pixel size the map has
+        self.place = before.placed_as(after.raster).raster  # whose grid and pixel size the map has
         self.pairs = Counter[Pair]()  # the pixels of each, as far as `rows` has read them
         self._dates, self._lock = (before, after), threading.Lock()
         sides = [_class_names(date.names, {pair[side] for pair in expected}) for side, date in enumerate(self._dates)]
         named = any(before.names.values()) or any(after.names.values())
+        if not named:
+            _check_palettes([date.raster.palette for date in self._dates], sides)
         listed = [item for side in sides for item in side.items()]
         self._spellings: dict[str, str] = {}
         for _, name in listed if named else sorted(listed):
@@ -108,8 +110,13 @@ class ChangeMap:
 
     @property
     def notes(self) -> list[str]:
-        lone = f"only one date has the class {some_of(self._lone)}, so all of it counts as changed"
-        return [lone] * bool(self._lone) + ["no pixel has data on both dates"] * (not self.pairs)
+        placed = [date for date in self._dates if date.raster.georeference]
+        notes = {
+            f"only one date has the class {some_of(self._lone)}, so all of it counts as changed": self._lone,
+            "only one map has a georeference, and the other is taken to lie on its grid": len(placed) == 1,
+            "no pixel has data on both dates": not self.pairs,
+        }
+        return [note for note, holds in notes.items() if holds]
 
     def label_of(self, pair: Pair) -> int:
         return self._labels.get(self._kind_of(pair), 0)
@@ -193,6 +200,17 @@ def _class_names(names: Names, values: set[int]) -> dict[int, str]:
     if len(values) > MAX_CLASSES:
         raise InputError(TOO_MANY)
     return {value: names.get(value) or class_name(value) for value in sorted(values.union(names))}
+
+
+def _check_palettes(palettes: Sequence[Array | None], values: Sequence[Collection[int]]) -> None:
+    """Image editors number a palette's colors anew in each file. A palette that repeats a color is only a display."""
+    first, second = (
+        {} if palette is None else {palette[value].tobytes().hex(): value for value in side if value < len(palette)}
+        for palette, side in zip(palettes, values, strict=True)
+    )
+    for color, value in first.items() if [len(first), len(second)] == list(map(len, values)) else ():
+        if second.get(color, value) != value:
+            raise InputError(f"#{color} is {value} in one palette and {second[color]} in the other; save both as RGB")
 
 
 def _indexed(date: LabelSource, rows: slice) -> LabelMap:

@@ -8,6 +8,7 @@ from gis import PLACE, write_scene
 from helpers import PALETTE, scene
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from rasterio.transform import Affine
 
 import colorseg_cli as colorseg
@@ -69,6 +70,23 @@ def test_classes_are_matched_by_name():
         colorseg.change(before, PARTS)
     with pytest.raises(colorseg.UsageError, match="clustered alone"):
         colorseg.change(before, colorseg.segment(image))
+
+
+def test_a_map_that_lost_its_georeference_lies_on_the_others_grid(tmp_path):
+    found = colorseg.change(PARTS, write_scene(tmp_path / "b.tif", PARTS))
+    assert found.table["hectares"].sum() == pytest.approx(0.06 * PARTS.size)
+    assert "only one map has a georeference" in found.notes[0]
+
+
+def test_palettes_in_another_order_are_not_taken_for_change(tmp_path):
+    for name, order in (("a", [0, 1, 2]), ("b", [2, 0, 1])):
+        picture = Image.fromarray(np.argsort(order).astype(np.uint8)[PARTS - 1])
+        picture.putpalette(PALETTE[order].tobytes())
+        picture.save(tmp_path / f"{name}.png"), picture.convert("RGB").save(tmp_path / f"{name}-rgb.png")
+    with pytest.raises(colorseg.InputError, match="save both as RGB"):
+        colorseg.change(tmp_path / "a.png", tmp_path / "b.png")
+    table = colorseg.change(tmp_path / "a-rgb.png", tmp_path / "b-rgb.png").table
+    assert table["pixels"][table["from"] == table["to"]].sum() == PARTS.size
 
 
 def test_a_map_of_numbered_objects_is_refused():
