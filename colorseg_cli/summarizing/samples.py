@@ -87,8 +87,8 @@ class Pattern:
                 f"a pattern has a different name in each pair of braces, other than image and zone, as in "
                 f"'{{plant}}_d{{day}}'; {text!r} does not"
             )
+        fields = [_field("".join(parts[:at]), parts[at], "".join(parts[at + 1 :])) for at in range(1, len(parts), 2)]
         parts[::2] = map(re.escape, parts[::2])
-        fields = ["[^/]*{0}" if part == "*" else "([^/]+{0})" for part in parts[1::2]]
         self._readings = []
         for restraint in ("", "?"):
             parts[1::2] = [each.format(restraint) for each in fields]
@@ -109,6 +109,19 @@ class Pattern:
                 reading = ", ".join(f"{name} {value}" for name, value in columns.items())
                 notes.append(f"the pattern fits {image} in several ways; it is read as {reading}")
         return notes
+
+
+def _field(before: str, part: str, after: str) -> str:
+    """Return a part's expression, with a place for `?` if it may be read as short or as long.
+
+    A `*` takes all it can of its name, from the columns that some text parts it from.
+    """
+    if part == "*":
+        return "[^/]*"
+    beside_star = before.endswith("*") or after.startswith("*")
+    return (
+        "([^/]+?)" if "*" in before.rpartition("/")[2] + after.partition("/")[0] and not beside_star else "([^/]+{0})"
+    )
 
 
 def join(samples: Sequence[Sample], sheet: Sheet) -> list[int]:

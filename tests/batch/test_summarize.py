@@ -11,6 +11,7 @@ from helpers import PALETTE, column, rows, save
 from scipy import stats
 
 import colorseg_cli as colorseg
+from colorseg_cli.summarizing.samples import Pattern, Sample
 from colorseg_cli.summarizing.sheet import read_sheet
 
 PLANTS = {"p01": "control", "p02": "control", "p03": "control", "p04": "copper", "p05": "copper", "p06": "zinc"}
@@ -144,6 +145,23 @@ def test_dates_are_joined_however_they_are_written(run):
         Path("s.csv").write_text(f"date,weather\n{second},dry\n{first},wet\n")
         run("summarize", "out", "--pattern", "{date}", "--sheet", "s.csv", "--by", "weather")
         assert column("out/samples.csv", "weather") == ["wet", "dry"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "image", "values", "in_doubt"),
+    [
+        ("{a}_*", "control_p1_d3.jpg", ["control"], False),
+        ("*_{a}", "control_p1_d3.jpg", ["d3"], False),
+        ("LC08_{a}_{b}_*", "LC08_190028_20240612_20240824_02_T1", ["190028", "20240612"], False),
+        ("{a}/*", "2024/low_dose/IMG_1.JPG", ["low_dose"], False),
+        ("{a}_d{b}", "leaf_disc_d14.png", ["leaf_disc", "14"], True),
+        ("{a}_d{b}*", "p1_d14.png", ["p1", "14"], True),
+    ],
+)
+def test_how_a_pattern_cuts_a_name(pattern, image, values, in_doubt):
+    sample = Sample({"image": image})
+    notes = Pattern(pattern).apply([sample])
+    assert (list(sample.columns.values())[1:], bool(notes)) == (values, in_doubt)
 
 
 def test_n_says_what_it_counts(run, trial):
