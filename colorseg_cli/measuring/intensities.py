@@ -1,6 +1,8 @@
 """What an image shows within objects: their color, the values of each band, and the amounts of stains."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,11 +26,17 @@ STAIN_COLORS = {
 }
 
 
-class Picture(NamedTuple):
+@dataclass(frozen=True)
+class Picture:
     """The image that a label map was made of, and the settings that choose its bands."""
 
     raster: Raster
     settings: Settings
+
+    @cached_property
+    def values(self) -> Raster:
+        """All bands as the file has them, before a lookup table or a color profile."""
+        return (self.raster.original() if self.raster.original else self.raster).selected("all", self.settings.nodata)
 
 
 class Summary(NamedTuple):
@@ -41,37 +49,45 @@ class Summary(NamedTuple):
 
 def measure_intensities(picture: Picture, question: Question, groups: Sequence[Objects]) -> list[dict[str, Array]]:
     """Return the columns for each group of objects."""
-    raster, settings = picture
+    raster, settings = picture.raster, picture.settings
     shown, tables = raster.selected(settings.bands, settings.nodata), [dict[str, Array]() for _ in groups]
     is_picture = shown.depth in WHITE and shown.bands in (1, 3)
     if question.stains and not (is_picture and shown.bands == 3):
         raise InputError(f"stains need red, green and blue of 8 or 16 bits, not {shown.bands} band(s) of {shown.depth}")
-    at_once = settings.bands == "all" and question.intensity
+    at_once = settings.bands == "all" and question.intensity and not raster.original
 
     if is_picture:
-        white, separate = WHITE[shown.depth], _separator(question.stains, WHITE[shown.depth])
+        white, separate = WHITE[shown.depth], _separator(question.stains, shown)
         summaries = _summaries(shown, groups, separate, extremes=shown.bands * at_once)
         for table, summary in zip(tables, summaries, strict=True):
             table["color"] = _as_text(summary.means[: shown.bands] * (255 / white))
             table |= zip(STAINS.get(question.stains, ()), summary.means[shown.bands :], strict=True)
     if question.intensity:
         if not (is_picture and at_once):
-            summaries = _summaries(raster.selected("all", settings.nodata), groups, lambda _: [], extremes=raster.bands)
+            summaries = _summaries(picture.values, groups, lambda _: [], extremes=picture.values.bands)
         for table, summary in zip(tables, summaries, strict=True):
-            values = (each[band] for band in range(raster.bands) for each in summary)
-            table |= zip(band_columns(raster.bands), values, strict=True)
+            values = (each[band] for band in range(picture.values.bands) for each in summary)
+            table |= zip(band_columns(picture.values.bands), values, strict=True)
     return tables
 
 
-def _separator(stains: str, white: int) -> Callable[[Array], Sequence[Array]]:
+def _separator(stains: str, image: Raster) -> Callable[[Array], Sequence[Array]]:
     """Make the function from red, green and blue to the two stains' optical densities, which are never negative."""
     if not stains:
         return lambda _: []
-    colors = np.array(STAIN_COLORS[stains])
+    colors, white = np.array(STAIN_COLORS[stains]), _white_of(image)
     if len(colors) == 2:
         colors = np.vstack([colors, np.cross(*colors)])
     unmixing, densities = np.linalg.inv(colors).T[:2], -np.log10(np.arange(white + 1).clip(1) / white)
     return lambda bands: list(np.einsum("sb,bp->sp", unmixing, densities[bands]).clip(0))
+
+
+def _white_of(image: Raster) -> int:
+    """Cameras put 10, 12 or 14 bits into 16. Under a microscope's lamp, something is always near the top."""
+    if image.depth == "uint8":
+        return WHITE["uint8"]
+    brightest = max(image.map(lambda _, block: int(block.pixels.max())))
+    return next(2**bits - 1 for bits in (8, 10, 12, 14, 16) if brightest < 2**bits)
 
 
 def _summaries(

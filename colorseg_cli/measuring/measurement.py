@@ -15,7 +15,19 @@ from .intensities import Picture as Picture
 from .intensities import measure_intensities
 from .labels import LabelSource, members_of
 from .objects import Objects
-from .question import COMPARISONS, COUNT_COLUMNS, Area, Cells, Group, Limit, Lookup, Names, Question, class_list
+from .question import (
+    COMPARISONS,
+    COUNT_COLUMNS,
+    OBJECT_COLUMNS,
+    Area,
+    Cells,
+    Group,
+    Limit,
+    Lookup,
+    Names,
+    Question,
+    class_list,
+)
 from .runs import Runs
 from .scale import Scale
 from .tables import Measured, Table, Tables, arranged
@@ -68,11 +80,11 @@ def measure_labels(
     if question.needs_image and not picture:
         raise InputError("intensities and stains need the image; give it with --images")
     scale = _scale(labels, question, lookup)
-    finder = _Finder(labels, question, scale)
+    finder = _Finder(labels, question, scale, notes)
     if isinstance(question.zones, Cells):
         zones = Zones.of_cells(question.zones, shape)
     elif lookup.zones:
-        zones, notes = finder.zones(lookup, lookup.zones)
+        zones = finder.zones(lookup, lookup.zones)
     zones = zones or Zones.whole(shape)
     if not len(zones.names):
         notes.append("it has no zone, and so no areas or ratios")
@@ -85,14 +97,15 @@ def measure_labels(
     ]
 
     notes += [*labels.raster.notes, *_strangers(totals, labels.names), *_shortfalls(zones, totals, labels.raster.grid)]
-    tables, columns = Tables(labels.names, lookup, zones.names, totals, scale.size.unit), question.tables()
+    tables = Tables(labels.names, lookup, zones.names, totals, scale.size.unit)
+    columns = question.tables(picture.values.bands if picture and question.intensity else 0)
     counts = tables.counts(measured, positives=bool(question.positive))
     return Measurement(
         areas=arranged(tables.areas(), columns["areas"]),
         ratios=arranged(tables.ratios(), columns["ratios"]),
         counts=arranged(counts, columns.get("counts", COUNT_COLUMNS)),
-        objects=arranged(tables.objects(measured), question.object_columns(picture.raster.bands if picture else 0)),
-        notes=tuple(notes),
+        objects=arranged(tables.objects(measured), columns.get("objects", OBJECT_COLUMNS)),
+        notes=tuple(dict.fromkeys(notes)),
         remarks=tuple(dict.fromkeys(finder.remarks)),
         _groups=lookup.groups,
         _found=found,
@@ -107,11 +120,17 @@ class _Finder:
     labels: LabelSource
     question: Question
     scale: Scale
+    notes: list[str]
     remarks: list[str] = field(default_factory=list)
 
     def objects(self, runs: Runs, group: Group, least: Area | None, *, split: bool) -> Objects:
         numbered = group.labels is None and self.labels.zero_is_class
         objects = Objects.of(runs, numbered=numbered, fill_holes=self.question.fill_holes, split=split)
+        if objects.joined:
+            self.notes.append(
+                f"{objects.joined} label(s) in several pieces count as one object each; "
+                "if labels are classes, name them, as in --objects 1"
+            )
         if least is None and (learned := self.labels.least_size(group)) > 1:
             least = Area(learned, "px")
             self.remarks.append(
@@ -124,7 +143,7 @@ class _Finder:
             objects = objects.only(objects.areas(self.scale) >= self.scale.in_unit(least) * (1 - ROUNDING))
         return objects.only(~objects.at_edge(self.labels.raster.height)) if self.question.drop_edge else objects
 
-    def zones(self, lookup: Lookup, group: Group) -> tuple[Zones, list[str]]:
+    def zones(self, lookup: Lookup, group: Group) -> Zones:
         """Other classes that are being measured count as part of an object that encloses them."""
         question, guests = self.question, Group("", lookup.labels - group.labels if group.labels else frozenset())
         blocks = self.labels.map(lambda runs: (members_of(runs, group), members_of(runs, guests)))
@@ -133,8 +152,9 @@ class _Finder:
         objects = self.objects(own, group, question.min_zone_size or question.min_size, split=split)
         sizes = objects.pixels()
         specks = 0 if question.min_zone_size else np.count_nonzero(sizes * SPECK < sizes.max(initial=0))
-        notes = [f"{specks} of its {objects.size} zones are specks; --min-zone-size leaves them out"] if specks else []
-        return Zones.of_objects(objects, enclosed, self.labels.raster.shape), notes
+        if specks:
+            self.notes.append(f"{specks} of its {objects.size} zones are specks; --min-zone-size leaves them out")
+        return Zones.of_objects(objects, enclosed, self.labels.raster.shape)
 
 
 def _scale(labels: LabelSource, question: Question, lookup: Lookup) -> Scale:

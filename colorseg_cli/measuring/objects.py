@@ -7,11 +7,12 @@ import numpy as np
 
 from ..support.arrays import Bools, Counts, Doubles, spans
 from . import runs as encoding
+from .question import FEW_CLASSES
 from .runs import Runs
 from .scale import Scale
 
 PIXELS_PER_RUN = 16  # take as much room in a batch as one run does
-FEW_CLASSES = 16
+FEW_NUMBERS = 16  # so many might well be classes
 
 
 class Objects(NamedTuple):
@@ -19,6 +20,7 @@ class Objects(NamedTuple):
 
     runs: Runs  # whose values are the objects' numbers
     kinds: Counts  # for each object, the value of the runs that it was found in
+    joined: int = 0  # how many were made of several pieces
 
     @staticmethod
     def of(
@@ -118,12 +120,14 @@ def _are_numbered(pieces: Objects) -> bool:
     Most numbers are in one piece. And the others do not all lie within one piece, as the lesions of a leaf do.
     """
     _, numbers, counts = np.unique(pieces.kinds, return_inverse=True, return_counts=True)
+    if len(counts) > FEW_CLASSES:
+        return True
     if not 0 < 2 * np.count_nonzero(counts > 1) <= len(counts) or pieces.size >= 2 * len(counts):
         return False
     boxes, divided = pieces.boxes(), counts[numbers] > 1
     low, high = boxes[:2, divided].min(axis=1, keepdims=True), boxes[2:, divided].max(axis=1, keepdims=True)
     around = (boxes[:2] <= low).all(axis=0) & (boxes[2:] >= high).all(axis=0)
-    return len(counts) > FEW_CLASSES or not around.any()
+    return len(counts) > FEW_NUMBERS or not around.any()
 
 
 def _joined(parts: Objects, pieces: Objects) -> Objects:
@@ -131,4 +135,5 @@ def _joined(parts: Objects, pieces: Objects) -> Objects:
     _, firsts, numbers, counts = np.unique(parts.kinds, return_index=True, return_inverse=True, return_counts=True)
     unsplit = counts == np.unique(pieces.kinds, return_counts=True)[1]
     kept, joined = np.unique(np.where(unsplit[numbers], firsts[numbers], np.arange(parts.size)), return_inverse=True)
-    return Objects(parts.runs.with_values(joined[parts.runs.values]), parts.kinds[kept])
+    runs = parts.runs.with_values(joined[parts.runs.values])
+    return Objects(runs, parts.kinds[kept], int((unsplit & (counts > 1)).sum()))

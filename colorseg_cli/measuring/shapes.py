@@ -62,7 +62,7 @@ def _measured(runs: Runs, scale: Scale, height: int, fully: bool) -> dict[str, A
     from .skeletons import measure_skeletons
 
     branches, tips = measure_skeletons(stack.simplified(np.sqrt(pixels / MOST_PIXELS), flaws))
-    branches = np.where(branches < width, length, branches)  # a round object thins to a dot
+    branches = np.where(branches < width, length, np.maximum(branches, length - width))  # a round one thins to a dot
     return columns | {
         "feret_max": Hulls.around(hulls.lefts, hulls.rights, stack).longest,  # as scikit-image, on the hull's pixels
         "feret_min": hulls.shortest,

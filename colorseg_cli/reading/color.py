@@ -71,7 +71,7 @@ def converted(stored: Stored, convert: Callable[[Decoded], Decoded]) -> Stored:
     def read(rows: slice, bands: Sequence[int]) -> Decoded:
         return convert(stored.read(rows, range(count))).part(slice(None), bands)
 
-    stored_anew = replace(stored, dtype=result.dtype, read=read)
+    stored_anew = replace(stored, dtype=result.dtype, read=read, is_converted=True)
     return stored_anew if result.shape[2] == count else replace(stored_anew, bands=(Band(),) * 3, is_color=True)
 
 

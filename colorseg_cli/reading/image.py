@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from typing import BinaryIO
 
 import numpy as np
@@ -39,7 +40,10 @@ def read_image(
     stored = read_stored(path, ReadMode(max_megapixels, stream_above or STREAM_ABOVE, raw, onto), sidecars)
     if stored.is_partial:
         raise InputError("some of its channels are missing, or lie in other files; --stack joins such files")
-    return Raster.of(stored, raw=raw)
+    raster = Raster.of(stored, raw=raw)
+    if stored.is_converted and not raw:
+        return replace(raster, original=partial(read_image, path, max_megapixels, raw=True, onto=onto))
+    return raster
 
 
 def read_stored(path: str, how: ReadMode, sidecars: Collection[str] | None = None) -> Stored:

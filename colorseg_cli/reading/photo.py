@@ -4,6 +4,7 @@ import io
 import struct
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 import imagecodecs
 import numpy as np
@@ -55,7 +56,9 @@ def read_photo(data: bytes, max_megapixels: float, *, raw: bool) -> Stored:
         pixel_size=carried_size(image.info[SIZE_KEY]) if SIZE_KEY in image.info else None,
     )
     shown = in_srgb(stored, None if raw else _profile(image), cmyk=image.mode == "CMYK")
-    return shown if shown.read is stored.read else shown.loaded()
+    if shown.read is stored.read:
+        return shown
+    return replace(shown.loaded(), is_converted=image.mode not in ("P", "PA"))  # a photo's indices measure nothing
 
 
 def _open(data: bytes) -> ImageFile.ImageFile:

@@ -40,6 +40,7 @@ class Raster(Metadata):
     has_product_scale: bool = False  # whether a satellite product's metadata scale it, which `selected` can apply
     noise: tuple[float, ...] = ()  # if it was denoised: how much neighbors differed in each band before
     alpha: "Raster | None" = None  # the alpha band, in a raw read of a file that has one
+    original: "Callable[[], Raster] | None" = None  # reads the file raw, if its values were converted to colors
     choose: Callable[[BandChoice], Callable[[slice], Block]] | None = None  # makes the `read` of other bands
 
     @classmethod

@@ -86,6 +86,7 @@ class Stored(Metadata):
     is_color: bool  # whether the first three bands are red, green and blue
     is_partial: bool = False  # whether other files hold more of its channels
     has_alpha: bool = False
+    is_converted: bool = False  # whether a palette, a color profile or the like has changed its values
     stored_rows: int = 0  # if the image is streamed, how many rows are decoded together
 
     @classmethod

@@ -69,7 +69,14 @@ def test_a_number_in_pieces_is_one_object():
     cells[0, 30:34], cells[2, 30:34] = 4, 5
     cells = np.array([0, 3, 5, 4, 1, 2])[cells]  # in reading order
     for options in {}, {"split": True}:
-        assert_as_regionprops(colorseg.measure(cells, objects="each", shape=True, **options).objects, cells)
+        result = colorseg.measure(cells, objects="each", shape=True, **options)
+        assert_as_regionprops(result.objects, cells)
+        assert result.notes[0].startswith("2 label(s) in several pieces")
+
+
+def test_many_numbers_are_objects_even_if_all_are_in_pieces():
+    fibers = np.arange(1, 101) * np.array([[1], [0], [1]])
+    assert colorseg.measure(fibers, objects="each").objects["pixels"].tolist() == [2] * 100
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,10 @@
 """Intensities, stains, clean-up and scale."""
 
+import imagecodecs
 import numpy as np
 import pytest
+import tifffile
+from PIL import Image
 from scipy import ndimage
 from skimage import color
 from skimage import measure as reference
@@ -45,6 +48,22 @@ def test_stains_equal_scikit_images_in_optical_densities(stains, second, matrix)
         objects = colorseg.measure(MASK, stains=stains, image=each).objects
         assert objects["hematoxylin"] == pytest.approx(by_object(expected[..., 0]))
         assert objects[second] == pytest.approx(by_object(expected[..., 1]))
+
+
+def test_stains_are_the_same_from_a_camera_of_12_bits():
+    image = np.random.default_rng(1).integers(30, 256, (*MASK.shape, 3), np.uint8)
+    shallow, deep = (colorseg.measure(MASK, stains="hdab", image=each) for each in (image, image * np.uint16(16)))
+    assert deep.objects["dab"] == pytest.approx(shallow.objects["dab"], abs=0.005)
+
+
+def test_a_lookup_table_or_a_color_profile_changes_no_intensity(tmp_path):
+    rgb = np.random.default_rng(1).integers(0, 256, (*MASK.shape, 3), np.uint8)
+    Image.fromarray(rgb).save(tmp_path / "adobe.png", icc_profile=imagecodecs.cms_profile("adobergb"))
+    tifffile.imwrite(tmp_path / "green.tif", rgb[..., 0], colormap=np.outer([0, 257, 0], range(256)).astype("u2"))
+    tifffile.imwrite(tmp_path / "inverted.tif", rgb[..., 0], photometric="miniswhite")
+    for name, last in ("adobe.png", "max_3"), ("green.tif", "max_1"), ("inverted.tif", "max_1"):
+        objects = colorseg.measure(MASK, intensity=True, image=colorseg.read(tmp_path / name)).objects
+        assert (objects["mean_1"], list(objects)[-1]) == (pytest.approx(by_object(rgb[..., 0])), last)
 
 
 def test_a_color_means_the_same_in_every_image():

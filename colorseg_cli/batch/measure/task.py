@@ -88,7 +88,8 @@ class Measurer:
             with open(outlines, "w", encoding="ascii") as file:
                 file.writelines(result.outline_text())
         present = sorted(set(result.areas["label"][result.areas["pixels"] > 0].tolist()))
-        rows = self._packed(item, result, self.question.tables(image.bands if image else 0))
+        tables = self.question.tables(picture.values.bands if picture and self.question.intensity else 0)
+        rows = self._packed(item, result, tables)
         return Finished(rows, outlines, present[: MAX_LISTED + 1], [*notes, *result.notes], result.remarks)
 
     def _packed(self, item: Item, result: "Measurement", tables: dict[str, tuple[str, ...]]) -> Packed:
