@@ -40,6 +40,23 @@ def leaf(random):
     return image + random.normal(0, 4, image.shape), truth
 
 
+def crack():
+    """The mask of a crack 3 pixels wide: half a circle of radius 80, and a branch of 50 pixels."""
+    arc = (abs(np.hypot(X - 128, Y - 90) - 80) < 1.5) & (Y > 90)
+    return 1 + (arc | ((abs(X - 128) < 1.5) & (Y >= 120) & (Y < 170)))
+
+
+def ihc(random):
+    """Twenty nuclei in hematoxylin, of which five have DAB too."""
+    truth, dab = np.ones(X.shape, int), np.zeros(X.shape)
+    for number, (row, column) in enumerate(np.ndindex(4, 5)):
+        x, y = random.integers(-8, 9, 2)
+        nucleus = ellipse(x + 28 + 50 * column, y + 24 + 48 * row, *random.integers(8, 13, 2))
+        truth[nucleus], dab[nucleus] = 2, 0.6 * (number % 4 == 0)
+    densities = np.dstack([np.where(truth == 2, 0.5, 0.06), dab]) @ [(0.65, 0.704, 0.286), (0.268, 0.57, 0.776)]
+    return 255 * 10**-densities + random.normal(0, 2, densities.shape), truth
+
+
 def measurement(samples):
     """Fit a model to one leaf, and show another: as it is, under its classes, and in numbers."""
     first, second = (colorseg.read(samples / "scenes" / f"leaf{number}.png") for number in (2, 1))
@@ -79,6 +96,8 @@ def main():
         for folder, array in zip(("scenes", "truth"), draw(np.random.default_rng(seed)), strict=True):
             (samples / folder).mkdir(exist_ok=True)
             imageio.imwrite(samples / folder / f"{name}.png", array.clip(0, 255).astype(np.uint8))
+    for name, array in zip(("crack_mask", "ihc", "ihc_mask"), (crack(), *ihc(np.random.default_rng(0))), strict=True):
+        imageio.imwrite(samples / "measuring" / f"{name}.png", array.clip(0, 255).astype(np.uint8))
 
     measurement(samples).save(ROOT / "docs" / "example.jpg", quality=90, subsampling=0)
 

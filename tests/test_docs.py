@@ -162,7 +162,10 @@ def check_the_measurements():
     assert sum(column("each-leaf/objects.csv", "area", float)) == pytest.approx((leaves == 3).sum() / 16, rel=0.1)
     pots = [(pot == 3).sum() for half in np.split(tray, 2) for pot in np.array_split(half, 3, axis=1)]
     assert column("pots/areas.csv", "area", float)[2::3] == pots
-    assert column("nuclei/counts.csv", "objects") == ["24"]
+    assert [(row["objects"], row["positive_fraction"]) for row in rows("nuclei/counts.csv")] == [("20", "0.25")]
+    (crack,) = rows("cracks/objects.csv")
+    found = [float(crack[name]) for name in ("length", "skeleton_length", "mean_width", "tips")]
+    assert found == pytest.approx([160 * np.pi, 160 * np.pi + 100, 6, 3], rel=0.03)
     hectares = Counter()
     for row in rows("farms/areas.csv"):
         hectares[row["zone"]] += float(row["hectares"])
