@@ -39,7 +39,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class _Task(Generic[Value]):
+class ImageTask(Generic[Value]):
     """Read an image and its truths, and hand them to a function."""
 
     settings: Settings
@@ -63,7 +63,7 @@ class _Files:
 
     def map(self, function: Visit[Value], indices: Sequence[int]) -> Iterator[tuple[int, Value]]:
         self.protect_earlier_model()
-        task = _Task(self._request.settings, self._request.reading, function)
+        task = ImageTask(self._request.settings, self._request.reading, function)
         indices = [index for index in indices if index not in self._rejected]
         with self._executor.running(task, [self._sources[index] for index in indices]) as outcomes:
             for index, (_, outcome) in zip(indices, outcomes, strict=True):

@@ -14,12 +14,17 @@ def pause() -> None:
     gc.disable()
 
 
-def resuming(results: Iterator[Any]) -> Iterator[Any]:
-    """Pass results on, and end a pause at the first. By then the imports are done, and what they made will live on."""
+def resume() -> None:
+    """End a pause, once the imports are done. What they made will live on."""
     global _paused
+    if _paused:
+        _paused = False
+        gc.freeze()
+        gc.enable()
+
+
+def resuming(results: Iterator[Any]) -> Iterator[Any]:
+    """Pass results on, and `resume` at the first."""
     for result in results:
-        if _paused:
-            _paused = False
-            gc.freeze()
-            gc.enable()
+        resume()
         yield result

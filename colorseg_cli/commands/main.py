@@ -13,6 +13,7 @@ from .evaluate import evaluate
 from .fit import fit
 from .measure import measure
 from .options import refuse_repeats
+from .paint import paint
 from .presets import presets
 from .review import review
 from .segment import segment
@@ -44,7 +45,7 @@ class Group(click.Group):
 
 @click.group(
     cls=Group,
-    commands=[segment, fit, measure, summarize, change, classes, review, evaluate, sweep, presets],
+    commands=[segment, paint, fit, measure, summarize, change, classes, review, evaluate, sweep, presets],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="colorseg")
@@ -53,6 +54,7 @@ def cli() -> None:
 
     \b
       colorseg segment photos -o out
+      colorseg paint photos -o model.json
       colorseg fit leaves --truth masks -o model.json
       colorseg review out
       colorseg measure out --ratio severity=lesion/leaf+lesion -o out

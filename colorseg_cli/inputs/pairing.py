@@ -23,6 +23,8 @@ from ..reading.annotations.formats import (
 )
 from ..reading.annotations.layer import Layer
 from ..reading.truth.paired import Paired
+from ..reading.truth.strokes import EXTENSION as STROKES
+from ..reading.truth.strokes import is_strokes_folder
 from .discovery import IMAGE_EXTENSIONS, LABEL_EXTENSIONS, Input, find_inputs, stem_of
 
 JPEG_EXTENSIONS = (".jpg", ".jpeg")
@@ -113,6 +115,8 @@ def pair(inputs: Sequence[Input], location: Location, role: str, *, required: bo
     """Find each input's files. It has several if they are `.seg` files, or lie in a folder that is named like it."""
     if os.path.isfile(location.path):
         paired, unpaired = _with_file(inputs, os.path.abspath(location.path), location.suffix, role)
+    elif is_strokes_folder(location.path):
+        paired, unpaired = _by_name(inputs, find_inputs([location.path], extensions=[STROKES]), "", role)
     else:
         paired, unpaired = _with_folder(inputs, location.path, location.suffix, role)
     if location.layer:

@@ -57,13 +57,13 @@ def sample_image(
     classes: dict[int, list[Sample]] = {}
     for truth in truths:
         truth.check_shape(raster.shape, "image")
-        for value, sample in _sample_classes(raster, truth, class_size).items():
+        for value, sample in sample_classes(raster, truth, class_size).items():
             classes.setdefault(value, []).append(sample)
     pooled = {value: Sample.pooled(parts) for value, parts in classes.items()}
     return ImageSample(raster.depth, draw_sample(raster, size, paired=paired), pooled)
 
 
-def _sample_classes(raster: Raster, truth: LabelMap, size: int) -> dict[int, Sample]:
+def sample_classes(raster: Raster, truth: LabelMap, size: int) -> dict[int, Sample]:
     """Share `size` among the classes. One that mostly holds no data is sampled again, more closely."""
     values = truth.occurring()
     if len(values) > MAX_CLASSES:

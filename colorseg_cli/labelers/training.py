@@ -21,7 +21,7 @@ from ..support.arrays import Array, Bools, Bytes, Counts, inner, spans, widened
 from .base import Cache, Labeling, SharedLabeler
 from .network.encoding import Encoder
 from .network.training import fair_order
-from .samples import SPOTS, ImageSample, Probe, Spots, class_values_in, quota, sample_image
+from .samples import SPOTS, ImageSample, Probe, Spots, class_values_in, quota, sample_classes, sample_image
 from .tiled import MAX_FACTOR
 
 FULL = 0.8  # a truth that covers this share of its image is a full mask; strokes and polygons cover less
@@ -84,13 +84,16 @@ class TrainingImage:
         examples = _examples(raster, truths[0], sorted(sample.classes), settings) if truths else ()
         return cls(raster.shape, sample, probe.spots(), examples)
 
-    def with_truth(self, truth: LabelMap) -> Self:
-        """Replace the truth of an image that `is_whole`, and keep what was computed from its pixels."""
-        (example,) = self.examples
-        classes = sample_image(example.raster, [truth], 1, quota(1)).classes
-        values = tuple(sorted(classes))
-        example = replace(example, ids=true_labels(truth, values), values=values, of_truth=Cache())
-        return replace(self, sample=self.sample._replace(classes=classes), examples=(example,))
+    def with_truth(self, raster: Raster, truth: LabelMap, settings: Settings, among: Sequence[int] = (1, 1)) -> Self:
+        """Return what `read` would with this truth, but without a pass over the image, and with the pixels' caches."""
+        classes = sample_classes(raster, truth, quota(among[1]))
+
+        def continued(new: Example) -> Example:
+            same = (old for old in self.examples if self.is_whole or np.array_equal(old.pixels, new.pixels))
+            return next((replace(new, pixels=old.pixels, of_pixels=old.of_pixels) for old in same), new)
+
+        examples = tuple(map(continued, _examples(raster, truth, sorted(classes), settings)))
+        return replace(self, sample=self.sample._replace(classes=classes), examples=examples)
 
     def only(self, keep: Sequence[Bools]) -> Self:
         """Keep a part of each example's truth."""

@@ -109,6 +109,16 @@ def choose(training: TrainingSet) -> Choice:
     return Choice(best, {each.learner: each.score() for each in trials}, folds.by_image)
 
 
+def quick_learner(training: TrainingSet) -> str:
+    """Name the learner to use where there is no time to compare any. Masks among the strokes do not change it."""
+    settings = training.settings
+    if settings.learner == "prototypes" or settings.clusters != "auto":
+        return "prototypes"
+    return (
+        "features" if training.frame.photographic or settings.pretrained or settings.learner != "auto" else "prototypes"
+    )
+
+
 def _handicaps(training: TrainingSet, *, by_image: bool) -> dict[str, float]:
     """Say which learners to try, and what to take off their scores. The first is used if nothing can be scored."""
     settings, margin = training.settings, _margin(training, by_image=by_image)

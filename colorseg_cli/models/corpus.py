@@ -123,6 +123,16 @@ class _Keeper:
         return ScratchFile(workspace().scratch)
 
 
+def on_disk(example: Example) -> Example:
+    """Move an example's arrays to a temporary file of its own, which goes when they do."""
+    file, at, moved = ScratchFile(workspace().scratch), 0, dict[str, Any]()
+    for name in ("pixels", "valid", "ids"):
+        if isinstance(array := getattr(example, name), np.ndarray):
+            file.write(array, at)
+            moved[name], at = _OnDisk(file, at, array.shape, array.dtype), at + array.nbytes
+    return replace(example, **moved)
+
+
 @dataclass(frozen=True)
 class _OnDisk:
     file: ScratchFile

@@ -45,6 +45,7 @@ class Model:
     familiarity: Familiarity
     stack: tuple[str, ...] = ()  # the endings of the band files that it was fitted to
     masks: tuple[str, ...] = ()  # the `--mask-values` of each mask that it was fitted within; empty for the default
+    painted: str = ""  # if `paint` wrote it: by which kind of fit, and a digest of the strokes
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -86,6 +87,7 @@ class Model:
             "depth": self.depth,
             **({"stack": ",".join(self.stack)} if self.stack else {}),
             **({"masks": list(self.masks)} if self.masks else {}),
+            **({"painted": self.painted} if self.painted else {}),
             "settings": self.settings.as_dict(),
             "checksum": checksum(classes),
         }
@@ -145,4 +147,5 @@ def _from_document(document: dict[str, Any]) -> Model:
     else:
         familiarity = Familiarity.from_document(document["familiar"], labeler.space)
     settings, stack = Settings().updated(document["settings"]), parse_endings(document.get("stack", ""))
-    return Model(settings, document["depth"], labeler, classes, familiarity, stack, masks_of(document))
+    painted = str(document.get("painted", ""))
+    return Model(settings, document["depth"], labeler, classes, familiarity, stack, masks_of(document), painted)

@@ -17,6 +17,10 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 Watch = Callable[[Iterator[Any], int], Iterator[Any]]  # passes on so many items, showing how far they have come
 
 
+class Cancelled(Exception):
+    """Ends work that nobody waits for any more. A `Watch` may raise it."""
+
+
 def unwatched(items: Iterator[Any], _: int) -> Iterator[Any]:
     return items
 

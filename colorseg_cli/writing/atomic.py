@@ -43,6 +43,18 @@ def publish_text(path: str, chunks: Iterable[str]) -> None:
     publish(path, (chunk.encode(errors="surrogateescape") for chunk in chunks))
 
 
+def publish_durably(path: str, text: str) -> None:
+    """Return only once the file would survive a loss of power. It is for work that cannot be computed again."""
+    with publishing(path) as file:
+        file.write(text.encode())
+        file.flush()
+        os.fsync(file.fileno())
+    folder = os.open(os.path.dirname(path) or ".", os.O_RDONLY)
+    with suppress(OSError):  # some file systems cannot do this for a folder
+        os.fsync(folder)
+    os.close(folder)
+
+
 def check_replaceable(path: str) -> None:
     """Refuse a path that holds anything but a file that colorseg wrote, or an empty file."""
     if os.path.lexists(path) and (not os.path.isfile(path) or (os.path.getsize(path) and not is_signed(path))):

@@ -2,13 +2,14 @@
 
 import math
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from ...errors import InputError
 from ..annotations.layer import Layer
 from ..class_tables import StoredClass, class_names, stored_classes
 from .paired import Paired
+from .strokes import is_strokes, read_classes
 from .values import NamedClass, class_values, is_value
 
 BACKGROUND, IGNORED = "background", "__ignore__"
@@ -59,7 +60,9 @@ def names_in(layer: Layer, field: str | None) -> list[str]:
 
 
 def table_of(path: str, paired: Paired, sidecars: Collection[str] | None = None) -> dict[int, StoredClass]:
-    """Return the classes that a label map names, by the values in its pixels."""
+    """Return the classes that a label map names, by the values in its pixels, or those of strokes by their ids."""
+    if is_strokes(path):
+        return {each.id: StoredClass(each.name, each.value, None) for each in read_classes(path)}
     if own := dict(enumerate(paired.classes, 1)) or stored_classes(path):
         return own
     return {value: StoredClass(name, str(value), None) for value, name in class_names(path, sidecars).items()}
@@ -68,6 +71,14 @@ def table_of(path: str, paired: Paired, sidecars: Collection[str] | None = None)
 def values_by_key(classes: Iterable[NamedClass]) -> dict[str, int]:
     """Index the classes by `name_key`. Unless one is called so, the background is 0, whatever else that is called."""
     return {BACKGROUND: 0} | {name_key(each.name): each.value for each in classes}
+
+
+def value_of(stored: StoredClass, by_key: Mapping[str, int]) -> int:
+    """Look up a class of a file's table in `values_by_key`. A name that is a number stands for itself."""
+    known = (by_key[key] for key in map(name_key, filter(None, (stored.name, stored.value))) if key in by_key)
+    if (found := next(known, class_values(stored.name)[-1] if is_value(stored.name) else None)) is None:
+        raise InputError("the file changed while it was being read")
+    return found
 
 
 def name_key(name: str) -> str:

@@ -19,10 +19,11 @@ from ..image import exact, read_image
 from ..options import ReadOptions
 from ..raster import Raster, check_size
 from .berkeley import read_seg, read_segmentations
-from .classes import IGNORED, is_named, name_key, table_of, usual_name, values_by_key
+from .classes import IGNORED, is_named, table_of, usual_name, value_of, values_by_key
 from .labelmap import LabelMap, id_type, one_band
 from .paired import Paired
-from .values import class_name, class_values, is_value, names_of
+from .strokes import is_strokes, read_sheet
+from .values import class_name, is_value, names_of
 
 ARRAY_EXTENSIONS = (".mat", ".seg", ".npy")
 MOST_SURVEYED = 1 << 25  # pixels
@@ -116,6 +117,8 @@ def _truths_in(path: str, paired: Paired, grid: Grid, options: ReadOptions) -> l
         from .polygons import drawn_truth, layer_for
 
         return [drawn_truth(layer_for(path, paired, grid), grid, options)]
+    if is_strokes(path):
+        return [_painted_truth(path, paired, grid, options)]
     if path.lower().endswith((".mat", ".seg")) and not paired.by_place:
         maps = (LabelMap.from_array(array).without(options.ignore) for array in _arrays(path, options.max_megapixels))
         return [_by_names(truth, {}, options) for truth in maps]
@@ -151,13 +154,8 @@ def _by_names(truth: LabelMap, table: Mapping[int, StoredClass], options: ReadOp
     numbered = {0: "0"} | names_of(each for each in options.classes if is_value(each.written))
     for stored in truth.occurring().tolist():
         if stored in table:
-            name, value, _ = table[stored]
-            if usual_name(name) == IGNORED or is_named(name, options.ignore):
-                continue
-            known = (by_key[key] for key in map(name_key, filter(None, (name, value))) if key in by_key)
-            if (found := next(known, class_values(name)[-1] if is_value(name) else None)) is None:
-                raise InputError("the file changed while it was being read")
-            values[stored] = found
+            if not _is_ignored(table[stored].name, options):
+                values[stored] = value_of(table[stored], by_key)
         elif stored in numbered:
             values |= {} if is_named(numbered[stored], options.ignore) else {stored: stored}
         elif table and stored not in by_key.values():
@@ -169,6 +167,22 @@ def _by_names(truth: LabelMap, table: Mapping[int, StoredClass], options: ReadOp
             )
     unchanged = all(values.get(stored) == stored for stored in truth.occurring().tolist())
     return (truth if unchanged else truth.translated(values))._replace(names=options.classes)
+
+
+def _is_ignored(name: str, options: ReadOptions) -> bool:
+    return usual_name(name) == IGNORED or is_named(name, options.ignore)
+
+
+def _painted_truth(path: str, paired: Paired, grid: Grid, options: ReadOptions) -> LabelMap:
+    from .brush import painted
+
+    sheet, table, by_key = read_sheet(path), table_of(path, paired), values_by_key(options.classes)
+    sheet.check_shape(grid.shape)
+    kept = {paint: value_of(each, by_key) for paint, each in table.items() if not _is_ignored(each.name, options)}
+    values = sorted(set(kept.values()))
+    ids = {paint: values.index(kept[paint]) + 1 if paint in kept else 0 for paint in table}
+    canvas = painted(sheet.standing, ids, *(slice(0, length) for length in grid.shape))
+    return LabelMap(canvas, np.array(values, np.int64), False, options.classes)
 
 
 def _listed(table: Mapping[int, StoredClass]) -> str:

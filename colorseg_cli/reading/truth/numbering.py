@@ -12,6 +12,7 @@ from ..annotations.formats import is_annotation, read_layers
 from ..options import ReadOptions
 from .classes import BACKGROUND, IGNORED, is_chosen, is_named, name_key, table_of, true_classes_in, usual_name
 from .paired import Paired
+from .strokes import is_strokes
 from .values import NamedClass, class_name, class_values, is_value
 
 Claim = tuple[str, int]  # a class's name, and the number that a file or the user gives it
@@ -28,10 +29,12 @@ def with_class_names(
     """
     drawn = _drawn_classes(truths, options)
     found, claims, unnamed = set(drawn), set[Claim](), list[str]()
+    painted: list[str] = []
     for path, paired in {path: each for each in truths for path in each.paths if not is_annotation(path)}.items():
         with suppress(InputError):
             table = table_of(path, paired, sidecars)
             unnamed += [] if table else [path]
+            painted = [name_key(each.name) for each in table.values()] if is_strokes(path) else painted
             for name, value, _ in table.values():
                 found.add(value if value in drawn else usual_name(name))
                 claims |= {(usual_name(name), class_values(value)[-1])} if value and is_value(value) else set()
@@ -43,7 +46,7 @@ def with_class_names(
         return options
     claims = {(name, value) for name, value in claims if name in kept and not is_value(name)}
     given = _given_numbers(names, unnamed, options) if unnamed else set()
-    return replace(options, classes=_numbered(kept, claims, given))
+    return replace(options, classes=_numbered(kept, claims, given, painted))
 
 
 def _drawn_classes(truths: Iterable[Paired], options: ReadOptions) -> set[str]:
@@ -84,8 +87,11 @@ def _given_numbers(names: Sequence[str], paths: Sequence[str], options: ReadOpti
     return set(zip(map(usual_name, names), values, strict=True)) if fitting else set()
 
 
-def _numbered(names: set[str], claims: set[Claim], given: set[Claim]) -> tuple[NamedClass, ...]:
-    """A name keeps the number that the user or all files give it. The others take free ones, in sorted order."""
+def _numbered(names: set[str], claims: set[Claim], given: set[Claim], first: Sequence[str]) -> tuple[NamedClass, ...]:
+    """A name keeps the number that the user or all files give it.
+
+    The others take free ones: those whose keys come `first` in that order, and the rest in sorted order.
+    """
     spellings: Mapping[str, str] = {name_key(name): name for name in (*sorted(names), *(name for name, _ in given))}
     users = {name_key(name): value for name, value in given}
     files = {(name_key(name), value) for name, value in claims}
@@ -100,4 +106,5 @@ def _numbered(names: set[str], claims: set[Claim], given: set[Claim]) -> tuple[N
     taken = {*numbers.values(), *(value for _, value in claims)}
     free = (value for value in itertools.count(1) if value not in taken)
     others = sorted(spellings[key] for key in spellings.keys() - numbers.keys() - plain.keys() - {BACKGROUND})
+    others.sort(key=lambda name: [*first, name_key(name)].index(name_key(name)))
     return tuple(sorted([*classes, *(NamedClass(next(free), name, name) for name in others)]))

@@ -141,6 +141,10 @@ export class Viewer extends Picture {
     this.zoomTo(zoom);
   }
 
+  get image() {
+    return this.#image;
+  }
+
   get zoom() {
     return this.#zoom;
   }

@@ -1,0 +1,1 @@
+"""`colorseg paint`: a page on which users paint strokes, and the model that follows them."""
