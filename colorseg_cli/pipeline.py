@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .clustering.rough import notes_on_count
-from .features.display import LUMA, Display
+from .features.display import LUMA, Display, fit_display
 from .features.prepared import PreparedImage
+from .features.sample import draw_sample, sample_size
 from .labelers.base import Labeler, Labeling
 from .labelers.table import labeler_type
 from .reading.raster import Raster
 from .segmentation import Segmentation
 from .settings import Settings
+from .spatial.store import new_store
 from .spatial.sums import ColorSums, sum_colors
 from .support.arrays import Array
 
@@ -24,6 +26,28 @@ if TYPE_CHECKING:
 def segment(image: PreparedImage, settings: Settings, model: "Model | None" = None) -> Segmentation:
     """Segment with a shared model or, without one, with a labeler that is made from the image itself."""
     return _by_model(image, settings, model) if model else _by_itself(image, settings)
+
+
+def recounted(image: Raster, labels: Raster, settings: Settings, classes: "tuple[ModelClass, ...]") -> Segmentation:
+    """Describe labels that came from elsewhere, such as a person's correction. They keep their numbers."""
+    store, highest = new_store(image if image.streamed else labels), len(classes)
+    for rows, block in labels.map(lambda rows, block: (rows, block.pixels[..., 0])):
+        store[rows], highest = block, max(highest, int(block.max()))
+    display = fit_display(draw_sample(image, sample_size(image, 1)), image.depth, settings)
+    labeling = Labeling(store, max(highest, 1))
+    sums = _summed(labeling, image, display)
+    return Segmentation(
+        pixels=sums.pixels,
+        colors=sums.means.round().astype(np.uint8),
+        prototypes=np.empty((labeling.highest, 0), np.float32),
+        classes=classes,
+        turi=sums.turi,
+        unexplained=None,
+        raster=image,
+        display=display,
+        _labeling=labeling,
+        _numbers=np.arange(labeling.highest + 1).astype(np.uint8 if highest < 256 else np.uint16),
+    )
 
 
 def _by_model(image: PreparedImage, settings: Settings, model: "Model") -> Segmentation:

@@ -2,15 +2,12 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 
 from ..errors import UsageError
 from ..inputs.discovery import LABEL_EXTENSIONS, Input, find_inputs, stem_of
 from ..inputs.pairing import Location, pair, pair_images
 from ..reading.annotations.formats import is_annotation
 from ..reading.truth.paired import Paired
-from ..support.layout import STATE_FOLDER
-from .results import is_segment_folder
 
 
 def find_maps(labels: str, suffix: str, skip: Sequence[str | None]) -> list[Input]:
@@ -41,14 +38,3 @@ def zones_for(maps: Sequence[Input], zones: Location) -> list[Paired]:
     if os.path.isfile(zones.path) and not is_annotation(zones.path):  # such as the pots of a tray that stays in place
         partners = [Paired((os.path.abspath(zones.path),), shared=True)] * len(maps)
     return [each._replace(optional=each.shared and len(maps) > 1) for each in partners]
-
-
-def segment_folder_of(labels: str) -> str | None:
-    """Find the `segment` folder that `labels` is, or whose label maps it is a part of."""
-    if is_segment_folder(labels):
-        return labels
-    path = Path(labels).resolve()
-    folders = (folder.parent for folder in (path, *path.parents) if folder.name == "labels")
-    return next(
-        (str(root) for root in folders if (root / STATE_FOLDER).is_dir() and is_segment_folder(str(root))), None
-    )

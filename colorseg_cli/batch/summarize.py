@@ -9,24 +9,24 @@ from ..summarizing.groups import GROUP_COLUMNS, LEFT_OUT_COLUMNS, Comparison, De
 from ..summarizing.plots import plot
 from ..summarizing.samples import Measure, Sample, samples_of
 from ..summarizing.sheet import NUMBER
-from ..support.layout import DERIVED
+from ..support.layout import TABLES
 from ..writing.pages.render import render
 from ..writing.tables import csv_text, open_table, path_cell, path_in, text_cell, text_in
-from .folder import holding
-from .journal import write_journal
+from .ledger.dependents import record_tables, refreshed
+from .ledger.ledger import Ledger
 
 MOST_NAMED = 2000  # points of a series that the page names, one by one
 PROBLEMS = {"stale": "its rows are stale; run segment and measure again", "failed": "measure failed on it"}
 
 
-def summarize_folder(root: str, design: Design) -> Comparison:
+def summarize_folder(root: str, design: Design, options: str) -> Comparison:
     _check_measured(root)
     if design.sheet and os.path.realpath(design.sheet) in [
-        os.path.join(os.path.realpath(root), name) for name in DERIVED["summarize"]
+        os.path.join(os.path.realpath(root), name) for name in TABLES["summarize"]
     ]:
         raise UsageError(f"summarize writes {design.sheet}; give your sheet another name")
-    with holding(root, "summarize", DERIVED["summarize"]) as folder:
-        comparison = compare(*read_samples(root), design)
+    with Ledger.holding(root, "summarize") as ledger:
+        comparison = compare(*read_samples(root, held=True), design)
         rows = comparison.group_rows()
         page = render(
             "groups.html",
@@ -35,20 +35,24 @@ def summarize_folder(root: str, design: Design) -> Comparison:
             plots=[plot(comparison, measure) for measure in comparison.groups],
             most_named=MOST_NAMED,
         )
-        write_journal(folder.journal, {})
-        folder.write("groups.csv", [_table(rows, [*comparison.by, *GROUP_COLUMNS])])
-        folder.write("samples.csv", [_table(comparison.samples, list(comparison.samples[0]))])
-        folder.write("left_out.csv", [_table(comparison.left_out, LEFT_OUT_COLUMNS)])
-        folder.write("groups.html", [page])
+        tables = {
+            "groups.csv": [_table(rows, [*comparison.by, *GROUP_COLUMNS])],
+            "samples.csv": [_table(comparison.samples, list(comparison.samples[0]))],
+            "left_out.csv": [_table(comparison.left_out, LEFT_OUT_COLUMNS)],
+            "groups.html": [page],
+        }
+        read = {name: [ledger.path(name)] for name in TABLES["measure"] if os.path.exists(ledger.path(name))}
+        record_tables(ledger, tables, read, options)
     return comparison
 
 
-def read_samples(root: str) -> tuple[list[Sample], list[Measure]]:
+def read_samples(root: str, *, held: bool = False) -> tuple[list[Sample], list[Measure]]:
     """An image without current rows gives samples that say so."""
     _check_measured(root)
+    stale = {name: "stale" for name, each in refreshed(root, "measure", held=held).entries.items() if each.stale}
     try:
         samples, measures = samples_of(*(_rows(root, table) for table in ("ratios", "areas", "counts")))
-        statuses = {row["image"]: row["status"] for row in _rows(root, "measured")}
+        statuses = {row["image"]: row["status"] for row in _rows(root, "measured")} | stale
     except (KeyError, ValueError, csv.Error):
         raise UsageError(f"the tables in {root} are not as measure wrote them; run measure again") from None
     measured = {sample.columns["image"] for sample in samples}

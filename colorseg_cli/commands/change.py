@@ -60,5 +60,6 @@ def change(
         pixel_size=None if pixel_size is None else parse_pixel_size(pixel_size),
         reading=ReadOptions(max_megapixels=max_megapixels, class_field=zone_field),
         force=force,
+        options=options.recorded(),
     )
     console.finish(change_folder(request, console.executor()), f"changes in {output}")

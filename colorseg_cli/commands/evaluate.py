@@ -80,7 +80,7 @@ def evaluate(
         labels=labels,
         label_suffix=label_suffix,
         output=output,
-        truth=truth.files(),
+        truth=truth.files(of_label_maps=True),
         images=images,
         match=match,
         unlabeled=unlabeled,
@@ -91,6 +91,7 @@ def evaluate(
         split=split,
         reading=truth.added_to(ReadOptions(max_megapixels=max_megapixels, class_field=class_field)),
         subset=subset,
+        options=options.recorded(),
     )
     totals, report, has_classes, problem = evaluate_files(request, console.executor())
     for table in _class_scores(report) if has_classes and report.classes else _all_scores(report):

@@ -62,8 +62,7 @@ def measure(
       colorseg measure masks -o nuclei --objects 2 --split --min-size 20 --outlines
       colorseg measure cover -o cover --zones parcels.geojson --zone-field name
     """
-    from ..batch.measure.request import Request
-    from ..batch.measure.run import measure_folder
+    from ..batch.measure.run import Request, measure_folder
     from ..inputs.pairing import Location
     from ..reading.options import ReadOptions
 
@@ -82,5 +81,6 @@ def measure(
         reading=ReadOptions(max_megapixels=max_megapixels, class_field=zone_field),
         force=force,
         remove_missing=remove_missing,
+        options=options.recorded(),
     )
     console.finish(measure_folder(request, console.executor()), f"tables in {output}")

@@ -1,11 +1,13 @@
 """Single options that mean the same in every command. Those that come together are in `groups`."""
 
 import copy
+import json
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
+from .. import __version__
 from ..errors import UsageError
 from ..measuring.question import parse_ratios
 from ..scoring.metrics import MATCH_RULES
@@ -27,6 +29,7 @@ class _FileOrLayer(click.Path):
 
 
 LOCATION = _FileOrLayer(exists=True, readable=False)
+NOT_RECORDED = ("output", "force", "jobs", "scheduler", "quiet", "keep_missing", "remove_missing")
 
 
 def refuse_repeats(command: click.Command, arguments: list[str]) -> None:
@@ -36,6 +39,7 @@ def refuse_repeats(command: click.Command, arguments: list[str]) -> None:
     for each in collecting.params:
         each.multiple |= each.name in single
     given, _, _ = collecting.make_parser(click.Context(collecting, resilient_parsing=True)).parse_args([*arguments])
+    click.get_current_context().meta[__name__] = given
     for name, values in given.items():
         if name in single and len(set(values)) > 1:
             option = single[name]
@@ -43,6 +47,17 @@ def refuse_repeats(command: click.Command, arguments: list[str]) -> None:
                 raise UsageError(f"{option.opts[-1]} and {option.secondary_opts[-1]} contradict each other; give one")
             listed = " and ".join(map(repr, dict.fromkeys(values)))
             raise UsageError(f"{'/'.join(option.opts)} takes one value, but was given {listed}")
+
+
+def recorded() -> str:
+    """Write down as YAML what the running command was given, for a paper's methods. It is as the user typed it."""
+    context = click.get_current_context()
+    lines, given = [f"colorseg: {__version__}", f"command: {context.info_name}"], context.meta[__name__]
+    for each in context.command.params:
+        if each.name not in NOT_RECORDED and isinstance(values := given.get(each.name), str | list | tuple) and values:
+            value = values[-1] if isinstance(values, list) and not each.multiple else values
+            lines.append(f"{max(each.opts, key=len).lstrip('-')}: {json.dumps(value, ensure_ascii=False)}")
+    return "".join(f"{line}\n" for line in lines)
 
 
 def _not_empty(_: click.Context, __: click.Parameter, value: str | None) -> str | None:

@@ -47,6 +47,6 @@ def review(
 
     console = running.console()
     reading = truth.added_to(ReadOptions(class_field=class_field))
-    request = Request(folder, ratios, measures, scores, truth.files(), reading, force, full_size)
+    request = Request(folder, ratios, measures, scores, truth.files(of_label_maps=True), reading, force, full_size)
     totals = review_folder(request, console.executor())
     console.finish(totals, f"open {os.path.join(folder, PAGE)}")

@@ -48,8 +48,7 @@ def segment(
       colorseg segment scene.tif -o classes.tif -c landcover -k 5
     """
     from ..batch.segment.request import Request
-    from ..batch.segment.run import segment_folder
-    from ..batch.segment.single import segment_file
+    from ..batch.segment.run import segment_file, segment_folder
     from ..inputs.stacks import check_order, parse_endings
     from ..models.document import masks_of, read_document, warn_of_missing_masks
     from ..settings import Settings

@@ -36,7 +36,7 @@ def summarize(
     from .console import Console
 
     console = Console(None, None, quiet=quiet)
-    comparison = summarize_folder(out, Design.parse(by, per, pattern, sheet))
+    comparison = summarize_folder(out, Design.parse(by, per, pattern, sheet), options.recorded())
     columns, rows = [*comparison.by, "measure", "n", "mean", "sd", "sem", "median"], comparison.group_rows()
     rows = [row for row in rows if row["measure"] == rows[0]["measure"]]
     if len(rows) <= MAX_PRINTED_GROUPS:

@@ -98,6 +98,7 @@ def sweep(
         force=force,
         keep_missing=keep_missing,
         full_size=full_size,
+        options=options.recorded(),
     )
     totals, ranking = sweep_files(request, console.executor())
     columns = ["rank", *ranking.keys, *ranking.metrics]

@@ -58,6 +58,7 @@ class Location(NamedTuple):
     path: str
     suffix: str = ""
     layer: str = ""  # of a GeoPackage
+    pairer: "Callable[[Sequence[Input]], Pairing] | None" = None  # of a folder that knows whose its files are
 
     @staticmethod
     def parse(text: str, suffix: str = "") -> "Location":
@@ -113,7 +114,9 @@ def pair_truth(inputs: Sequence[Input], locations: Sequence[Location], *, requir
 
 def pair(inputs: Sequence[Input], location: Location, role: str, *, required: bool = True) -> Pairing:
     """Find each input's files. It has several if they are `.seg` files, or lie in a folder that is named like it."""
-    if os.path.isfile(location.path):
+    if location.pairer:
+        paired, unpaired = location.pairer(inputs)
+    elif os.path.isfile(location.path):
         paired, unpaired = _with_file(inputs, os.path.abspath(location.path), location.suffix, role)
     elif is_strokes_folder(location.path):
         paired, unpaired = _by_name(inputs, find_inputs([location.path], extensions=[STROKES]), "", role)

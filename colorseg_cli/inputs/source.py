@@ -36,9 +36,9 @@ class Source(NamedTuple):
         return self.path, *self.bands.paths[1:], *paired, *self.sidecars
 
     @property
-    def layers(self) -> tuple[str, ...]:
-        """The GeoPackage layers that were chosen, which `files` do not show."""
-        return tuple(each.layer for each in self._paired if each.layer)
+    def details(self) -> str:
+        """What a result depends on that `files` do not show: the layers of a GeoPackage that were chosen."""
+        return ",".join([each.layer for each in self._paired if each.layer])
 
     @property
     def problem(self) -> str:

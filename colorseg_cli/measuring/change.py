@@ -40,12 +40,23 @@ Pair = tuple[int, int]  # of the values before and after
 Result = TypeVar("Result")
 
 
-def open_map(path: str, options: ReadOptions, names: Names | None = None, onto: Grid | None = None) -> LabelSource:
-    """Open one date, on the grid of the other. `names` are the classes of the `segment` folder that it is in."""
+def open_map(
+    path: str,
+    options: ReadOptions,
+    names: Names | None = None,
+    onto: Grid | None = None,
+    decode: Callable[[Raster], Raster] | None = None,
+) -> LabelSource:
+    """Open one date, on the grid of the other. `names` are the classes of the `segment` folder that it is in.
+
+    `decode` gives the labels of a corrected map.
+    """
     with naming(path):
         raster = open_labels(path, options.max_megapixels, onto, stream_above=STREAM_ABOVE)
         source = LabelSource(raster, dict(raster.class_names), zero_is_class=not is_signed(path))
-        source = source if names is None else source.of_segment(names)
+        source = (
+            source if names is None else LabelSource(decode(raster) if decode else raster, names, zero_is_class=False)
+        )
         if not source.zero_is_class and not any(source.names.values()):
             raise InputError(CLUSTERED_ALONE)
     return source

@@ -35,18 +35,6 @@ class LabelSource(NamedTuple):
             raster = _on_background(raster)
         return LabelSource(raster, dict(raster.class_names), least_sizes=stored_least_sizes(path))
 
-    def of_segment(self, names: Names) -> "LabelSource":
-        """Read a map of colorseg's, which an editor may have saved with a palette of its gray levels in any order."""
-        raster, palette = self.raster, self.raster.palette
-        if palette is not None and (palette == palette[:, :1]).all() and palette.max() <= max(names, default=0):
-
-            def read(rows: slice) -> Block:
-                indices, valid = self.raster.read(rows)
-                return Block(palette[:, 0].take(indices, mode="clip"), valid)
-
-            raster = replace(raster, read=read, palette=None)
-        return self._replace(raster=raster, names=names, zero_is_class=False)
-
     def placed_as(self, image: Raster) -> "LabelSource":
         """Take the image's georeference and pixel size where the label map has none, as after an editor saved it."""
         raster = replace(

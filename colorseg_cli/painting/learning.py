@@ -16,7 +16,7 @@ import numpy as np
 
 from ..batch.executor import attempt
 from ..batch.fit import ImageTask
-from ..batch.journal import stamp
+from ..batch.ledger.journal import stamp
 from ..errors import ColorsegError, InputError, UsageError, naming, some_of
 from ..features.prepared import PreparedImage
 from ..inputs.source import Source, with_truth_classes

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from ..batch.journal import stamp
+from ..batch.ledger.journal import stamp
 from ..batch.model_files import check_outputs, sheet_path
 from ..errors import InputError, UsageError
 from ..models.document import is_edited, read_document

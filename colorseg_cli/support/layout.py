@@ -1,10 +1,12 @@
 """What an output folder can hold. A name that ends in a slash is a folder, which is never searched for inputs."""
 
 STATE_FOLDER = ".colorseg"  # marks an output folder
+ASIDE_FOLDER = "set_aside"  # for a person's edits that were in the way
+LABELS = "labels/"
 
 # What `segment` makes of each image, in the order of their columns. The classes are in `writing.outputs`.
 OUTPUTS = {
-    "labels/": "LabelMaps",
+    LABELS: "LabelMaps",
     "previews/": "Previews",
     "memberships/": "Memberships",
     "summary": "Summary",
@@ -14,13 +16,21 @@ OUTPUTS = {
     "doubt": "Doubt",
 }
 
-# What other commands make of label maps. `segment` removes these from its own folder when a label map changes.
-DERIVED: dict[str, tuple[str, ...]] = {
-    "evaluate": ("metrics.csv", "summary.csv", "classes.csv", "confusion.csv", "matrix.csv"),
-    "measure": ("areas.csv", "ratios.csv", "counts.csv", "objects.csv", "measured.csv", "outlines/"),
+# The files that each command writes of all images together.
+TABLES: dict[str, tuple[str, ...]] = {
+    "segment": ("images.csv", "clusters.csv", "config.yaml"),
+    "measure": ("measured.csv", "areas.csv", "ratios.csv", "counts.csv", "objects.csv"),
+    "change": ("compared.csv", "changes.csv"),
     "summarize": ("groups.csv", "samples.csv", "left_out.csv", "groups.html"),
-    "change": ("changes.csv", "changes/"),
-    "review": ("review.html",),  # its pictures stay, since most of them will serve again
+    "evaluate": ("metrics.csv", "summary.csv", "classes.csv", "confusion.csv", "matrix.csv"),
+    "sweep": ("results.csv", "summary.csv", "optima.csv", "best.yaml", "report.html"),
+    "review": ("review.html",),
 }
+ROW_COMMANDS = ("measure", "change")  # each of whose rows has a status
 
-OUTPUT_FOLDERS = tuple(name[:-1] for names in (OUTPUTS, *DERIVED.values()) for name in names if name.endswith("/"))
+OUTPUT_FOLDERS = (*(name[:-1] for name in OUTPUTS if name.endswith("/")), "outlines", "changes", ASIDE_FOLDER)
+
+
+def options_file(command: str) -> str:
+    """Name the record of the options that made a command's tables."""
+    return "config.yaml" if command == "segment" else f"{command}-options.yaml"

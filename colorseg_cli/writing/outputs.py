@@ -199,7 +199,7 @@ class GroundAreas(Output):
 
 
 class Doubt(Output):
-    image_columns = ("doubt",)
+    image_columns = ("doubt", "corrected")  # the ledger knows the second
 
     def image_values(self, subject: Subject) -> dict[str, Any]:
         return {"doubt": subject.result.doubt}

@@ -1,6 +1,5 @@
 """What an `evaluate` run was asked to do, and the label maps that this leads to."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,10 +12,8 @@ from ...measuring.question import Ratio
 from ...reading.class_tables import StoredClass, stored_classes
 from ...reading.options import ReadOptions
 from ...reading.truth.paired import Paired
-from ..label_maps import find_maps, images_of, segment_folder_of, without_suffix
-from ..results import ImageResult, Results, is_segment_folder, read_results
-
-MOST_TRIED = 64  # label maps that are asked for the colors of a model's truth
+from ..label_maps import find_maps, images_of, without_suffix
+from ..ledger.results import LabelFile, Result, Results, by_label, is_segment_folder, segment_folder_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,13 +32,16 @@ class Request:
     split: bool
     reading: ReadOptions
     subset: bool  # whether truth without a label map is expected
+    options: str
 
 
-class LabelFile(NamedTuple):
+class Item(NamedTuple):
     source: Source  # whose file is the label map
+    labels: LabelFile
     image: Paired
     turi: float | None  # as `segment` recorded it
     problem: str
+    least_sizes: dict[int, int] | None = None  # likewise; a correction has lost those in the file
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -49,23 +49,22 @@ class LabelFile(NamedTuple):
 
 
 class Work(NamedTuple):
-    items: list[LabelFile]
+    items: list[Item]
     unpaired: list[Input]  # truth that has no label map
     classes: dict[int, StoredClass]  # of the model that made the label maps, if one did
-    config: str | None  # the path of the settings that `segment` made them with
+    covers_all: bool  # whether `segment` made them, and labeled all pixels that have data in their files
 
 
 def find_work(request: Request) -> Work:
-    root = segment_folder_of(request.labels)
-    results = read_results(root) if root else Results("", [], {})
-    recorded: list[ImageResult | None]
-    if is_segment_folder(request.labels):
+    results = Results.of(root) if (root := segment_folder_of(request.labels)) else None
+    recorded: list[Result | None]
+    if results and is_segment_folder(request.labels):
         files, recorded = [Input(each.name, each.labels or results.root) for each in results.images], [*results.images]
     elif request.truth or request.images:
         skip = [request.output, request.images, *(each.path for each in request.truth if not each.suffix)]
         files = find_maps(request.labels, request.label_suffix, skip)
         files = [file for file in files if not any(each.includes(file) for each in request.truth)]
-        by_path = {each.labels: each for each in results.images}
+        by_path = {each.labels: each for each in results.images} if results else {}
         recorded = [by_path.get(file.path) for file in files]
     else:
         raise UsageError("nothing to score against; give --truth, --images or both")
@@ -79,20 +78,15 @@ def find_work(request: Request) -> Work:
     named = without_suffix(files, request.label_suffix)
     truths, images = pair_truth(named, request.truth), images_of(named, request.images)
     items = [
-        LabelFile(source, image, *((each.turi, each.problem) if each else (None, "")))
+        Item(source, each.label_map, image, each.turi, each.problem, each.least_sizes)
+        if each
+        else Item(source, LabelFile(source.path), image, None, "")
         for source, image, each in zip(sources_of(files, truth=truths.files), images, recorded, strict=True)
     ]
-    config = os.path.join(root, "config.yaml") if root else None
     paths = [item.source.path for item in items if not item.problem and request.truth]
-    classes = _classes_in_tables(results, paths) if root else _classes_in_files(paths, request.match)
-    return Work(items, [] if request.subset else truths.unpaired, classes, config)
-
-
-def _classes_in_tables(results: Results, paths: Sequence[str]) -> dict[int, StoredClass]:
-    """Only the label maps have the colors of the model's truth, and one that was corrected may have lost them."""
-    tried = map(stored_classes, paths[:MOST_TRIED] if results.classes else ())
-    colors = {label: each.color for label, each in next(filter(None, tried), {}).items()}
-    return {label: StoredClass(*each, colors.get(label)) for label, each in results.classes.items()}
+    classes = by_label(results.model_classes()) if results else _classes_in_files(paths, request.match)
+    covers_all = results is not None and "masked" not in results.recipe and isinstance(results.settings.nodata, str)
+    return Work(items, [] if request.subset else truths.unpaired, classes, covers_all)
 
 
 def _classes_in_files(paths: Sequence[str], match: str) -> dict[int, StoredClass]:

@@ -15,11 +15,10 @@ from ...reading.truth.values import NamedClass, names_of
 from ...scoring.confusion import UNLABELED, Confusion
 from ...scoring.matching import match_model
 from ...scoring.scorer import PointsShown, Scores
-from ...support.layout import DERIVED
 from ..executor import Executor
-from ..folder import holding
 from ..jobs import Totals
-from ..journal import write_journal
+from ..ledger.dependents import record_tables
+from ..ledger.ledger import Ledger
 from .request import Request, Work, find_work
 from .tables import Classes, ImageScores, Report
 from .task import ObjectTask, Scored, ScoreTask
@@ -40,8 +39,8 @@ def evaluate_files(request: Request, executor: Executor) -> Evaluation:
     work = find_work(request)
     reading = with_truth_classes([item.source for item in work.items], request.reading)
     run = _Run(request, work, reading.classes)
-    task = ScoreTask(run.first_rule, request.unlabeled, request.boundaries, reading, work.config)
-    with holding(request.output, "evaluate", DERIVED["evaluate"]) as folder:
+    task = ScoreTask(run.first_rule, request.unlabeled, request.boundaries, reading, work.covers_all)
+    with Ledger.holding(request.output, "evaluate") as ledger:
         with executor.running(task, work.items) as outcomes:
             for item, outcome in outcomes:
                 run.add(item.source, outcome.value, outcome.error)
@@ -53,10 +52,8 @@ def evaluate_files(request: Request, executor: Executor) -> Evaluation:
             scorer = ObjectScorer(groups, classes.values or classes.rule, request.split, request.min_size)
             run.count_objects(ObjectTask(scorer, reading), executor)
         report = Report(run.images, classes, request, [group.name for group in groups], stray_points)
-        tables = report.tables()
-        write_journal(folder.journal, {})
-        for name, text in tables.items():
-            folder.write(name, [text])
+        scored = {item.source.name: item.source.files for item in work.items if not item.problem}
+        record_tables(ledger, {name: [text] for name, text in report.tables().items()}, scored, request.options)
     return Evaluation(run.totals, report, run.first_rule == "none", classes.problem)
 
 

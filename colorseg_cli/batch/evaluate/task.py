@@ -1,13 +1,11 @@
 """Score one label map."""
 
 import functools
-import os
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ...config import load_config
 from ...errors import InputError, naming
 from ...measuring.object_scores import ObjectCounts, ObjectScorer
 from ...reading.block import Block
@@ -15,11 +13,11 @@ from ...reading.class_tables import stored_least_sizes
 from ...reading.image import read_image
 from ...reading.options import ReadOptions
 from ...reading.raster import Raster
-from ...reading.truth.files import open_labels, whole_map
+from ...reading.truth.files import whole_map
 from ...reading.truth.labelmap import LabelMap
 from ...reading.truth.soft import hardened
 from ...scoring.scorer import Scorer, Scores
-from .request import LabelFile
+from .request import Item
 
 WHITE = 255
 
@@ -35,9 +33,9 @@ class ScoreTask:
     unlabeled: str
     boundaries: bool
     reading: ReadOptions
-    config: str | None  # see `Work`
+    covers_all: bool  # see `Work`
 
-    def __call__(self, item: LabelFile) -> Scored:
+    def __call__(self, item: Item) -> Scored:
         labels, truths = _read(item, self.reading)
         scores, notes = Scores({}, [], []), [note for each in (labels, *truths) for note in each.notes]
         if truths:
@@ -46,13 +44,10 @@ class ScoreTask:
         scores.metrics["turi"] = self._turi(labels, item.image.get()[0], notes) if item.image.get() else item.turi
         return Scored(scores, notes)
 
-    @functools.cached_property
+    @property
     def _excuses_unlabeled(self) -> bool:
         """By default only where no result could have a label, because the image's file has no data there."""
-        if self.unlabeled != "auto" or not self.config or not os.path.isfile(self.config):
-            return self.unlabeled == "ignore"
-        config = load_config(self.config)
-        return not config.masks.paths and config.values.get("nodata", "auto") == "auto"
+        return self.covers_all if self.unlabeled == "auto" else self.unlabeled == "ignore"
 
     def _turi(self, labels: LabelMap, path: str, notes: list[str]) -> float | None:
         with naming(f"image {path}"):
@@ -68,14 +63,14 @@ class ObjectTask:
     scorer: ObjectScorer
     reading: ReadOptions
 
-    def __call__(self, item: LabelFile) -> list[ObjectCounts]:
-        return self.scorer.count(*_read(item, self.reading), stored_least_sizes(item.source.path))
+    def __call__(self, item: Item) -> list[ObjectCounts]:
+        return self.scorer.count(*_read(item, self.reading), item.least_sizes or stored_least_sizes(item.source.path))
 
 
-def _read(item: LabelFile, reading: ReadOptions) -> tuple[LabelMap, list[LabelMap]]:
+def _read(item: Item, reading: ReadOptions) -> tuple[LabelMap, list[LabelMap]]:
     if item.problem:
         raise InputError(item.problem)
-    raster = open_labels(item.source.path, reading.max_megapixels)
+    raster = item.labels.open(reading.max_megapixels)
     labels, grid = whole_map(raster, reading.max_megapixels)._replace(notes=raster.notes), raster.grid
     del raster  # which may hold all its pixels
     if labels.values[-1] == WHITE and not grid.georeference:  # a prediction may have been resized smoothly

@@ -1,210 +1,200 @@
-"""Bring a folder of measurements up to date with the label maps."""
+"""`colorseg measure` on the ledger: the label maps with their classes, zones and images, and what to say of them."""
 
 import logging
 import os
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
-from dataclasses import replace
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 
-from ...errors import InputError, UsageError, some_of
-from ...measuring.question import MAX_LISTED, class_list
-from ...support.layout import DERIVED
-from ...writing.atomic import check_replaceable
-from ..executor import Executor, Outcome, cannot_write
-from ..folder import OutputFolder, holding
+from ...errors import InputError, UsageError
+from ...inputs.discovery import Input
+from ...inputs.pairing import Location
+from ...inputs.source import Source, sources_of
+from ...measuring.question import MAX_LISTED, Question, class_list
+from ...reading.options import ReadOptions
+from ...settings import Settings
+from ...support.layout import LABELS
+from ..executor import Executor
 from ..jobs import Totals
-from ..journal import Entry, appending, stamp
-from ..staging import move, remove_staging, staging
-from .finding import Found, check_classes, find_label_maps
-from .request import Request
-from .store import Record, Store
-from .task import Finished, Item, Measurer
+from ..label_maps import find_maps, images_of, without_suffix, zones_for
+from ..ledger.command import Intent, Job, Task
+from ..ledger.journal import Entry, digest_of
+from ..ledger.results import LabelFile, Lookup, Result, Results, is_segment_folder
+from ..ledger.rows import RowCommand
+from ..ledger.update import update
+from .task import Item, Measurer
 
-UNREACHED = "the run was stopped before it came to this label map"
-GONE = "the label map is gone or has changed; --remove-missing drops its rows"
+PHOTOS = (".jpg", ".jpeg", ".png", ".heic", ".webp")
 MAX_NOTES = 10  # on the console
 
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    labels: str
+    label_suffix: str
+    output: str
+    question: Question
+    zones: Location | None  # label maps or polygons
+    images: str | None
+    reading: ReadOptions
+    force: bool
+    remove_missing: bool
+    options: str
+
+
 def measure_folder(request: Request, executor: Executor) -> Totals:
     """Measure the label maps that are new or changed, and rewrite the tables."""
-    found = find_label_maps(request)
-    with holding(request.output, "measure", DERIVED["measure"]) as folder:
-        remove_staging(folder.state)
-        return _Update(request, found, folder).run(executor)
+    results = Results.of(request.labels) if is_segment_folder(request.labels) else None
+    command, jobs = _Measure(request, results), _jobs(request, results)
+    intent = Intent(request.output, [request.labels], request.force, request.remove_missing, request.options)
+    totals = update(command, jobs, intent, executor)
+    command.sum_up(totals)
+    return totals
 
 
-class _Update:
-    """One run on one folder. A result is marked as out of date first, and goes only when its replacement is whole."""
+class _Measure(RowCommand):
+    name, overview = "measure", ("measured.csv", "outlines")
 
-    def __init__(self, request: Request, found: Found, folder: OutputFolder) -> None:
-        self.request, self.found, self.folder = request, found, folder
-        self.store, self.totals, self.tables = Store(folder), Totals(), request.question.tables()
-        self.changed = False  # whether the tables no longer show the records
-        self.stamps: dict[str, tuple[list[int], list[int]]] = {}  # of the items, from before they are read
+    def __init__(self, request: Request, results: Results | None) -> None:
+        self.request, self.results, question = request, results, request.question
+        self.columns = question.tables()
+        files = {
+            "zone files": request.zones and True,
+            "zone field": request.reading.class_field,
+            "images": request.images and True,
+        }
+        self.recipe = {key: repr(value) for key, value in vars(question).items() if value != getattr(Question(), key)}
+        self.recipe |= {key: str(value) for key, value in files.items() if value}
+        self._notes, self._remarks, self._labels = 0, dict[str, None](), set[int]()
 
-    def run(self, executor: Executor) -> Totals:
-        work = [item for item in self.found.items if self._is_due(item)]
-        if work:
-            check_classes(self.request, work[0])
-        for record in self._leaving():
-            self.store.remove_outlines(self.store.records.pop(record.name))
-            self.totals.removed += bool(record.pack)
-            self.changed = True
-        if work or self.changed or self.store.header.get("tables") != self.store.tables_stamp():
-            self._measure(work, executor)
-        self._warn_of_absent_classes()
-        return self.totals
-
-    def _is_due(self, item: Item) -> bool:
-        """Decide whether to measure a label map, and note on its record why that is not up to date."""
-        record = self.store.records.setdefault(item.name, Record(item.name))
-        self._check_same_image(record, item)
-        self.stamps[item.name] = stamp(item.source.files), stamp(item.image_files)
-        current = self._is_current(record, item)
-        self._set_error(record, item.problem or (item.stale if current else UNREACHED))
-        if not item.problem and (self.request.force or not current):
-            return True
-        if record.error:
-            self.totals.count(item.name, record.error)
-        self.totals.unchanged += not record.error
-        return False
-
-    def _is_current(self, record: Record, item: Item) -> bool:
-        """An image that has been moved away is no reason to lose its objects' colors."""
-        files, images = self.stamps[item.name]
-        return (
-            bool(record.pack)
-            and (record.recipe, record.stamp) == (self.found.recipe(item), files)
-            and (record.image_stamp == images or -1 in images)
-            and (not record.outlines or os.path.exists(self.folder.path(record.outlines)))
+    def task(self, jobs: Sequence[Job]) -> Task:
+        if jobs:
+            _check_classes(self.request, jobs[0].item)
+        return Measurer(
+            self.request.question, self.results.settings if self.results else Settings(), self.request.reading
         )
 
-    def _has_changed(self, item: Item) -> bool:
-        record = self.store.records[item.name]
-        return bool(record.pack) and record.stamp != self.stamps[item.name][0]
-
-    def _is_new(self, name: str) -> bool:
-        """Whether a label map was not there at the last run. A file that is renamed keeps its size and date."""
-        return self.store.records[name].stamp[:2] != self.stamps[name][0][:2]
-
-    def _check_same_image(self, record: Record, item: Item) -> None:
-        old = self._path_of(record)
-        both = record.pack and os.path.isfile(old) and os.path.isfile(item.path)
-        if both and not self.request.force and not os.path.samefile(old, item.path):
+    def replaces(self, job: Job, path: str) -> bool:
+        if os.path.isfile(path) and not self.request.force:
             raise UsageError(
-                f"{self.request.output} has the rows of another {item.name}, from {old}; "
+                f"{self.request.output} has the rows of another {job.name}, from {path}; "
                 "choose another output folder, or pass --force to replace them"
             )
+        return True
 
-    def _leaving(self) -> list[Record]:
-        """Look at the records that this run does not cover, and list those that are to go."""
-        leaving, refused = list[Record](), list[Record]()
-        dates = {tuple(files[:2]) for name, (files, _) in self.stamps.items() if self._is_new(name)}
-        own = os.path.join(os.path.realpath(self.request.labels), "")
-        for record in [each for name, each in self.store.records.items() if name not in self.stamps]:
-            path = self._path_of(record)
-            dropped_by_segment = self.found.settings and path.startswith(own)
-            gone = stamp([path]) != record.stamp[:3]
-            renamed = gone and tuple(record.stamp[:2]) in dates
-            if dropped_by_segment or renamed or not record.pack or (gone and self.request.remove_missing):
-                leaving.append(record)
-            elif self.store.header.get("options", self.found.options) != self.found.options:
-                (leaving if self.request.force else refused).append(record)
-            else:
-                self._set_error(record, GONE if gone else "" if record.error == GONE else record.error)
-                self.totals.kept += 1
-        if refused:
-            raise UsageError(
-                f"{self.request.output} was measured with other options, and this run does not cover "
-                f"{some_of([record.name for record in refused])}; choose another output folder, "
-                "or pass --force to drop their rows"
-            )
-        return leaving
+    def drops(self, entry: Entry, path: str, *, other_recipe: bool) -> bool:
+        left_segment = self.results is not None and path.startswith(f"{self.results.root}/{LABELS}")
+        return left_segment or (other_recipe and self.request.force)
 
-    def _measure(self, work: Sequence[Item], executor: Executor) -> None:
-        with ExitStack() as stack:
-            place = stack.enter_context(staging(self.folder.state))
-            finish = stack.enter_context(ExitStack())  # runs once the workers have stopped
-            task = Measurer(self.request.question, self.found.settings, self.request.reading, place)
-            outcomes = stack.enter_context(executor.running(task, work, [place]))
-            self.store.save({"options": self.found.options})
-            finish.callback(self._finish)
-            if any(map(self._has_changed, work)):  # a killed run must not leave their rows as `ok`
-                self.store.write_tables(self.tables)
-            append, told, remarks = stack.enter_context(appending(self.folder.journal)), 0, dict[str, None]()
-            for item, outcome in outcomes:
-                record = self._accept(item, outcome, append)
-                self.totals.count(item.name, record.error)
-                for note in outcome.value.notes if outcome.value else ():
-                    told += 1
-                    if told <= MAX_NOTES:
-                        log.warning("%s: %s", item.name, note)
-                remarks |= dict.fromkeys(outcome.value.remarks if outcome.value else ())
-            for remark in remarks:
-                log.info("%s", remark)
-            if told > MAX_NOTES:
-                log.warning("%d more notes are in measured.csv", told - MAX_NOTES)
+    def is_due(self, job: Job, entry: Entry, *, outdated: bool) -> bool:
+        """An image that was moved away is no reason to lose its objects' colors, but one that is back gives them."""
+        if outdated or not (job.item.image and self.request.question.wanted_objects):
+            return outdated
+        return bool(entry.values.get("image was away")) and os.path.exists(job.item.image.path)
 
-    def _accept(self, item: Item, outcome: Outcome[Finished], append: Callable[[Entry], object]) -> Record:
-        record = replace(self.store.records[item.name], error=outcome.error)
-        try:
-            if outcome.value:
-                record = self._replace(record, item, outcome.value, append)
-        except InputError as problem:
-            record.error = str(problem)
-        except OSError as problem:
-            record.error = cannot_write(problem)
-        append(record.entry())
-        self.store.records[item.name] = record
-        return record
+    def tell(self, entry: Entry) -> None:
+        for note in entry.values["notes"]:
+            self._notes += 1
+            if self._notes <= MAX_NOTES:
+                log.warning("%s: %s", entry.name, note)
+        self._remarks |= dict.fromkeys(entry.values["remarks"])
+        self._labels.update(entry.values["labels"])
 
-    def _replace(self, old: Record, item: Item, made: Finished, append: Callable[[Entry], object]) -> Record:
-        files, images = self.stamps[item.name]
-        new = Record(
-            item.name,
-            os.path.relpath(item.path, self.folder.root),
-            *self.store.packs.add(made.rows),
-            outlines=f"outlines/{item.stem}.geojson" if made.outlines else "",
-            recipe=self.found.recipe(item),
-            stamp=files,
-            image_stamp=images,
-            labels=made.labels,
-            notes=made.notes,
-            error=item.stale,
-        )
-        if made.outlines:
-            target, new.outline_bytes = self.folder.path(new.outlines), os.path.getsize(made.outlines)
-            if old.outlines != new.outlines or old.outline_bytes < 0:
-                check_replaceable(target)
-            elif self.store.has_edited_outlines(old) and not self.request.force:
-                raise InputError(f"{old.outlines} was edited; move it away, or pass --force to overwrite it")
-            if old.outlines:  # if a kill comes now, the old rows must not count as going with the new outlines
-                append(replace(old, recipe=-1, outline_bytes=-1, error=UNREACHED).entry())
-            move(made.outlines, target)
-        if old.outlines != new.outlines:
-            self.store.remove_outlines(old)
-        return new
-
-    def _finish(self) -> None:
-        """Make the tables describe what the folder holds, also after an interruption."""
-        self.store.write_tables(self.tables)
-        self.store.save({"options": self.found.options, "tables": self.store.tables_stamp()})
-        self.store.packs.keep_only({record.pack for record in self.store.records.values()})
-
-    def _warn_of_absent_classes(self) -> None:
-        """Without a list of classes, a mistyped value looks like one that happens not to occur."""
-        records = self.store.records.values()
-        if self.totals.done and not self.found.settings and all(len(each.labels) <= MAX_LISTED for each in records):
-            seen = {label for record in records for label in record.labels}
+    def sum_up(self, totals: Totals) -> None:
+        for remark in self._remarks:
+            log.info("%s", remark)
+        if self._notes > MAX_NOTES:
+            log.warning("%d more notes are in measured.csv", self._notes - MAX_NOTES)
+        # Without a list of classes, a mistyped value looks like one that happens not to occur.
+        if totals.done and not (totals.unchanged or self.results) and len(self._labels) <= MAX_LISTED:
             with suppress(UsageError):  # names, which were checked
-                if absent := self.request.question.look_up({}).labels - seen:
-                    log.warning("no label map has %s; they have %s", class_list(absent), class_list(seen))
+                if absent := self.request.question.look_up({}).labels - self._labels:
+                    log.warning("no label map has %s; they have %s", class_list(absent), class_list(self._labels))
 
-    def _set_error(self, record: Record, error: str) -> None:
-        self.changed |= record.error != error
-        record.error = error
 
-    def _path_of(self, record: Record) -> str:
-        return os.path.normpath(os.path.join(self.folder.root, record.source))
+def _jobs(request: Request, results: Results | None) -> list[Job]:
+    found: Sequence[Result | None]
+    if results:
+        found = results.images
+        files = [Input(each.name, each.labels or f"{results.root}/{LABELS}{each.name}") for each in results.images]
+    else:
+        files, lookup = _of_any_tool(request), Lookup()
+        found = [lookup.result(file.path) for file in files]
+    if not files and not request.remove_missing:
+        raise UsageError(f"found no label maps in {request.labels}")
+    named = without_suffix(files, request.label_suffix)
+    partners, zones = images_of(named, request.images), zones_for(named, request.zones) if request.zones else ()
+    if request.images:
+        images = sources_of(
+            [Input(file.name, (*each.paths, "")[0]) for file, each in zip(files, partners, strict=True)]
+        )
+    else:
+        images = results.sources() if results else []
+    asked = _asked_labels(request.question, results) if results else {}
+    settings = results.settings if results else Settings()
+
+    jobs = []
+    for at, (source, result) in enumerate(zip(sources_of(files, zones=zones), found, strict=True)):
+        image = images[at] if images and (request.question.wanted_objects or not _is_photo(images[at])) else None
+        item = Item(source, LabelFile(source.path), image=image, needs_image=bool(request.images))
+        details, problem = source.details, partners[at].problem
+        if result:
+            item = item._replace(
+                labels=result.label_map,
+                names={**asked, **result.names},
+                least_sizes=result.least_sizes,
+                suspect=result.suspect,
+                image=image if request.images or not result.stale else None,
+            )
+            details += digest_of([asked, settings.bands, settings.nodata]) if asked or image else ""
+            problem = problem if os.path.exists(result.labels) else result.problem
+        reads = (*source.files, *(image.files if image and request.images else ()))
+        jobs.append(Job(source.name, reads, item, details, problem, (result.origin,) if result else ()))
+    return jobs
+
+
+def _asked_labels(question: Question, results: Results) -> dict[int, str]:
+    """Without a model, an image may have fewer clusters than the others, and still gets rows for those asked for."""
+    current = [each for each in results.images if not each.problem] or results.images
+    known = {label: name for each in current for label, name in each.names.items()}
+    return {label: "" for label in sorted(question.look_up(known).labels) if not known[label]} if known else {}
+
+
+def _of_any_tool(request: Request) -> list[Input]:
+    zones = request.zones
+    skip = [request.output, request.images, zones.path if zones and not zones.suffix else None]
+    files = find_maps(request.labels, request.label_suffix, skip)
+    if zones:
+        own = os.path.realpath(zones.path)
+        files = [file for file in files if not zones.includes(file) and (file.path != own or len(files) == 1)]
+    return files
+
+
+def _is_photo(image: Source) -> bool:
+    """Without objects only a scale could be of use, which photos do not have."""
+    return image.path.lower().endswith(PHOTOS) and not image.sidecars
+
+
+def _check_classes(request: Request, item: Item) -> None:
+    """Refuse names that a label map from outside a `segment` folder does not carry, before all of them fail."""
+    try:
+        request.question.look_up(item.names or {})
+    except UsageError as error:
+        if not item.names:
+            _check_against_file(request, item, error)
+
+
+def _check_against_file(request: Request, item: Item, error: UsageError) -> None:
+    from ...measuring.labels import LabelSource
+
+    try:
+        labels = LabelSource.open(item.source.path, request.reading.max_megapixels)
+        if labels.names:
+            request.question.look_up(labels.names)
+            return
+        values = set[int]().union(*labels.map(lambda runs: set(runs.values.tolist())))
+    except InputError:
+        raise error from None
+    raise UsageError(f"{error}; {item.source.name} has {class_list(values)}")

@@ -9,10 +9,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...errors import UsageError, some_of
+from ...inputs.source import Source
 from ...measuring.question import Names, Ratio, ratio_columns
 from ...scoring.metrics import DIRECTIONS
-from ...writing.tables import open_table, path_cell
-from .items import Result
+from ...writing.tables import open_table, path_in
+from ..ledger.dependents import refreshed
+from ..ledger.ledger import has_ledger
+from ..ledger.results import Result
 from .pictures import Drawn
 
 SHARES, RATIOS, SCORES, OTHERS = "Shares", "Ratios", "Scores", "Other"
@@ -36,29 +39,29 @@ class Column(NamedTuple):
 
 
 def names_in(result: Result) -> list[str]:
-    return [str(name) for name in result.record.clusters.get("class", ()) if name]
+    return [str(name) for name in result.clusters.get("class", ()) if name]
 
 
 def folder_classes(results: Sequence[Result], *, regions: bool) -> Names:
     """List the classes of the model that the current results have or, without one, the labels that occur."""
-    with_labels = sorted((each for each in results if each.record.clusters), key=lambda each: bool(each.record.stale))
+    with_labels = sorted((each for each in results if each.clusters), key=lambda each: bool(each.stale))
     if with_labels and (names := names_in(with_labels[0])):
         return dict(enumerate(names, 1))
-    most = 0 if regions else max((len(each.record.clusters["label"]) for each in with_labels), default=0)
+    most = 0 if regions else max((len(each.clusters["label"]) for each in with_labels), default=0)
     return dict.fromkeys(range(1, min(most, MOST_UNNAMED) + 1), "")
 
 
 def has_other_classes(result: Result, names: Names) -> bool:
     """Whether a result was left by another model than the folder's, so that its labels mean something else."""
-    return bool(result.record.clusters) and names_in(result) != [name for name in names.values() if name]
+    return bool(result.clusters) and names_in(result) != [name for name in names.values() if name]
 
 
 def pixels_of(result: Result, drawn: Drawn, names: Names) -> Pixels:
     if has_other_classes(result, names):
         return {}
-    if result.item.corrected:
+    if not result.counted:
         return dict(drawn.get("pixels") or ())
-    return dict(enumerate(map(int, result.record.clusters.get("pixels", ())), 1))
+    return dict(enumerate(map(int, result.clusters.get("pixels", ())), 1))
 
 
 def with_painted(names: Names, pixels: Sequence[Pixels]) -> Names:
@@ -84,9 +87,9 @@ def ratio_column(ratio: Ratio, names: Names, pixels: Sequence[Pixels]) -> Column
     return Column(RATIOS, ratio.name, list(map(ratio.resolve(names).of, pixels)), percent=True)
 
 
-def measured_columns(path: str, root: str, results: Sequence[Result]) -> list[Column]:
+def measured_columns(folder: str | None, root: str, results: Sequence[Result]) -> list[Column]:
     """Read `measure`'s ratios.csv. An image with zones goes by its highest."""
-    names, images = _rows_of(path, root, results)
+    names, images = _rows_of(folder, root, "measure", "ratios.csv", [(each.name, each.labels) for each in results])
     columns = []
     for name in (name for name in names if name not in NOT_RATIOS):
         cells = [[(row.get("zone") or "", number(row[name])) for row in rows] for rows in images]
@@ -98,9 +101,14 @@ def measured_columns(path: str, root: str, results: Sequence[Result]) -> list[Co
     return columns
 
 
-def score_columns(path: str, root: str, results: Sequence[Result]) -> list[Column]:
-    """Read `evaluate`'s metrics.csv."""
-    names, images = _rows_of(path, root, results)
+def score_columns(
+    folder: str | None, root: str, results: Sequence[Result], truths: Sequence[Source | None]
+) -> list[Column]:
+    """Read `evaluate`'s metrics.csv. Where the page shows a truth, the score must be against that."""
+    files = [
+        (each.name, *(truth.files if truth else [each.labels])) for each, truth in zip(results, truths, strict=True)
+    ]
+    names, images = _rows_of(folder, root, "evaluate", "metrics.csv", files)
     return [
         Column(
             SCORES,
@@ -116,7 +124,7 @@ def score_columns(path: str, root: str, results: Sequence[Result]) -> list[Colum
 
 def image_columns(results: Sequence[Result]) -> list[Column]:
     return [
-        Column(OTHERS, name, [number(each.record.image.get(name)) for each in results], percent=name == "unexplained")
+        Column(OTHERS, name, [number(each.image.get(name)) for each in results], percent=name == "unexplained")
         for name in IMAGE_COLUMNS
     ]
 
@@ -129,24 +137,32 @@ def number(cell: Any) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def _rows_of(path: str, root: str, results: Sequence[Result]) -> tuple[Iterable[str], list[list[dict[str, str]]]]:
-    """Return a table's columns, and each result's rows unless its label map has changed since they were written."""
-    by_image = defaultdict(list)
+def _rows_of(
+    given: str | None, root: str, command: str, table: str, made_from: Sequence[tuple[str, ...]]
+) -> tuple[Iterable[str], list[list[dict[str, str]]]]:
+    """Return a table's columns, and each result's rows if they hold and are of the files that it is `made_from`."""
+    path, by_image = os.path.join(given or root, table), defaultdict(list)
+    if not (os.path.isfile(path) and has_ledger(given or root, command)):
+        if given:
+            raise UsageError(f"there is no {path} that colorseg wrote; give the output folder of colorseg {command}")
+        return (), []
+    ledger = refreshed(given or root, command, held=os.path.realpath(given or root) == root)
     with open_table(path) as file:
-        table = csv.DictReader(file)
-        if "image" not in (names := table.fieldnames or ()):
+        rows = csv.DictReader(file)
+        if "image" not in (names := rows.fieldnames or ()):
             raise UsageError(f"{path} has no column named image, so it is not as colorseg wrote it")
-        for row in table:
-            if row.get("status") != "stale":
-                by_image[row["image"]].append(row)
-    cells = [path_cell(result.record.name) for result in results]
-    found = [by_image.get(cell, []) for cell in cells]
-    if cells and by_image.keys().isdisjoint(cells):
-        log.warning("%s has none of this folder's images", path)
+        for row in rows:
+            by_image[path_in(row["image"])].append(row)
 
-    # In its own folder, `segment` removes such a table when it changes a label map.
-    elsewhere, date = os.path.dirname(os.path.realpath(path)) != root, os.stat(path).st_mtime_ns
-    newer = [(elsewhere or result.item.corrected) and result.written > date for result in results]
-    if left_out := [each.record.name for each, rows, new in zip(results, found, newer, strict=True) if rows and new]:
-        log.warning("%s is older than the label maps of %s, so its rows for them are left out", path, some_of(left_out))
-    return names, [[] if new else rows for rows, new in zip(found, newer, strict=True)]
+    by_path = {ledger.path(entry.reads[0]): entry for entry in ledger.entries.values()}
+    found, left_out = list[list[dict[str, str]]](), []
+    for name, *files in made_from:
+        entry = by_path.get(files[0]) or ledger.entries.get(name)
+        holds = entry and entry.status == "ok" and ledger.has_changed(entry, files, first=len(files)) is False
+        found.append(by_image[entry.name] if entry and holds else [])
+        left_out += [name] * bool(files[0] and not holds and by_image[entry.name if entry else name])
+    if left_out:
+        log.warning("the rows of %s in %s are not of these files; run %s again", some_of(left_out), path, command)
+    elif made_from and not any(found):
+        log.warning("%s has none of this folder's images", path)
+    return names, found

@@ -10,23 +10,19 @@ import numpy as np
 import simplejpeg
 
 from ...errors import InputError
-from ...reading.block import Block, Decoded
+from ...reading.block import Decoded
 from ...reading.color import to_srgb
 from ...reading.grid import Grid
 from ...reading.image import read_image
 from ...reading.options import ReadOptions
 from ...reading.raster import Raster
-from ...reading.truth.files import open_labels
-from ...reading.truth.labelmap import LabelMap
-from ...reading.truth.values import class_name
 from ...settings import Settings
 from ...support.arrays import Array, spans
 from ...writing.pages.pyramid import TILE, UNCUT, Address, Pyramid, step_for
 from ...writing.pages.tiles import Photo, Tiles, map_tiles, photo_tiles
-from .items import Item
+from .pictures import Item
 from .stored import MOST_SIDE_AS_IS, Jpeg, PlainPng
 
-HIGHEST_LABEL = 65535
 MOST_JPEG_STEP = 8  # a JPEG decodes several times as fast at a half, a quarter or an eighth of its size
 NAMES = {"labels": "the label map", "photo": "the input", "truth": "the truth"}
 
@@ -46,7 +42,7 @@ class Layers:
     def tiles(self) -> Iterator[tuple[Address, dict[str, bytes]]]:
         """Yield each tile's parts. The attributes are complete once this has ended."""
         item, layers = self._item, {}
-        if item.labels:
+        if item.labels.path:
             with self._noting("labels"):
                 grid, layers["labels"] = self._label_map()
         if item.present:
@@ -66,7 +62,7 @@ class Layers:
         try:
             yield
         except InputError as error:
-            if self._item.labels:  # or else `segment` has said why
+            if self._item.labels.path:  # or else `segment` has said why
                 self.problems.append(f"{NAMES[layer]} cannot be shown: {error}")
 
     def _guarded(self, layer: str, tiles: Tiles) -> Tiles:
@@ -82,38 +78,24 @@ class Layers:
         return self.pyramid
 
     def _label_map(self) -> tuple[Grid, Tiles]:
-        item, limit = self._item, self._reading.max_megapixels
-        if item.corrected:
-            raster = open_labels(item.labels, limit)
-        elif png := PlainPng.of(item.labels):
+        labels, limit = self._item.labels, self._reading.max_megapixels
+        if labels.corrected:
+            raster = labels.open(limit)
+            return raster.grid, map_tiles(self._pyramid_for(raster.shape), self._counted(raster))
+        if png := PlainPng.of(labels.path):
             rows = (np.frombuffer(lines, np.uint8).reshape(-1, png.line_bytes)[:, 1:] for lines in png.lines())
             blocks = (block.view(f">u{png.itemsize}") for block in rows)
             tiles = _using(png.data, self._pyramid_for(png.shape), lambda pyramid: map_tiles(pyramid, blocks))
             return Grid(png.shape, None), tiles
-        else:  # as `segment` wrote it, so there is nothing to look for beside it or to mask
-            raster = read_image(item.labels, limit, raw=True, sidecars=())
-            if raster.bands == 1 and raster.depth in ("uint8", "uint16"):
-                labels = raster.map(lambda _, block: block.pixels[..., 0])
-                return raster.grid, map_tiles(self._pyramid_for(raster.shape), labels)
-        return raster.grid, map_tiles(self._pyramid_for(raster.shape), self._counted(raster))
+        raster = read_image(labels.path, limit, raw=True, sidecars=())  # as `segment` wrote it, with nothing to mask
+        return raster.grid, map_tiles(self._pyramid_for(raster.shape), raster.map(lambda _, it: it.pixels[..., 0]))
 
     def _counted(self, raster: Raster) -> Iterator[Array]:
-        """Read a label map in whatever form an editor has saved it."""
-
-        def visit(_: slice, block: Block) -> tuple[Array, dict[int, int]]:
-            labels = LabelMap.from_array(*block)
-            values = np.append(0, labels.values)
-            counts = np.bincount(labels.ids.reshape(-1), minlength=len(values))
-            found = {int(value): int(count) for value, count in zip(values, counts, strict=True) if value and count}
-            if odd := [value for value in found if not 0 < value <= HIGHEST_LABEL]:
-                raise InputError(
-                    f"it holds {class_name(odd[0])}, which is no label; paint with the labels' gray levels"
-                )
-            return values.astype(np.uint16).take(labels.ids), found
-
         pixels = Counter[int]()
-        for labels, found in raster.map(visit):
-            pixels.update(found)
+        for labels in raster.map(lambda _, block: block.pixels[..., 0]):
+            pixels.update(
+                {label: count for label, count in enumerate(np.bincount(labels.ravel()).tolist()) if label and count}
+            )
             yield labels
         self.pixels = pixels
 

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from ...measuring.question import Names, Ratio
 from ...writing.pages.pyramid import Pyramid
 from ...writing.pages.render import render
+from ..ledger.results import Result
 from .columns import (
     OTHERS,
     RATIOS,
@@ -25,10 +26,9 @@ from .columns import (
     share_columns,
     with_painted,
 )
-from .items import Result
-from .pictures import Drawn
+from .pictures import PICTURES, Drawn, Item
 
-PAGE, PICTURES = "review.html", "review_files"
+PAGE = "review.html"
 DOUBTS = ("failed", "suspect", "stale")  # the gravest first
 FLAGS = (*DOUBTS, "corrected", "gone")
 SHOWN_BY_BROWSERS = (".jpg", ".jpeg", ".png", ".webp", ".avif", ".gif", ".bmp")
@@ -37,18 +37,17 @@ MOST_CAPTIONED = 2
 
 def review_page(
     root: str,
-    results: Sequence[Result],
-    drawn: Sequence[Drawn],
+    shown: Sequence[tuple[Result, Item, Drawn]],
     names: Names,
     ratios: Sequence[Ratio],
     from_tables: Sequence[Column],
 ) -> str:
-    pixels = [pixels_of(*each, names) for each in zip(results, drawn, strict=True)]
+    results, pixels = [result for result, *_ in shown], [pixels_of(result, drawn, names) for result, _, drawn in shown]
     names, has_model = with_painted(names, pixels), any(names.values())
     asked = [ratio_column(ratio, names, pixels) for ratio in ratios if any(pixels)]
     columns = [*share_columns(names, pixels), *asked, *from_tables, *image_columns(results)]
     columns = [column for column in columns if any(value is not None for value in column.values)]
-    images = [_described(root, *each, names) for each in zip(results, drawn, strict=True)]
+    images = [_described(root, *each, names) for each in shown]
     for index, image in enumerate(images):
         image.update(_sizes(results[index], pixels[index]))
         image["values"] = [_rounded(column.values[index]) for column in columns]
@@ -66,7 +65,7 @@ def review_page(
         "folder": PICTURES,
         "aspect": aspects[len(aspects) // 2],
         "classes": {label: name or f"label {label}" for label, name in names.items()},
-        "hasTruth": any(result.item.truth for result in results),
+        "hasTruth": any(item.truth for _, item, _ in shown),
         "columns": [
             {"group": column.group, "name": column.name, "percent": column.percent, "lowestFirst": column.lowest_first}
             for column in columns
@@ -80,47 +79,46 @@ def review_page(
         data=data,
         flags={flag: flags[flag] for flag in FLAGS if flags[flag]},
         unnamed=any(pixels) and not has_model,
-        reduced=sum(result.item.step > 1 for result in results),
+        reduced=sum(item.step > 1 for _, item, _ in shown),
     )
 
 
-def _described(root: str, result: Result, drawn: Drawn, names: Names) -> dict[str, Any]:
-    record, path = result.record, result.item.source.path
-    suspect, gone = record.image.get("suspect") == "yes", not result.item.present
+def _described(root: str, result: Result, item: Item, drawn: Drawn, names: Names) -> dict[str, Any]:
+    path, suspect, gone = item.source.path, result.suspect == "yes", not item.present
     flags = {
-        "failed": bool(record.error or drawn["problems"]),
+        "failed": bool(result.error or drawn["problems"]),
         "suspect": suspect,
         "stale": bool(result.stale),
-        "corrected": result.item.corrected,
+        "corrected": result.corrected,
         "gone": gone,
     }
     notes = [
-        record.error and f"it could not be segmented: {record.error}",
+        result.error and f"it could not be segmented: {result.error}",
         *drawn["problems"],
         suspect and "it is unlike the images that the model was fitted to",
         result.stale and f"the result is out of date: {result.stale}",
         has_other_classes(result, names) and f"its labels are not the legend's, but {_listed(names_in(result))}",
-        result.item.corrected and "the label map was corrected, and the shares are counted from it",
+        result.corrected and "the label map was corrected, and the shares are counted from it",
         gone and "the input is not where it was",
-        record.image.get("note"),
+        result.image.get("note"),
     ]
-    linked = result.item.present and not result.item.source.bands.paths and path.lower().endswith(SHOWN_BY_BROWSERS)
+    linked = item.present and not item.source.bands.paths and path.lower().endswith(SHOWN_BY_BROWSERS)
     return {
-        "name": record.name,
+        "name": result.name,
         "flags": [flag for flag in FLAGS if flags[flag]],
         "notes": [f"{note[0].upper()}{note[1:]}." for note in notes if note],
         "original": quote(os.fsencode(os.path.relpath(path, root))) if linked else "",
-        "key": drawn["key"] if drawn["files"] else "",
-        "pyramid": Pyramid(*drawn["pyramid"])._asdict() if drawn["files"] else None,
+        "key": drawn["key"] if drawn.get("pyramid") else "",
+        "pyramid": Pyramid(*drawn["pyramid"])._asdict() if drawn.get("pyramid") else None,
         "bands": drawn.get("bands", []),
     }
 
 
 def _sizes(result: Result, pixels: Pixels) -> dict[str, Any]:
     """Each label's pixels and hectares. In a corrected map, a pixel counts as much ground as the average one."""
-    clusters = result.record.clusters
+    clusters = result.clusters
     hectares = {label: number(cell) or 0 for label, cell in enumerate(clusters.get("hectares", ()), 1)}
-    if result.item.corrected and (total := sum(hectares.values())):
+    if not result.counted and (total := sum(hectares.values())):
         hectares = {label: count * total / sum(map(int, clusters["pixels"])) for label, count in pixels.items()}
     placed = any(hectares.values())
     return {"pixels": pixels, "hectares": {label: _rounded(hectares[label]) for label in pixels if placed}}

@@ -8,29 +8,32 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
+from ...inputs.source import Source
 from ...reading.options import ReadOptions
 from ...settings import Settings
 from ...support.parallel import working
-from ...writing.atomic import publish
 from ...writing.pages.pyramid import TILE, UNCUT, Address, Pyramid, step_for, tile_script
+from ..ledger.command import Made
+from ..ledger.folder import Stage
+from ..ledger.results import LabelFile
 
-if TYPE_CHECKING:
-    from .items import Item
-
+PICTURES = "review_files"
 MOST_MEGAPIXELS = 2000  # of all pictures together, which then take about a gigabyte
 
 Drawn = dict[str, Any]  # see `DrawTask`
-DRAWN_FIELDS = {
-    "key": str,
-    "name": str,
-    "files": list,
-    "problems": list,
-    "pyramid": list,
-    "pixels": list,
-    "bands": list,
-}
+
+
+class Item(NamedTuple):
+    """What it takes to draw one result."""
+
+    source: Source
+    present: bool  # whether the input is there
+    labels: LabelFile  # whose path is empty without one
+    truth: Source | None  # whose file is the label map
+    step: int  # by how much its pictures are reduced; 0 without labels
+    key: str = ""  # the name of its pictures
 
 
 def steps_within_limit(shapes: Sequence[tuple[int, int]]) -> list[int]:
@@ -46,26 +49,22 @@ def steps_within_limit(shapes: Sequence[tuple[int, int]]) -> list[int]:
 
 @dataclass(frozen=True)
 class DrawTask:
-    """Returns the `files` that it wrote, their `pyramid`, and the `problems` that left something out of them.
+    """Gives the pictures' `key` and `pyramid`, if there are any, and the `problems` that left something out of them.
 
     There are also the numbers of the `bands` that are drawn and, for a corrected map, each label's `pixels`.
     """
 
     settings: Settings
     reading: ReadOptions
-    folder: str
 
-    def __call__(self, item: "Item") -> Drawn:
-        drawn: Drawn = {"key": item.key, "name": item.source.name}
-        drawn.update({name: [] for name, kind in DRAWN_FIELDS.items() if kind is list})
-
+    def __call__(self, item: Item, stage: Stage) -> Made:
         def write(address: Address, parts: dict[str, bytes]) -> None:
-            drawn["files"].append(name := f"{item.key}-{address.name}.js")
-            publish(f"{self.folder}/{name}", tile_script(parts))
+            stage.write(f"{PICTURES}/{item.key}-{address.name}.js", tile_script(parts))
 
+        drawn: Drawn = {"key": item.key, "present": item.present, "problems": []}
         if stored := _stored_tile(item, self.settings):
             write(Address(1, 0, 0), stored[1])
-            return {**drawn, "pyramid": list(stored[0])}
+            return Made({**drawn, "pyramid": stored[0]})
 
         from .layers import Layers
 
@@ -73,18 +72,18 @@ class DrawTask:
         with working(threads=1):  # more would only read ahead of the cutting, and fill the memory
             for address, parts in layers.tiles():
                 write(address, parts)
-        drawn.update(problems=layers.problems, bands=layers.bands, pixels=sorted(map(list, layers.pixels.items())))
-        return {**drawn, "pyramid": list(layers.pyramid or ())}
+        drawn.update(problems=layers.problems, bands=layers.bands, pixels=sorted(layers.pixels.items()))
+        return Made({**drawn, "pyramid": layers.pyramid if stage.files else None}, "; ".join(layers.problems))
 
 
-def _stored_tile(item: "Item", settings: Settings) -> tuple[Pyramid, dict[str, bytes]] | None:
+def _stored_tile(item: Item, settings: Settings) -> tuple[Pyramid, dict[str, bytes]] | None:
     """A small JPEG and its label map are a tile as they are, which takes no decoding and no NumPy."""
     from .stored import Jpeg, PlainPng
 
-    if item.truth or item.corrected or not os.path.isfile(item.labels):
+    if item.truth or item.labels.corrected or not os.path.isfile(item.labels.path):
         return None
     jpeg = Jpeg.of(item.source, settings)
-    labels = jpeg and max(jpeg.shape) <= TILE and PlainPng.of(item.labels)
+    labels = jpeg and max(jpeg.shape) <= TILE and PlainPng.of(item.labels.path)
     if not (jpeg and labels and labels.shape == jpeg.shape and (photo := jpeg.for_browsers())):
         return None
     return Pyramid.of(jpeg.shape), {"photo": photo, "labels": labels.data}

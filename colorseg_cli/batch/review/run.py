@@ -1,27 +1,26 @@
-"""Bring a `segment` folder's review page up to date, drawing only the results that have changed."""
+"""`colorseg review` on the ledger: draw the results that have changed, and write the page."""
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...errors import InputError, UsageError
-from ...inputs.pairing import Location
-from ...inputs.source import with_truth_classes
+from ...inputs.discovery import Input
+from ...inputs.pairing import Location, pair_truth
+from ...inputs.source import Source, sources_of, with_truth_classes
 from ...measuring.question import Ratio
 from ...reading.options import ReadOptions
-from ...settings import Settings
-from ...writing.atomic import check_replaceable, remove_own, remove_partials
+from ...writing.atomic import check_replaceable
 from ..executor import Executor
-from ..folder import OutputFolder, holding
 from ..jobs import Totals
-from ..journal import appending, read_journal, write_journal
+from ..ledger.command import Command, Intent, Job, Task
+from ..ledger.journal import Entry, digest, digest_of, stamp
+from ..ledger.ledger import Ledger, Tables
+from ..ledger.results import Results, is_segment_folder
+from ..ledger.update import update_held
 from .columns import Column, folder_classes, measured_columns, score_columns
-from .items import Item, Result, list_results
-from .page import PAGE, PICTURES, review_page
-from .pictures import DRAWN_FIELDS, Drawn, DrawTask
-
-PICTURE_NAME = re.compile(r"[0-9a-f]+(-\w+)*\.js")
+from .page import PAGE, review_page
+from .pictures import DrawTask, Item, steps_within_limit
 
 
 @dataclass(frozen=True)
@@ -37,84 +36,85 @@ class Request:
 
 
 def review_folder(request: Request, executor: Executor) -> Totals:
-    if not os.path.isfile(OutputFolder(request.folder, "segment").journal):
+    if not is_segment_folder(request.folder):
         raise UsageError(f"{request.folder} is not an output folder of colorseg segment")
-    with holding(request.folder, "review", ()) as folder:
-        try:
-            check_replaceable(folder.path(PAGE))
-        except InputError as error:
-            raise UsageError(str(error)) from None
-        settings, results = list_results(folder.root, request.truth, request.reading, full_size=request.full_size)
-        names = folder_classes(results, regions=settings.regions)
-        for ratio in request.ratios if any(result.item.labels for result in results) else ():
-            ratio.resolve(names)  # an unknown class is refused before any work
-        from_tables = _table_columns(request, folder.root, results)
-
-        totals, drawn = _draw(request, folder, settings, results, executor)
-        folder.write(PAGE, [review_page(folder.root, results, drawn, names, request.ratios, from_tables)])
-        _remove_unused(folder.path(PICTURES), drawn)
-    return totals
+    try:
+        check_replaceable(os.path.join(request.folder, PAGE))
+    except InputError as error:
+        raise UsageError(str(error)) from None
+    with Ledger.holding(request.folder, "review") as ledger:
+        command = _Review(request, Results.of(request.folder))
+        return update_held(ledger, command, command.jobs(), Intent(request.folder, force=request.force), executor)
 
 
-def _table_columns(request: Request, root: str, results: Sequence[Result]) -> list[Column]:
-    columns = []
-    tables = (
-        (request.measures, "measure", "ratios.csv", measured_columns),
-        (request.scores, "evaluate", "metrics.csv", score_columns),
-    )
-    for given, command, name, read in tables:
-        path = os.path.join(given or request.folder, name)
-        if os.path.isfile(path) and (given or os.path.exists(OutputFolder(root, command).journal)):
-            columns += read(path, root, results)
-        elif given:
-            raise UsageError(f"there is no {path}; give the output folder of colorseg {command}")
-    asked = {ratio.name for ratio in request.ratios}
-    return [column for column in columns if column.name not in asked]
+class _Review(Command):
+    name, marks_stale = "review", False
 
+    def __init__(self, request: Request, results: Results) -> None:
+        self.request, self.results, self.settings, self.recipe = request, results, results.settings, {}
+        self.names = folder_classes(results.images, regions=self.settings.regions)
+        for ratio in request.ratios if any(each.labels for each in results.images) else ():
+            ratio.resolve(self.names)  # an unknown class is refused before any work
+        self.items = self._items()
+        self.from_tables = self._table_columns()
 
-def _still_drawn(folder: OutputFolder, results: Sequence[Result], *, force: bool) -> dict[str, Drawn]:
-    """Find the results whose pictures are still right, by name."""
-    there = set(os.listdir(folder.path(PICTURES)))
-    earlier = {entry["name"]: entry for entry in read_journal(folder.journal, DRAWN_FIELDS)[1]}
-    return {
-        result.record.name: entry
-        for result in results
-        if (entry := earlier.get(result.record.name))
-        and there.issuperset(map(str, entry["files"]))
-        and _holds(entry, result.item, force=force)
-    }
+    def _items(self) -> list[Item]:
+        images, truths = self.results.images, self._truths()
+        shapes = [(max(height, 1), max(width, 1)) for height, width in (each.label_map.shape for each in images)]
+        steps = [1] * len(images) if self.request.full_size else steps_within_limit(shapes)
+        return [
+            Item(source, os.path.exists(source.path), each.label_map, truths.get(each.name), step * bool(each.labels))
+            for each, source, step in zip(images, self.results.sources(), steps, strict=True)
+        ]
 
+    def _truths(self) -> dict[str, Source]:
+        """Pair as `evaluate` does, except that an image need not have truth."""
+        if not (truth := self.request.truth):
+            return {}
+        label_maps = [Input(each.name, each.labels) for each in self.results.images if each.labels]
+        sources = sources_of(label_maps, truth=pair_truth(label_maps, truth, required=False).files)
+        paired = {source.name: source for source in sources if source.truth}
+        if sources and not paired:
+            places = " or ".join(map(str, truth))
+            raise UsageError(f"no file in {places} is named like an image; is --truth-suffix needed?")
+        return paired
 
-def _holds(entry: Drawn, item: Item, *, force: bool) -> bool:
-    """Once the input is gone, its earlier pictures have the only photo that there is."""
-    if not item.present:
-        return bool(entry["key"].startswith(item.labels_key))
-    return not force and entry["key"] == item.key
+    def _table_columns(self) -> list[Column]:
+        request, images = self.request, self.results.images
+        columns = [
+            *measured_columns(request.measures, self.results.root, images),
+            *score_columns(request.scores, self.results.root, images, [item.truth for item in self.items]),
+        ]
+        return [column for column in columns if column.name not in {ratio.name for ratio in request.ratios}]
 
+    def jobs(self) -> list[Job]:
+        jobs, shown = [], (self.settings.bands, self.settings.nodata, self.settings.product_scale)
+        for item, result in zip(self.items, self.results.images, strict=True):
+            of_truth = item.truth.files[1:] if item.truth else ()
+            files = (*[result.labels] * bool(result.labels), *result.files, *of_truth)
+            details = digest_of([shown, item.step, item.truth and (item.truth.details, self.request.reading)])
+            # The pictures' names change with them, so that a browser can cache them.
+            item = item._replace(key=digest_of([result.name, details, stamp(files)]))
+            jobs.append(Job(result.name, files, item, details, identity=len(files)))
+        return jobs
 
-def _draw(
-    request: Request, folder: OutputFolder, settings: Settings, results: Sequence[Result], executor: Executor
-) -> tuple[Totals, list[Drawn]]:
-    """Draw the rest, and return what has been drawn of each result."""
-    os.makedirs(folder.path(PICTURES), exist_ok=True)
-    drawn = _still_drawn(folder, results, force=request.force)
-    totals, work = Totals(unchanged=len(drawn)), [each.item for each in results if each.record.name not in drawn]
-    reading = replace(request.reading, max_megapixels=settings.max_megapixels)
-    if work:  # all of the truth, so that its classes are the same in every run
-        reading = with_truth_classes([each.item.truth for each in results if each.item.truth], reading)
-    task = DrawTask(settings, reading, folder.path(PICTURES))
-    write_journal(folder.journal, {}, drawn.values())
-    with executor.running(task, work, [task.folder]) as outcomes, appending(folder.journal) as append:
-        for item, outcome in outcomes:
-            entry = drawn[item.source.name] = outcome.value or {"files": [], "problems": [outcome.error]}
-            totals.count(item.source.name, "; ".join(entry["problems"]))
-            if not entry["problems"]:
-                append(entry)
-    return totals, [drawn[result.record.name] for result in results]
+    def task(self, jobs: Sequence[Job]) -> Task:
+        reading = replace(self.request.reading, max_megapixels=self.settings.max_megapixels)
+        if jobs:  # all of the truth, so that its classes are the same in every run
+            reading = with_truth_classes([item.truth for item in self.items if item.truth], reading)
+        return DrawTask(self.settings, reading)
 
+    def is_due(self, job: Job, entry: Entry, *, outdated: bool) -> bool:
+        """Once the input is gone, its earlier pictures have the only photo that there is."""
+        if job.item.present:
+            return outdated or not entry.values.get("present")
+        return not entry.revision or entry.digests[0] != digest(job.files[0])
 
-def _remove_unused(pictures: str, drawn: Sequence[Drawn]) -> None:
-    remove_partials(pictures)
-    for name in set(os.listdir(pictures)).difference(*(entry["files"] for entry in drawn)):
-        if PICTURE_NAME.fullmatch(name):
-            remove_own(f"{pictures}/{name}")
+    def drops(self, entry: Entry, path: str, *, other_recipe: bool) -> bool:
+        return True
+
+    def tables(self, ledger: Ledger) -> Tables:
+        entries = [ledger.entries[each.name] for each in self.results.images]
+        drawn = [each.values if each.status == "ok" else {"problems": [each.error]} for each in entries]
+        shown = list(zip(self.results.images, self.items, drawn, strict=True))
+        return {PAGE: [review_page(ledger.root, shown, self.names, self.request.ratios, self.from_tables)]}

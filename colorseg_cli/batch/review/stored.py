@@ -33,7 +33,7 @@ class Jpeg(NamedTuple):
 
     @staticmethod
     def of(source: Source, settings: Settings) -> "Jpeg | None":
-        if len(source.files) > 1 or (settings.bands, settings.nodata) != ("all", "auto"):
+        if len(source.files) > 1 or settings.bands != "all" or not isinstance(settings.nodata, str):
             return None
         if not os.path.isfile(source.path):
             return None

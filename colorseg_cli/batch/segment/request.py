@@ -1,7 +1,6 @@
 """What a `segment` run was asked to do."""
 
 import json
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -13,7 +12,7 @@ from ...models.document import read_raw_document
 from ...reading.options import ReadOptions
 from ...settings import Settings
 from ..jobs import find_images
-from .records import Recipe, recipe_of
+from ..ledger.journal import Json, recipe_of
 
 if TYPE_CHECKING:
     from ...models.model import Model
@@ -31,10 +30,6 @@ class Request:
     force: bool
     keep_missing: bool | None  # None keeps them too, but takes a folder without images for a mistake
 
-    @property
-    def folders(self) -> list[str]:
-        return [path for path in self.paths if os.path.isdir(path)]
-
     def inputs(self, output: str | None) -> list[Input]:
         required = not self.keep_missing
         return find_images(
@@ -50,13 +45,11 @@ class Request:
         model.labeler.prepare()
         return model
 
-    def recipe(self) -> Recipe:
+    def recipe(self) -> Json:
         recipe = recipe_of(self.settings, model=self._model_digest(), masked=bool(self.masks), **self._reading_keys())
         if self.model_path:
-            del recipe["product_scale"]  # the model fixes it, and an old model's is not the default
-        if recipe["preview"] == "auto":
-            recipe["preview"] = "classes" if self.model_path else "mean"
-        return recipe
+            recipe.pop("product_scale", None)  # the model fixes it, and an old model's is not the default
+        return {"preview": "classes" if self.model_path else "mean", **recipe}
 
     def config_lines(self) -> list[str]:
         """A config that repeats the run."""

@@ -1,32 +1,37 @@
-"""Bring an output folder up to date with its inputs."""
+"""`colorseg segment` on the ledger: its jobs, its tables, and its rules for corrections."""
 
 import logging
 import os
-from collections import defaultdict
-from collections.abc import Callable, Collection
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, zip_longest
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from ...errors import InputError, UsageError, some_of
 from ...inputs.source import sources_of
-from ...reading.sidecars import views_of
-from ...support.layout import OUTPUT_FOLDERS
-from ...writing.atomic import check_replaceable, remove_own
-from ..executor import Executor, Outcome, cannot_write
-from ..folder import OutputFolder, holding
+from ...reading.options import ReadOptions
+from ...settings import Settings
+from ...support.layout import OUTPUT_FOLDERS, options_file
+from ...support.signature import is_altered
+from ...writing.atomic import check_replaceable
+from ...writing.tables import csv_text, path_cell, text_cell
+from ..executor import Executor
 from ..jobs import Totals
-from ..journal import Entry, appending, stamp
-from ..staging import remove_staging, staging
-from .inventory import Inventory
-from .pixels import has_other_counts
-from .plan import Action, Intent, decide
-from .records import Record
+from ..ledger.command import Command, Intent, Job, Task
+from ..ledger.folder import move, remove_views, set_aside, staging
+from ..ledger.journal import UNKNOWN, Entry, Json, digest_of
+from ..ledger.ledger import Ledger, Tables
+from ..ledger.plan import INCOMPLETE
+from ..ledger.results import Result, Results
+from ..ledger.update import UNREACHED, update, update_held
 from .request import Request
-from .survey import Finding, FolderSurvey, changes_by_user
-from .task import Assignment, Finished, Segmenter
-from .telling import Teller
+from .task import Correction, OneMap, Segmenter, numbered_as
 
-TABLES = ("images.csv", "clusters.csv", "config.yaml")
-CORRECTED = "its label map was corrected after colorseg wrote it; pass --force to overwrite that"
+if TYPE_CHECKING:
+    from ...reading.raster import Raster
+
+ROWS_AT_ONCE = 1024
+FORGOTTEN = {"model": "a model", "stack": "--stack", "mosaic": "--mosaic"}  # without which results mean something else
 
 log = logging.getLogger(__name__)
 
@@ -37,195 +42,187 @@ def segment_folder(request: Request, executor: Executor) -> Totals:
     ours = tuple(f"{os.path.realpath(request.output)}/{name}/" for name in OUTPUT_FOLDERS)
     if inside := next((file for file in inputs if file.path.startswith(ours)), None):
         raise UsageError(f"the input {inside.path} lies where the results go; choose another output folder")
-    with holding(request.output, "segment", TABLES) as folder:
-        inventory = Inventory(folder)
-        with suppress(OSError):
-            inventory.make_moves()
-        remove_staging(folder.state)
-        update = _Update(request, folder, inventory)
-        update.plan(FolderSurvey(inventory, update.recipe, request.folders).findings(sources_of(inputs, request.masks)))
-        return update.run(executor)
-
-
-class _Update:
-    """One run on one folder. `plan` changes only the records in memory, so a run that is refused leaves no trace."""
-
-    def __init__(self, request: Request, folder: OutputFolder, inventory: Inventory) -> None:
-        self.request, self.folder, self.inventory = request, folder, inventory
-        self.totals, self.recipe = Totals(), request.recipe()
-        self.changes = changes_by_user(inventory.current, self.recipe) if inventory.current else []
-        if self.recipe not in inventory.recipes:
-            inventory.recipes.append(self.recipe)
-        self.recipe_number = inventory.recipes.index(self.recipe)
-        self.findings: dict[Action, list[Finding]] = defaultdict(list)
-        self.corrections: list[Record] = []  # that no earlier run has seen
-
-    def plan(self, findings: list[Finding]) -> None:
-        intent = Intent(self.request.force, self.request.keep_missing is False, bool(self.changes))
-        for finding in findings:
-            record, action = finding.record, decide(finding.case, intent)
-            self.findings[action].append(finding)
-            if finding.case.corrected and not record.corrected:
-                self.corrections.append(record)
-            error = {Action.PROTECT: CORRECTED, Action.SKIP: ""}.get(action, record.error)
-            if (record.stale, record.corrected, record.error) != (finding.stale, finding.case.corrected, error):
-                record.stale, record.corrected, record.error = finding.stale, finding.case.corrected, error
-                self.inventory.tables = None
-        if refused := [finding.record.name for finding in self.findings[Action.REFUSE]]:
-            keys = ", ".join(self.changes or ["stack"])
-            raise UsageError(
-                f"{self.request.output} was made with other settings ({keys}), and this run does "
-                f"not cover {len(refused)} of its images ({some_of(refused)}); give the same settings "
-                f"(-c {os.path.join(self.request.output, 'config.yaml')}), choose another output folder, "
-                "or pass --force to redo them"
-            )
-
-    def run(self, executor: Executor) -> Totals:
-        self._report()
-        work, request = self._work(), self.request
-        if not (work or self.findings[Action.REMOVE] or self.changes) and self.inventory.tables == self._tables():
-            return self.totals
-
-        model = request.load_model() if work else None
-        with ExitStack() as stack:
-            place = stack.enter_context(staging(self.folder.state))
-            finish = stack.enter_context(ExitStack())  # runs once the workers have stopped
-            assignments = [Assignment(finding.source, at) for at, finding in enumerate(work) if finding.source]
-            task = Segmenter(request.settings, model, request.reading, place)
-            outcomes = stack.enter_context(executor.running(task, assignments, [place]))
-            self._begin()
-            finish.callback(self._finish)
-            append, teller = stack.enter_context(appending(self.folder.journal)), stack.enter_context(Teller())
-            for assignment, outcome in outcomes:
-                record = self._accept(work[assignment.number], outcome, append)
-                self.totals.count(record.name, record.error)
-                if not record.error:
-                    teller.tell(record.name, record.image)
-        return self.totals
-
-    def _report(self) -> None:
-        self.totals.unchanged = len(self.findings[Action.SKIP])
-        for finding in self.findings[Action.PROTECT]:
-            self.totals.count(finding.record.name, CORRECTED)
-        for finding in self.findings[Action.KEEP]:
-            self.totals.kept += finding.case.has_result and finding.case.searched
-            if finding.source:
-                log.warning("%s: the file is gone; its result stays", finding.record.name)
-
-    def _work(self) -> list[Finding]:
-        """List what is to be done, with sources also for the inputs of earlier runs."""
-        work = [finding for finding in self.findings[Action.DO] if finding.source]
-        if earlier := [finding for finding in self.findings[Action.DO] if not finding.source]:
-            sources = sources_of([self.inventory.input_of(each.record) for each in earlier], self.request.masks)
-            work += (
-                finding._replace(source=source, stamp=stamp(source.files))
-                for finding, source in zip(earlier, sources, strict=True)
-            )
-        return work
-
-    def _begin(self) -> None:
-        inventory, removed = self.inventory, [finding.record for finding in self.findings[Action.REMOVE]]
-        if self.changes:
-            log.info("the settings changed (%s), so all is redone", ", ".join(self.changes))
-        if inventory.unmade or any(record.files for record in removed):
-            self.folder.remove_derived()
-        for record in self.corrections:
-            self.folder.remove_derived(before=stamp([self.folder.path(record.labels)])[1])
-        for record in removed:
-            self._delete_views(record)
-            self._delete(record, keep=())
-            del inventory.records[record.source]
-            self.totals.removed += bool(record.files)
-        inventory.tables = None
-        inventory.save(self.recipe_number)
-        if inventory.unmade:
-            inventory.make_moves()
-            inventory.save(self.recipe_number)
-        self.folder.write("config.yaml", self.request.config_lines())
-        if any(record.stale for record in inventory.records.values()):  # a killed run must not leave them as `ok`
-            self._write_tables()
-
-    def _accept(self, finding: Finding, outcome: Outcome[Finished], append: Callable[[Entry], object]) -> Record:
-        """Put a new result in the place of the old one or, if the attempt failed, note why."""
-        record, error = finding.record, outcome.error
-        try:
-            if outcome.value:
-                return self._replace(finding, outcome.value, append)
-        except InputError as problem:
-            error = str(problem)
-        except OSError as problem:
-            error = cannot_write(problem)
-        record.error, self.inventory.records[record.source] = error, record
-        append(record.entry())
-        return record
-
-    def _replace(self, finding: Finding, made: Finished, append: Callable[[Entry], object]) -> Record:
-        old, bands = finding.record, finding.source.bands.paths if finding.source else ()
-        files = {f"{file.folder}{old.stem}{file.ending}": file for file in made.files}
-        self._check_way(old, files)
-        new = Record(
-            old.source,
-            old.name,
-            old.stem,
-            bands=list(map(self.inventory.source_of, bands)),
-            tiles=(finding.source.tiles if finding.source else 0) or None,
-            recipe=self.recipe_number,
-            stamp=list(finding.stamp),
-            content=made.content,
-            files={name: file.size for name, file in files.items()},
-            written=made.written,
-            checksum=made.checksum,
-            image=made.image,
-            clusters=made.clusters,
+    command, jobs = _Segment(request), list(map(Job.of, sources_of(inputs, request.masks)))
+    options = "".join(request.config_lines())
+    try:
+        return update(
+            command,
+            jobs,
+            Intent(request.output, request.paths, request.force, request.keep_missing is False, options),
+            executor,
         )
-        if old.corrected or (new.checksum, new.recipe) != (old.checksum, old.recipe):
-            self.folder.remove_derived()
-            self._delete_views(old, keep=files)
-        moves = [(file.path.removeprefix(self.folder.path("")), name) for name, file in files.items()]
-        self.inventory.records[new.source], self.inventory.unmade = new, moves
-        append({**new.entry(), "moves": moves})
-        self.inventory.make_moves()
-        self._delete(old, keep=files)
-        return new
+    finally:
+        _warn_of_suspects(command.suspects)
 
-    def _check_way(self, old: Record, names: Collection[str]) -> None:
-        """Refuse to replace somebody else's picture, or a label map that was corrected while the run was going on."""
-        for name in names:
-            if name != old.labels and not name.endswith(".xml"):
-                check_replaceable(self.folder.path(name))
-        if not old.files or self.request.force:
-            return
-        if self.inventory.inspect(old).corrected:
-            raise InputError(CORRECTED)
-        if old.checksum is None and has_other_counts(self.folder.path(old.labels), old):
-            old.files[old.labels], old.corrected = 0, True  # a GIS can edit a TIFF without changing its size
-            raise InputError(CORRECTED)
 
-    def _delete(self, record: Record, keep: Collection[str]) -> None:
-        for name in record.files.keys() - set(keep):
-            with suppress(FileNotFoundError):
-                (os.unlink if name.startswith(record.labels) else remove_own)(self.folder.path(name))
+class _Results(Command):
+    """The tables and the corrections of a `segment` folder."""
 
-    def _delete_views(self, record: Record, keep: Collection[str] = ()) -> None:
-        """Delete what would make a GIS go on showing a label map that is about to go."""
-        for name in views_of(record.labels) if record.labels else ():
-            if name not in keep:
-                with suppress(FileNotFoundError):
-                    os.unlink(self.folder.path(name))
+    name, derived = "segment", False
 
-    def _finish(self) -> None:
-        """Make the tables describe what the folder holds, also after an interruption."""
-        self.inventory.make_moves()
-        self._write_tables()
-        self.inventory.tables = self._tables()
-        self.inventory.save(self.recipe_number)
+    def __init__(self, settings: Settings, recipe: Json) -> None:
+        self.settings, self.recipe = settings, recipe
 
-    def _write_tables(self) -> None:
-        from .tables import cluster_table, image_table
+    def task(self, jobs: Sequence[Job]) -> Task:
+        return Segmenter(self.settings, None, ReadOptions(max_megapixels=self.settings.max_megapixels))
 
-        records = self.inventory.in_order()
-        self.folder.write("images.csv", image_table(records))
-        self.folder.write("clusters.csv", cluster_table(records, self.request.settings))
+    def tables(self, ledger: Ledger) -> Tables:
+        entries = [entry for entry in ledger.in_order() if entry.digests or entry.error != UNREACHED]
+        return {"images.csv": _image_table(entries), "clusters.csv": _cluster_table(entries, self.settings)}
 
-    def _tables(self) -> list[int]:
-        return stamp(map(self.folder.path, TABLES))
+    def adoption(self, ledger: Ledger, job: Job, entry: Entry, stem: str) -> Job | None:
+        """A corrected label map stays the result under the same settings, or under any model that has its classes."""
+        result, last = Result(ledger, entry), ledger.header.get("recipe", {})
+        model = self.recipe.get("model")
+        same_model = entry.recipe == digest_of(self.recipe) or (
+            entry.recipe == digest_of(last) and model is not None and model == last.get("model")
+        )
+        if not result.corrected or not (same_model or (model and result.classes)):
+            return None
+        source = job.item or sources_of([result.input])[0]
+        files = list(entry.written)
+        labels = result.label_map._replace(path=ledger.path(files[0].replace("*", stem)))
+        correction = Correction(source, labels, result.classes, same_model, result.image, files)
+        return job._replace(item=correction, adopts=True)
+
+
+class _Segment(_Results):
+    def __init__(self, request: Request) -> None:
+        super().__init__(request.settings, request.recipe())
+        self.request, self.suspects = request, list[str]()
+
+    def task(self, jobs: Sequence[Job]) -> Task:
+        return Segmenter(self.settings, self.request.load_model() if jobs else None, self.request.reading)
+
+    def check(self, ledger: Ledger) -> None:
+        last = ledger.header.get("recipe", {})
+        for key, words in FORGOTTEN.items() if any(entry.digests for entry in ledger.entries.values()) else ():
+            if key in last and key not in self.recipe and not (key == "stack" and self.request.model_stack):
+                config = os.path.join(self.request.output, options_file(self.name))
+                raise UsageError(
+                    f"{self.request.output} was made with other settings ({key}), and this run without {words} would "
+                    f"replace its results; give -c {config}, choose another output folder, or pass --force"
+                )
+
+    def tell(self, entry: Entry) -> None:
+        _tell(entry.name, entry.values["image"], [] if entry.edits else self.suspects)
+
+    def replaces(self, job: Job, path: str) -> bool:
+        """Namesakes are two images, unless one's path was lost, or they are one scene with another first file."""
+        return UNKNOWN in path or os.path.dirname(path) in map(os.path.dirname, job.item.bands.paths)
+
+    def drops(self, entry: Entry, path: str, *, other_recipe: bool) -> bool:
+        return UNKNOWN in path and entry.stale == INCOMPLETE and self.request.keep_missing is False
+
+    def recall(self, ledger: Ledger, entries: Sequence[Entry]) -> list[Job]:
+        return list(map(Job.of, sources_of([Result(ledger, entry).input for entry in entries], self.request.masks)))
+
+
+def store_correction(root: str, name: str, labels: "Raster", classes: Sequence[Json]) -> None:
+    """Make `labels` the corrected result of the image `name` in a `segment` folder, and update the tables.
+
+    They are one band that counts `classes` from 1. Those go by their names, and any new ones come after the folder's.
+    """
+    with Ledger.holding(root, "segment") as ledger:
+        results = Results(ledger)
+        result = next(each for each in results.images if each.name == name)
+        labels, classes = numbered_as(results.model_classes(), labels, classes)
+        correction = Correction(sources_of([result.input])[0], labels, classes, True, result.image, ())
+        job = Job(name, result.files, correction, ledger.entries[name].details, adopts=True)
+        config = Path(ledger.path(options_file("segment")))
+        intent = Intent(root, options=config.read_text("utf-8", "surrogateescape") if config.exists() else "")
+        if update_held(ledger, _Results(results.settings, results.recipe), [job], intent, Executor(1)).failed:
+            raise InputError(ledger.entries[name].error or "the folder has a correction that cannot be read")
+
+
+def segment_file(request: Request, executor: Executor) -> Totals:
+    """Write one input's label map to a path that the user chose, and nothing else."""
+    inputs = request.inputs(None)
+    if len(inputs) != 1:
+        raise UsageError(f"{request.output} can hold one label map, but there are {len(inputs)} inputs; give a folder")
+    (source,), target = sources_of(inputs, request.masks), os.path.abspath(request.output)
+    if os.path.realpath(target) in map(os.path.realpath, source.files):
+        raise UsageError(f"{request.output} is an input; choose another output")
+    try:
+        check_replaceable(target)
+    except InputError as error:
+        raise UsageError(str(error)) from None
+    if not request.force and is_altered(target):
+        raise UsageError(f"{request.output} was corrected after colorseg wrote it; --force sets it aside")
+
+    totals, (parent, name) = Totals(), os.path.split(target)
+    segmenter = Segmenter(request.settings, request.load_model(), request.reading)
+    os.makedirs(parent, exist_ok=True)
+    with staging(parent, name) as folder:
+        with executor.running(OneMap(segmenter, folder, name.lower().endswith(".png")), [source], [folder]) as outcomes:
+            ((_, outcome),) = outcomes
+        totals.count(source.name, outcome.error)
+        if outcome.value:
+            files, values = outcome.value
+            if is_altered(target):
+                set_aside(parent, name)
+            remove_views(target)
+            for ending, path in files.items():
+                move(path, target + ending)
+            _tell(source.name, values, suspects := list[str]())
+            _warn_of_suspects(suspects)
+    return totals
+
+
+def _tell(name: str, values: Mapping[str, Any], suspects: list[str]) -> None:
+    if values.get("note"):
+        log.log(logging.INFO if values["clusters"] else logging.WARNING, "%s: %s", name, values["note"])
+    suspects += [name] * (values.get("suspect") == "yes")
+
+
+def _warn_of_suspects(names: Sequence[str]) -> None:
+    if names:
+        log.warning(
+            "%d image(s) are unlike those that the model was fitted to, so their results are suspect: %s",
+            len(names),
+            some_of(names, 20),
+        )
+
+
+def _image_table(entries: Sequence[Entry]) -> Iterator[str]:
+    from ...writing.outputs import outputs
+
+    def row(entry: Entry) -> list[Any]:
+        values, labels, is_ok = entry.values.get("image", {}), next(iter(entry.written), ""), entry.status == "ok"
+        notes = (
+            values.get("note"),
+            entry.stale and f"out of date: {entry.stale}",
+            f"redoing it failed: {entry.error}" if is_ok and entry.error else "",
+        )
+        cells = {**values, "note": text_cell("; ".join(filter(None, notes)))}
+        cells["corrected"] = labels and ("yes" if labels in entry.edits else "no")
+        error = "" if is_ok else text_cell(entry.error)
+        return [path_cell(entry.name), entry.status, error, entry.file(labels), *map(cells.get, columns)]
+
+    columns = [column for output in outputs().values() for column in output.image_columns]
+    yield csv_text([("image", "status", "error", "labels", *columns)])
+    for start in range(0, len(entries), ROWS_AT_ONCE):
+        yield csv_text(map(row, entries[start : start + ROWS_AT_ONCE]))
+
+
+def _cluster_table(entries: Sequence[Entry], settings: Settings) -> Iterator[str]:
+    """An output that the settings leave out still has its columns while a result of other settings fills them."""
+    from ...writing.outputs import outputs
+
+    def rows(entry: Entry) -> Iterator[tuple[Any, ...]]:
+        values = {**entry.values.get("clusters", {})}
+        for column in values.keys() & {"class", "value"}:  # the user's own words
+            values[column] = [text and text_cell(str(text)) for text in values[column]]
+        name, status = path_cell(entry.name), entry.status
+        return ((name, *cells, status) for cells in zip_longest(*(values.get(column, ()) for column in columns)))
+
+    filled = {column for entry in entries for column in entry.values.get("clusters", ())}
+    columns = [
+        column
+        for output in outputs().values()
+        if output.is_wanted(settings) or filled.intersection(output.cluster_columns)
+        for column in output.cluster_columns
+    ]
+    yield csv_text([("image", *columns, "status")])
+    for start in range(0, len(entries), ROWS_AT_ONCE):
+        yield csv_text(chain.from_iterable(map(rows, entries[start : start + ROWS_AT_ONCE])))

@@ -25,3 +25,4 @@ class Request:
     force: bool
     keep_missing: bool
     full_size: bool
+    options: str

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from ...config import Masks, path_lines
@@ -10,18 +10,21 @@ from ...errors import UsageError
 from ...inputs.pairing import pair_truth
 from ...inputs.source import sources_of, with_truth_classes
 from ...scoring.metrics import BOUNDARY_METRICS, USUAL_METRICS
+from ...settings import STAGES, Stage
 from ...writing.tables import csv_text, path_cell, table_text, text_cell
-from ..executor import Executor, Outcome
-from ..folder import OutputFolder, holding
+from ..executor import Executor
 from ..jobs import Totals, find_images, warn_unpaired
-from ..journal import Entry, appending, stamp, write_journal
+from ..ledger.command import Command, Intent, Job, Task
+from ..ledger.journal import UNKNOWN, Entry, Json, recipe_of
+from ..ledger.ledger import Ledger, Tables
+from ..ledger.plan import GONE
+from ..ledger.update import update
+from .pictures import are_reduced
 from .ranking import Ranking
 from .report import report_page
 from .request import Request
-from .resuming import find_earlier, header_of
-from .task import SweepTask, Trial, Tried
+from .task import SweepTask, Trial
 
-FILES = ("results.csv", "summary.csv", "optima.csv", "best.yaml", "report.html")
 MAX_THUMBNAILS = 900
 MAX_PICTURED = 24
 MAX_RESULTS = 5_000_000
@@ -30,37 +33,14 @@ log = logging.getLogger(__name__)
 
 
 def sweep_files(request: Request, executor: Executor) -> tuple[Totals, Ranking]:
-    trials = _plan(request)
-    request = replace(request, reading=with_truth_classes([trial.source for trial in trials], request.reading))
-    with holding(request.output, "sweep", FILES) as folder:
-        entries, missing, spare = find_earlier(folder, request, trials, FILES)
-        totals = Totals(unchanged=len(entries), kept=len(missing))
-        task = SweepTask(
-            request.grid, request.match, request.boundaries, request.reading, request.full_size, folder.state
-        )
-        work = [trial for trial in trials if trial.source.name not in entries]
-        with executor.running(task, work, [folder.state]) as outcomes:
-            write_journal(folder.journal, header_of(request), [*spare, *entries.values()])
-            with appending(folder.journal) as append:
-                for trial, outcome in outcomes:
-                    entry = entries[trial.source.name] = _entry(trial, outcome, len(request.grid))
-                    error = next((row["error"] for row in entry["scores"] if "error" in row), "")
-                    totals.count(trial.source.name, error)
-                    if not error:
-                        append(entry)
-
-        entries = dict(sorted((entries | missing).items()))
-        if request.match == "none":
-            _check_values(entries)
-        scores = {name: entry["scores"] for name, entry in entries.items()}
-        ranking = Ranking(request, scores)
-        _write(
-            folder, request, ranking, {name: entry["pictures"] for name, entry in entries.items() if entry["pictures"]}
-        )
-    return totals, ranking
+    jobs = _jobs(request)
+    request = replace(request, reading=with_truth_classes([job.item.source for job in jobs], request.reading))
+    command = _Sweep(request, {job.name: job.item.pictured for job in jobs})
+    intent = Intent(request.output, request.paths, request.force, not request.keep_missing, request.options)
+    return update(command, jobs, intent, executor), command.ranking
 
 
-def _plan(request: Request) -> list[Trial]:
+def _jobs(request: Request) -> list[Job]:
     inputs = find_images(request.paths, request.output, *request.masks, *request.truth, reading=request.reading)
     if not inputs or len(inputs) * len(request.grid) > MAX_RESULTS:
         raise UsageError(
@@ -71,20 +51,66 @@ def _plan(request: Request) -> list[Trial]:
         warn_unpaired(pairing)
     count = min(len(inputs), MAX_PICTURED, max(MAX_THUMBNAILS // len(request.grid), 2))
     pictured = {place * len(inputs) // count for place in range(count)}
-    jobs = sources_of(inputs, request.masks, pairing.files)
-    return [Trial(job, index in pictured, stamp(job.files)) for index, job in enumerate(jobs)]
+    sources = sources_of(inputs, request.masks, pairing.files)
+    return [Job.of(source, Trial(source, index in pictured)) for index, source in enumerate(sources)]
 
 
-def _entry(trial: Trial, outcome: Outcome[Tried], settings: int) -> Entry:
-    name, tried = trial.source.name, outcome.value or Tried([{"error": outcome.error}] * settings, [], [], [])
-    for note in tried.notes:
-        log.info("%s: %s", name, note)
-    folder = trial.source.path.rsplit("/", 1 + name.count("/"))[0]
-    entry = {"name": name, "folder": folder, "stamp": trial.stamp, "scores": tried.scores, "pictures": tried.pictures}
-    return {**entry, "legends": tried.legends} if tried.legends else entry
+class _Sweep(Command):
+    name, marks_stale = "sweep", False
+    ranking: Ranking  # once the tables are written
+
+    def __init__(self, request: Request, pictured: dict[str, bool]) -> None:
+        self.request, self.pictured, reading = request, pictured, request.reading
+        grid = [
+            {key: value for key, value in recipe_of(each).items() if STAGES[key] < Stage.OUTPUT}
+            for each in request.grid
+        ]
+        keys = {
+            key: getattr(reading, key) for key in ("stack", "mosaic", "mask_values", "class_field", "ignore", "outside")
+        }
+        keys["classes"] = [each.name for each in reading.classes] if request.match == "none" else []
+        self.recipe = {"grid": grid, "match": request.match, **{key: value for key, value in keys.items() if value}}
+
+    def task(self, jobs: Sequence[Job]) -> Task:
+        request = self.request
+        return SweepTask(request.grid, request.match, request.boundaries, request.reading, request.full_size)
+
+    def is_due(self, job: Job, entry: Entry, *, outdated: bool) -> bool:
+        pictures = entry.values["pictures"]
+        undrawn = job.item.pictured and (not pictures or (self.request.full_size and are_reduced(pictures)))
+        return outdated or undrawn or not self._is_whole(entry)
+
+    def _is_whole(self, entry: Entry) -> bool:
+        return not self.request.boundaries or all(
+            "boundary_counts" in row or "error" in row for row in entry.values["scores"]
+        )
+
+    def drops(self, entry: Entry, path: str, *, other_recipe: bool) -> bool:
+        """The folder holds one grid."""
+        return other_recipe or (bool(entry.digests) and not self._is_whole(entry))
+
+    def tell(self, entry: Entry) -> None:
+        for note in entry.values["notes"]:
+            log.info("%s: %s", entry.name, note)
+
+    def tables(self, ledger: Ledger) -> Tables:
+        """Other inputs' scores wait in the ledger for a later run. Only those of images that have left are shown."""
+        folders = tuple(f"{os.path.realpath(path)}/" for path in self.request.paths if os.path.isdir(path))
+        shown: dict[str, Json] = {}
+        for entry in ledger.in_order():
+            if entry.name in self.pictured:
+                failed = {"scores": [{"error": entry.error}] * len(self.request.grid)}
+                shown[entry.name] = entry.values if entry.status == "ok" else failed
+            elif entry.stale == GONE and (UNKNOWN in (path := ledger.path(entry.reads[0])) or path.startswith(folders)):
+                shown[entry.name] = entry.values
+        if self.request.match == "none":
+            _check_values(shown)
+        self.ranking = Ranking(self.request, {name: values["scores"] for name, values in shown.items()})
+        pictures = {name: values.get("pictures") for name, values in shown.items() if self.pictured.get(name, True)}
+        return _tables(self.request, self.ranking, {name: each for name, each in pictures.items() if each})
 
 
-def _check_values(entries: dict[str, Entry]) -> None:
+def _check_values(entries: dict[str, Json]) -> None:
     """Labels that are compared as they are need a truth that has the same values in every image."""
     from ...reading.truth.labelmap import Legend, classes_of
 
@@ -95,7 +121,7 @@ def _check_values(entries: dict[str, Entry]) -> None:
     )
 
 
-def _write(folder: OutputFolder, request: Request, ranking: Ranking, pictures: dict[str, list[str]]) -> None:
+def _tables(request: Request, ranking: Ranking, pictures: dict[str, list[str]]) -> Tables:
     match = request.match if request.truth else None
     boundaries = BOUNDARY_METRICS * request.boundaries
     spreads, more = (
@@ -103,15 +129,16 @@ def _write(folder: OutputFolder, request: Request, ranking: Ranking, pictures: d
         for metrics in ((*USUAL_METRICS, "found"), boundaries)
     )
     summary = ("setting", *request.keys, "rank", *spreads, "match", "images", "failed", "scored", *more)
-    folder.write("results.csv", _results(ranking, match, ("scored", *boundaries)))
-    folder.write("summary.csv", [table_text(summary, ({**row, "match": match} for row in ranking.rows))])
-    folder.write("optima.csv", [table_text(("metric", "ods", "ois", "setting", *request.keys), ranking.optima())])
-    folder.write("report.html", [report_page(request, ranking, pictures)])
+    tables: dict[str, Iterable[str]] = {
+        "results.csv": _results(ranking, match, ("scored", *boundaries)),
+        "summary.csv": [table_text(summary, ({**row, "match": match} for row in ranking.rows))],
+        "optima.csv": [table_text(("metric", "ods", "ois", "setting", *request.keys), ranking.optima())],
+        "report.html": [report_page(request, ranking, pictures)],
+    }
     if ranking.metric in ranking.metrics:
         stack = path_lines(None, Masks(), stack=",".join(request.reading.stack), mosaic=request.reading.mosaic)
-        folder.write("best.yaml", [f"# The best setting by {ranking.metric}.\n", ranking.best.to_yaml(), *stack])
-    elif os.path.exists(folder.path("best.yaml")):
-        os.unlink(folder.path("best.yaml"))
+        tables["best.yaml"] = [f"# The best setting by {ranking.metric}.\n", ranking.best.to_yaml(), *stack]
+    return tables
 
 
 def _results(ranking: Ranking, match: str | None, more: Sequence[str]) -> Iterator[str]:
@@ -125,5 +152,5 @@ def _results(ranking: Ranking, match: str | None, more: Sequence[str]) -> Iterat
         )
 
 
-def _status(row: Entry) -> tuple[str, str]:
+def _status(row: Json) -> tuple[str, str]:
     return ("failed", text_cell(row["error"])) if "error" in row else ("ok", "")

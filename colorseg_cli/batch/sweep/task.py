@@ -8,30 +8,18 @@ from ...errors import InputError
 from ...inputs.source import Source
 from ...reading.options import ReadOptions
 from ...settings import Settings, Stage
-from ...support.parallel import working
+from ..ledger import folder
+from ..ledger.command import Made
 from .pictures import Picture, labels_picture, photo_picture, pyramid_for
 
 if TYPE_CHECKING:
     from ...reading.raster import Raster
-    from ...reading.truth.labelmap import Legend
     from ...support.arrays import Bools
 
 
 class Trial(NamedTuple):
     source: Source
     pictured: bool  # whether it is on the contact sheet
-    stamp: list[int]
-
-    @property
-    def files(self) -> tuple[str, ...]:
-        return self.source.files
-
-
-class Tried(NamedTuple):
-    scores: list[dict[str, Any]]  # for each setting: its metrics, or its "error"
-    pictures: list[Picture]  # the image, then one for each setting, empty where it failed; none if it is not pictured
-    legends: "list[Legend]"  # of its truths, if labels are compared with their values
-    notes: list[str]  # on how its files were read
 
 
 @dataclass(frozen=True)
@@ -41,13 +29,9 @@ class SweepTask:
     boundaries: bool
     reading: ReadOptions
     full_size: bool
-    scratch: str
 
-    def __call__(self, trial: Trial) -> Tried:
-        with working(scratch=self.scratch):
-            return self._try(trial)
-
-    def _try(self, trial: Trial) -> Tried:
+    def __call__(self, trial: Trial, stage: folder.Stage) -> Made:
+        """Give each setting's `scores` or error, the `pictures`, the truths' `legends`, and `notes` on the files."""
         from ...features.prepared import PreparedImage
         from ...pipeline import segment
         from ...reading.truth.labelmap import legend_of
@@ -80,7 +64,9 @@ class SweepTask:
                     pictures = [photo, *[{}] * len(self.grid)]
                 pictures[1 + index] = labels_picture(pyramid, result)
         legends = [legend_of(truth) for truth in truths] if self.match == "none" else []
-        return Tried(scores, pictures, legends, [*raster.notes, *(note for truth in truths for note in truth.notes)])
+        notes = [*raster.notes, *(note for truth in truths for note in truth.notes)]
+        failure = next((row["error"] for row in scores if "error" in row), "")
+        return Made({"scores": scores, "pictures": pictures, "legends": legends, "notes": notes}, failure)
 
 
 def _with_data(raster: "Raster") -> "Bools | None":

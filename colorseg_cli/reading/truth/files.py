@@ -125,6 +125,7 @@ def _truths_in(path: str, paired: Paired, grid: Grid, options: ReadOptions) -> l
     from .soft import hardened, lit
 
     raster = open_values(path, paired, grid, options)
+    raster = paired.decode(raster) if paired.decode else raster
     notes = tuple(f"its truth {note}" for note in raster.notes)
     table = table_of(path, paired) if paired.classes or raster.class_names else {}
     if paired.classes or is_signed(path):

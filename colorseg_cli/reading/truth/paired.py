@@ -1,9 +1,13 @@
 """The files that hold one image's truth, mask or zones. Imports nothing heavy."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...errors import InputError
 from ..class_tables import StoredClass
+
+if TYPE_CHECKING:
+    from ..raster import Raster
 
 
 class Paired(NamedTuple):
@@ -18,6 +22,7 @@ class Paired(NamedTuple):
     optional: bool = False  # whether it may well lie elsewhere, as when polygons were drawn on a few of many tiles
     needed: bool = False  # whether the input fails if this and all its other truth lie elsewhere
     classes: tuple[StoredClass, ...] = ()  # of the labels from 1, if it is a map of ours that may no longer name them
+    decode: "Callable[[Raster], Raster] | None" = None  # gives its labels, if an editor may have saved it in colors
 
     @property
     def found(self) -> bool:
