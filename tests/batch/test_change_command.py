@@ -67,7 +67,7 @@ def test_parcels_count_what_both_dates_show(run, monkeypatch, streamed):
 
 
 def test_a_map_without_a_partner_or_out_of_date_is_named(run, dates):
-    save("2020/old.png", PALETTE[PARTS - 1]), save("2024/new.png", PALETTE[PARTS - 1])
+    save("2020/old.png", PALETTE[PARTS - 1]), save("2024/new.png", PALETTE[PARTS[::-1] - 1])
     os.truncate("2024/b.png", 50)
     for year, folder, code in ((2020, "before", 0), (2024, "after", 1)):
         run("segment", year, "--model", "m.json", "--set", "smoothing=0", "-o", folder, code=code)

@@ -38,7 +38,7 @@ def batch(tmp_path_factory):
 def start_and_freeze(*arguments, journal, lines):
     """Start a run, and stop it with SIGSTOP once its journal has so many finished entries."""
     process = subprocess.Popen([*COMMAND, *map(str, arguments), "-j", "2"], stderr=subprocess.PIPE, text=True)
-    wait_for(lambda: journal.exists() and len(journal.read_bytes().splitlines()) > lines)
+    wait_for(lambda: journal.exists() and journal.read_bytes().count(b'\t{"') >= lines)
     process.send_signal(signal.SIGSTOP)
     return process
 
@@ -66,8 +66,8 @@ def test_an_interrupted_sweep_resumes(batch, tmp_path):
     process.kill()
     process.communicate()
     assert "unchanged" in colorseg(*arguments, tmp_path / "out").stderr
-    colorseg(*arguments, tmp_path / "clean")
-    assert contents(tmp_path / "out") == contents(tmp_path / "clean")
+    colorseg(*arguments, tmp_path / "clean/out")
+    assert contents(tmp_path / "out") == contents(tmp_path / "clean/out")
 
 
 @pytest.mark.parametrize("room", [1000, 50_000])

@@ -1,5 +1,6 @@
 """A real Dask scheduler and workers on loopback."""
 
+import os
 import shutil
 import socket
 import subprocess
@@ -12,7 +13,7 @@ import pytest
 from helpers import COMMAND, contents, save, scene, wait_for
 
 from colorseg_cli.batch import remote
-from colorseg_cli.batch.segment.telling import Teller
+from colorseg_cli.batch.jobs import Totals
 
 
 def free_address():
@@ -61,7 +62,7 @@ def test_every_command_gives_local_results_even_if_a_worker_dies(run, photos, cl
         run("segment", "in", "--model", "local/model.json", "-o", f"{where}/labels", *options)
         run("evaluate", f"{where}/labels", "--truth", "truth", "-o", f"{where}/scores", *options)
         run("measure", f"{where}/labels", "--objects", 2, "--outlines", "-o", f"{where}/measures", *options)
-        shutil.rmtree(f"{where}/measures/.colorseg")  # its files have random names
+        os.remove(f"{where}/scores/evaluate-options.yaml"), os.remove(f"{where}/measures/measure-options.yaml")
         run("sweep", "in", "--truth", "truth", "--grid", "clusters=2,3", "-o", f"{where}/sweep", *options)
 
     save("many/0.jpg", scene(noise=20, shape=(300, 400))[0])
@@ -100,7 +101,7 @@ def test_losing_the_last_worker_ends_the_run(run, cluster, monkeypatch):
     for index in range(40):
         save(f"in/{index}.png", scene(index)[0])
     monkeypatch.setattr(remote, "WORKER_SECONDS", 0.5)
-    monkeypatch.setattr(Teller, "tell", lambda *_: worker.kill())
+    monkeypatch.setattr(Totals, "count", lambda *_: worker.kill())
     assert "has had no worker" in run("segment", "in", "-o", "out", "--scheduler", address, code=1).stderr
     assert "unchanged" in run("segment", "in", "-o", "out").stderr
 

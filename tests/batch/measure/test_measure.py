@@ -17,7 +17,8 @@ import shapely
 from helpers import UTM_33N, column, contents, load, rows, save, save_tiff, scene, with_palette
 
 import colorseg_cli as colorseg
-from colorseg_cli.batch.folder import holding
+from colorseg_cli.batch.ledger import rows as row_tables
+from colorseg_cli.batch.ledger.folder import locked
 from colorseg_cli.batch.measure import task
 from colorseg_cli.reading import image as reader
 from colorseg_cli.reading import raster
@@ -113,7 +114,7 @@ def test_the_tables_follow_segment(run, named):
     shutil.copy("in/a.png", "in/b.png")
     os.remove("in/c.png")
     run("segment", "in", "--model", "model.json", "-o", "out", "--remove-missing")
-    assert not Path("out/objects.csv").exists()
+    assert column("out/objects.csv", "status") == ["ok", "stale", "stale"]
     assert "1 done, 1 unchanged, 1 removed" in run("measure", "out", "-o", "out", *NAMED).stderr
     assert column("out/objects.csv", "pixels", int) == [DISKS[0]] * 2
 
@@ -123,8 +124,8 @@ def test_colors_outlive_their_image_but_never_come_from_another(run, named):
     before = column("m/objects.csv", "color")
     os.remove("in/a.png")
     save("in/b.png", 255 - load("in/b.png"))
-    assert "has changed since" in run("measure", "out", "-o", "m", *NAMED).stderr
-    assert column("m/objects.csv", "color") == [before[0], "", before[2]]
+    assert "its input has changed" in run("measure", "out", "-o", "m", *NAMED, code=1).stderr
+    assert (column("m/objects.csv", "color"), column("m/objects.csv", "status")) == (before, ["ok", "stale", "ok"])
 
 
 def test_a_rerun_touches_nothing_and_loads_no_numpy(run, photos):
@@ -146,7 +147,7 @@ def test_rows_are_kept_as_stale_until_their_label_map_is_back_or_dropped(run, ph
     run("measure", "truth", "-o", "m", *EVERYTHING, code=1)
     assert column("m/objects.csv", "status") == ["stale", "stale", "ok"]
     assert column("m/objects.csv", "pixels", int) == DISKS
-    assert "other options" in run("measure", "truth", "-o", "m", code=2).stderr
+    assert "other settings" in run("measure", "truth", "-o", "m", code=2).stderr
 
     os.rename("a.png", "truth/a.png")
     save("truth/b.png", TRUTH[1])
@@ -162,10 +163,10 @@ def test_a_stopped_run_mixes_no_options_unmarked_and_resumes(run, photos, monkey
     run("measure", "truth", "-o", "m", "--ratio", "old=1/2")
     measure = task.Measurer.__call__
 
-    def stop_at_c(measurer, item):
-        if item.name == "c.png":
+    def stop_at_c(measurer, item, stage):
+        if item.source.name == "c.png":
             raise KeyboardInterrupt
-        return measure(measurer, item)
+        return measure(measurer, item, stage)
 
     with monkeypatch.context() as patch:
         patch.setattr(task.Measurer, "__call__", stop_at_c)
@@ -177,9 +178,10 @@ def test_a_stopped_run_mixes_no_options_unmarked_and_resumes(run, photos, monkey
     assert written("m") == written("fresh")
 
 
-@pytest.mark.parametrize("victim", ["measure.jsonl", "measure/*"])
+@pytest.mark.parametrize("victim", ["measure.jsonl", "measure.rows/*"])
 @pytest.mark.parametrize("damage", [os.remove, lambda path: path.write_bytes(path.read_bytes()[:40])])
-def test_damaged_state_is_made_again(run, photos, victim, damage):
+def test_damaged_state_is_made_again(run, photos, victim, damage, monkeypatch):
+    monkeypatch.setattr(row_tables, "MOST_IN_JOURNAL", 0)
     run("measure", "truth", "-o", "m", *EVERYTHING)
     before = written("m")
     damage(min(Path("m/.colorseg").glob(victim)))
@@ -192,7 +194,7 @@ def test_other_peoples_work_is_not_replaced(run, photos):
     run("measure", "truth", "-o", "m", *EVERYTHING)
     shutil.copytree("truth", "tuesday")
     assert "another a.png" in run("measure", "tuesday", "-o", "m", *EVERYTHING, code=2).stderr
-    with holding("m", "measure", ()):
+    with locked("m"):
         run("measure", "truth", "-o", "m", code=3)
 
     outlines = Path("m/outlines/a.geojson")
@@ -299,7 +301,7 @@ def test_streamed_equals_in_memory(run, monkeypatch):
     options = *EVERYTHING, "--zones", "objects:2", "--objects", "1+2"
     run("measure", "map.tif", "-o", "whole", *options)
     monkeypatch.setattr(reader, "STREAM_ABOVE", 0)
-    monkeypatch.setattr(task, "MAX_HANDED_ROWS", 0)
+    monkeypatch.setattr(row_tables, "MOST_IN_JOURNAL", 0)
     monkeypatch.setattr(raster, "BLOCK_PIXELS", 50)
     assert reader.read_image("map.tif", 1, raw=True).streamed
     run("measure", "map.tif", "-o", "streamed", *options, "-j", 2)

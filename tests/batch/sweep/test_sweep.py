@@ -10,7 +10,7 @@ import pytest
 from helpers import ROOT, column, rows, save, scene
 
 from colorseg_cli import load_settings
-from colorseg_cli.batch.journal import stamp
+from colorseg_cli.batch.ledger.journal import stamp
 from colorseg_cli.features import histogram
 from colorseg_cli.reading import image
 from colorseg_cli.reading.truth import files as truth

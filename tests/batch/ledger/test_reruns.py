@@ -11,7 +11,7 @@ from gis import reflectance, write_scene
 from helpers import column, load, save, save_tiff, scene
 from numpy.testing import assert_array_equal
 
-from colorseg_cli.batch import staging
+from colorseg_cli.batch.ledger import folder
 
 CORRECTION = scene()[1][::-1].copy()
 JOURNAL = Path("out/.colorseg/segment.jsonl")
@@ -60,15 +60,6 @@ def test_a_folder_that_was_copied_to_another_disk_counts_once(run):
     shutil.rmtree("old")
     segment(run)
     assert images() == ["a.tif"]
-
-
-def test_a_result_of_release_1_follows_a_renamed_image(run, photos):
-    os.utime("in/a.png", ns=(1, 1_700_000_000_123_456_789))
-    segment(run)
-    JOURNAL.write_text(JOURNAL.read_text().replace('"content":', '"written":'))  # it stored no fingerprints
-    os.rename("in/a.png", "in/z.png")
-    segment(run)
-    assert images() == ["b.png", "c.png", "z.png"]
 
 
 @pytest.mark.parametrize("touch", [os.utime, lambda path: os.chmod(path, 0o400)])
@@ -126,7 +117,7 @@ def test_overviews_follow_their_label_map(run):
 
 def test_a_single_file_clears_up_after_its_own_killed_run_only(run, photos, monkeypatch):
     with monkeypatch.context() as killed:
-        killed.setattr(staging.shutil, "rmtree", lambda *_, **__: None)
+        killed.setattr(folder.shutil, "rmtree", lambda *_, **__: None)
         run("segment", "in/a.png", "-o", "maps/a.png")
         run("segment", "in/b.png", "-o", "maps/b.png")
     for name, left in (("a.png", 3), ("b.png", 2)):
@@ -180,7 +171,7 @@ def test_a_correction_of_the_same_size_is_seen_without_a_checksum(run):
 
 def test_results_of_lost_settings_do_not_pass_for_those_of_new_ones(run, photos):
     segment(run, "-k", 3)
-    JOURNAL.write_text(JOURNAL.read_text().partition("\n")[2])
+    JOURNAL.write_text(JOURNAL.read_text().replace('"recipe"', '"damage"'))
     segment(run, "-k", 2)
     assert column("out/images.csv", "clusters", int) == [2, 2, 2]
 

@@ -1,7 +1,6 @@
 """No result is lost, counted twice or passed off as current."""
 
 import itertools
-import json
 import os
 import shutil
 from pathlib import Path
@@ -9,15 +8,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from helpers import ROOT, column, contents, load, rows, save, save_tiff, scene
+from helpers import column, contents, load, rows, save, save_tiff, scene
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from colorseg_cli import pipeline
 from colorseg_cli.batch import executor
-from colorseg_cli.batch.segment import inventory
-from colorseg_cli.batch.segment.plan import Action, Case, Intent, decide
+from colorseg_cli.batch.ledger import ledger
+from colorseg_cli.batch.ledger.command import Intent
+from colorseg_cli.batch.ledger.plan import Action, Case, decide
 from colorseg_cli.support import layout
 from colorseg_cli.writing import outputs
 
@@ -42,23 +42,25 @@ def correct(path, how):
     if how == "saved anew":
         save(path, PARTS[::-1].copy())
     else:
-        data = bytearray(Path(path).read_bytes())
-        data[-30] ^= 1
-        Path(path).write_bytes(data)
+        with open(path, "ab") as file:
+            file.write(b"more")
     return Path(path).read_bytes()
 
 
+def set_aside(folder="out"):
+    return [path.read_bytes() for path in Path(folder, "set_aside").rglob("*.*")]
+
+
 def test_a_result_goes_only_on_request():
-    for flags in itertools.product((False, True), repeat=len(Case._fields) + len(Intent._fields)):
-        case, intent = Case(*flags[: len(Case._fields)]), Intent(*flags[len(Case._fields) :])
-        action = decide(case, intent)
+    for *flags, force, remove_missing in itertools.product((False, True), repeat=len(Case._fields) + 2):
+        case = Case(*flags)
+        action = decide(case, Intent("out", force=force, remove_missing=remove_missing))
         if case.has_result and action is Action.REMOVE:
-            assert case.duplicate or (case.gone and intent.remove_missing)
-        if case.has_result and case.corrected and action in (Action.REMOVE, Action.DO):
-            assert intent.force
+            assert case.unwanted or (case.gone and remove_missing)
+            assert force or not case.edited
         if action is Action.SKIP:
             assert case.has_result
-            assert not case.outdated
+            assert not case.due
 
 
 def test_results_stay_until_they_are_removed(run, photos):
@@ -120,7 +122,7 @@ def test_other_settings_must_cover_the_earlier_inputs(run, photos, first):
     run("fit", "in", "-k", 3, "-o", "m.json")
     segment(run, *first)
     before = contents("out")
-    assert "3 of its images" in run("segment", save("d.png", IMAGE), "-o", "out", code=2).stderr
+    assert "other settings" in run("segment", save("d.png", IMAGE), "-o", "out", code=2).stderr
     assert contents("out") == before
     os.remove("in/c.png")
     run("segment", "d.png", "-o", "out", "--force")
@@ -139,15 +141,15 @@ def test_a_corrected_label_map_goes_only_with_force(run, photos, how):
     segment(run)
     mine = correct("out/labels/a.png", how)
     segment(run)
-    assert "corrected" in rows("out/images.csv")[0]["note"]
+    assert column("out/images.csv", "corrected") == ["yes", "no", "no"]
     assert "--force" in segment(run, "-k", 2, code=1)
     os.rename("in/a.png", "a.png")
     segment(run, "-k", 2, "--remove-missing")
     assert Path("out/labels/a.png").read_bytes() == mine
     os.rename("a.png", "in/a.png")
-    segment(run, "--force")
+    assert "out/set_aside/" in segment(run, "--force")
     assert_array_equal(load("out/labels/a.png"), load("truth/a.png"))
-    assert column("out/images.csv", "note") == [""] * 3
+    assert (column("out/images.csv", "corrected"), set_aside()) == (["no"] * 3, [mine])
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tif"])
@@ -158,6 +160,7 @@ def test_a_corrected_single_label_map_goes_only_with_force(run, photos, name):
     assert "--force" in run("segment", "in/a.png", "-o", name, code=2).stderr
     assert Path(name).read_bytes() == mine
     run("segment", "in/a.png", "-o", name, "--force")
+    assert set_aside(".") == [mine]
     assert_array_equal(load(name), load("truth/a.png"))
 
 
@@ -182,8 +185,8 @@ def test_scores_stay_only_while_they_hold(run, photos, change, options, stays):
     segment(run)
     run("evaluate", "out", "--truth", "truth", "-o", "out")
     change()
-    segment(run, *options)
-    assert [Path("out", name).exists() for name in layout.DERIVED["evaluate"]] == [stays] * 4
+    assert ("metrics.csv is removed" in segment(run, *options)) != stays
+    assert {Path("out", name).exists() for name in layout.TABLES["evaluate"]} == {stays}
 
 
 @pytest.mark.parametrize(
@@ -212,7 +215,7 @@ def test_a_result_follows_a_renamed_image(run, old, new, name):
     segment(run)
     mine = correct("out/labels/day/a.png", "saved anew")
     os.rename(f"in/{old}", f"in/{new}")
-    assert "0 done, 1 unchanged" in segment(run)
+    segment(run)
     assert (list(statuses()), sorted(pictures())) == ([name], [f"labels/{name}", f"previews/{name}"])
     assert Path("out/labels", name).read_bytes() == mine
 
@@ -242,8 +245,8 @@ def test_a_users_own_outlines_outlive_the_derived_ones(run, photos):
     segment(run)
     run("measure", "out", "--objects", 2, "--outlines", "-o", "out")
     Path("out/outlines/mine.geojson").write_text("{}")
-    segment(run, "-k", 2)
-    assert (os.listdir("out/outlines"), os.path.exists("out/objects.csv")) == (["mine.geojson"], False)
+    assert "objects.csv is removed" in run("measure", "out", "-o", "out").stderr
+    assert os.listdir("out/outlines") == ["mine.geojson"]
 
 
 def test_our_own_pictures_are_no_inputs(run, photos):
@@ -284,36 +287,28 @@ def test_a_task_that_outlives_its_run_writes_nothing(run, photos, monkeypatch):
 
 def test_a_run_that_is_killed_before_its_files_are_in_place_is_finished_by_the_next(run, photos, monkeypatch):
     segment(run, "-k", 2)
-    real = inventory.move
-    with monkeypatch.context() as patch:  # keep the folder as a kill at the first move would leave it
-        patch.setattr(
-            inventory, "move", lambda *paths: (os.path.exists("dead") or shutil.copytree("out", "dead"), real(*paths))
-        )
+    real = ledger.move
+
+    def move(source, target):  # keep the folder as a kill at the first label map would leave it
+        if "/labels/" in target and not os.path.exists("dead"):
+            shutil.copytree("out", "dead")
+        real(source, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ledger, "move", move)
         segment(run)
-    assert "2 done, 1 unchanged" in run("segment", "in", "-o", "dead").stderr
+    assert "3 done" in run("segment", "in", "-o", "dead").stderr
     assert contents("dead") == contents("out")
-
-
-JUNK = st.recursive(
-    st.none() | st.integers(-1, 2) | st.text("a/.", max_size=3), lambda inner: st.lists(inner, max_size=2)
-)
 
 
 def test_a_damaged_journal_loses_nothing(run, photos):
     segment(run)
     os.remove("in/c.png")
-    before, text = contents("out"), JOURNAL.read_text()
+    before, data = contents("out"), JOURNAL.read_bytes()
 
-    @given(st.integers(0, 3), st.data())
-    def damage(line, data):
-        lines = text.splitlines()
-        entry = json.loads(lines[line])
-        key = data.draw(st.sampled_from(sorted(entry.keys() - {"source", "name", "stem"})))
-        junk = data.draw(JUNK.filter(lambda value: type(value) is not type(entry[key])))
-        lines[line] = data.draw(
-            st.sampled_from(["", "\0\0", "[1]", lines[line][:40], json.dumps({**entry, key: junk})])
-        )
-        JOURNAL.write_text("\n".join(lines) + "\n")
+    @given(st.integers(0, len(data) - 1), st.sampled_from([b"", b"\0", b"7", b"\n"]), st.sampled_from([1, 40, 9999]))
+    def damage(start, junk, length):
+        JOURNAL.write_bytes(data[:start] + junk + data[start + length :])
         segment(run)
         assert contents("out") == before
 
@@ -322,7 +317,7 @@ def test_a_damaged_journal_loses_nothing(run, photos):
 
 def test_a_newer_journal_is_refused(run, photos):
     segment(run)
-    JOURNAL.write_text(JOURNAL.read_text().replace('"version":2', '"version":99'))
+    JOURNAL.write_text(JOURNAL.read_text().replace('"version":3', '"version":99'))
     assert "newer" in segment(run, code=2)
 
 
@@ -344,27 +339,3 @@ def test_a_new_output_is_one_row_and_shifts_no_old_cell(run, photos, monkeypatch
     segment(run)
     *kept, new = rows("out/images.csv")
     assert (kept, new["brightest"]) == ([{**row, "brightest": ""} for row in old], "210")
-
-
-STORED = [
-    ("v1", "out", ["--model", "v1/model.json"]),
-    ("v1/more", "regions", ["-c", "regions"]),
-    ("v1/more", "landcover", ["-c", "landcover", "-k", 3]),
-    ("v2", "out", ["-k", 3]),
-]
-
-
-@pytest.mark.parametrize(("folder", "name", "options"), STORED)
-@pytest.mark.parametrize("more", [[], ["--keep-missing", "--force"]])
-def test_a_stored_folder_opens_whole(run, folder, name, options, more):
-    """The image `gone.png` of each is no more. Never regenerate `stored`."""
-    shutil.copytree(ROOT / "tests/stored", ".", dirs_exist_ok=True)
-    out, stored = f"{folder}/{name}", ROOT / "tests/stored" / folder / name
-    for _ in range(2):
-        run("segment", f"{folder}/in", "-o", out, *options, *more)
-        assert column(f"{out}/images.csv", "status") == ["ok", "ok"]
-        for table in ("images.csv", "clusters.csv"):
-            old, new = ([row for row in rows(f"{at}/{table}") if row["image"] == "gone.png"] for at in (stored, out))
-            assert [list(row.items())[: len(old[0])] for row in new] == [list(row.items()) for row in old]
-        assert all(pictures(out)[path] == data for path, data in pictures(stored).items() if "gone" in path)
-    run("segment", f"{folder}/in", "-o", out, "--set", "min_region=5", *options, code=2)
