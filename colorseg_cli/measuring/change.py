@@ -180,7 +180,7 @@ class ChangeMap:
         labels = np.array(list(map(self.label_of, self.pairs)), np.int64)
         pixels = np.bincount(labels - 1, list(self.pairs.values()), len(self.kinds)).astype(np.int64)
         on_ground = label_areas(self.place.grid, lambda rows: self._read(rows)[0], pixels) if scale.ground else None
-        areas = pixels * float(scale.size.x * scale.size.y) if on_ground is None else on_ground
+        areas = pixels.astype(float) * float(scale.size.x * scale.size.y) if on_ground is None else on_ground
         found, observed = np.flatnonzero(pixels), np.array([pixels.sum() / (self.place.height * self.place.width)])
         pixels = pixels[found]
         return ZoneTotals(0 * found, found + 1, pixels, pixels.astype(float), areas[found], observed, np.ones(1, bool))
@@ -234,7 +234,8 @@ def _indexed(date: LabelSource, rows: slice) -> LabelMap:
 def _histogram(codes: Array, size: int) -> Counts:
     """NumPy widens every index to 64 bits, so bytes are counted two at a time, and in parts that stay in the cache."""
     if codes.itemsize > 1 or len(codes) % 2:
-        return sum(np.bincount(codes[part], minlength=size) for part in spans(len(codes), PART))
+        parts = (np.bincount(codes[part], minlength=size) for part in spans(len(codes), PART))
+        return sum(parts, np.zeros(size, np.int64))
     both = _histogram(codes.view(np.uint16), 256 * size).reshape(size, 256)[:, :size]
     return both.sum(axis=0) + both.sum(axis=1)
 

@@ -181,16 +181,18 @@ def _push(
         for target in order[levels[depth, 0] : levels[depth + 1, 0]]:
             offered[targets.places[target] >> 6] |= ONE << np.uint64(targets.places[target] & 63)
         movers, waiting = singles[first:waiting], first
-        for mover in movers:
-            source, last = np.int64(mover), SINGLE
-            while source != last:
-                displaced = _swap(source, sources, targets, disk, offered)
-                if displaced == SINGLE:
-                    paired += 1
-                elif displaced != source:
-                    singles[waiting] = displaced
-                    waiting += 1
-                last, source = source, _swap(source, sources, targets, disk, above) if displaced == source else source
+        for source in movers:
+            displaced = _swap(source, sources, targets, disk, offered)
+            while displaced == source:
+                displaced = _swap(source, sources, targets, disk, above)
+                if displaced == source:
+                    break
+                source, displaced = displaced, _swap(displaced, sources, targets, disk, offered)
+            if displaced == SINGLE:
+                paired += 1
+            elif displaced != source:
+                singles[waiting] = displaced
+                waiting += 1
         for target in order[levels[depth + 1, 0] : levels[min(depth + 2, len(levels) - 1), 0]]:
             above[targets.places[target] >> 6] = 0
     return paired
