@@ -19,6 +19,7 @@ MAX_GRID = 10_000
 PRESET = "preset"  # a key of a grid, but no setting
 TEXT_KEYS = ("stack", "mosaic", "class_field")
 MASK_KEYS = ("masks", "mask_suffix", "mask_values")
+ODD_SPACES = {b"\t": "a tab", b"\xc2\xa0": "a no-break space"}
 
 log = logging.getLogger(__name__)
 
@@ -185,9 +186,17 @@ def _read_yaml(path: Path, origin: str) -> dict[str, Any]:
         raise UsageError(f"cannot read {origin}: {error.strerror}") from None
     except (YAMLError, ValueError, TypeError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
-        where = f"{origin}, line {mark.line + 1}" if mark else origin
-        problem = getattr(error, "problem", None) or f"not YAML in UTF-8 ({str(error).splitlines()[0]})"
-        raise UsageError(f"{where}: {problem}") from None
+        if mark is None:
+            raise UsageError(f"{origin} is no YAML text in UTF-8") from None
+        lines = b"".join(data.splitlines()[(getattr(error, "context_mark", None) or mark).line : mark.line + 1])
+        spaces = (
+            f"there is {name} here or just above; use plain spaces"
+            for char, name in ODD_SPACES.items()
+            if char in lines
+        )
+        raise UsageError(
+            f"{origin}, line {mark.line + 1}: {next(spaces, None) or getattr(error, 'problem', '')}"
+        ) from None
     if not isinstance(document, dict | None):
         raise UsageError(f"{origin}: a config has one 'key: value' on each line, with a space after the colon")
     return document or {}

@@ -26,6 +26,8 @@ def test_configs_and_file_lists_as_editors_save_them(run, photos, encoding, newl
     [
         ("cluster: 3", ["cluster", "did you mean clusters"]),
         ("clusters: 3\nclusters: 4", ["line 2", "duplicate key"]),
+        ("grid:\n\tseed: 1..3", ["line 2", "a tab"]),
+        ("seed: 1\nclusters:\u00a03\nspace: jk", ["no-break space"]),
         ("clusters: 1000000", ["clusters", "from 1 to 1024"]),
         ("clusters: 2.5", ["clusters", "whole number"]),
         ("clusters: true", ["clusters"]),
