@@ -82,7 +82,7 @@ def _with_truth(pyramid: Pyramid, photo: Iterable[tuple[Address, bytes]], truth:
     """The truth's `ids` become the labels from 1 up."""
     import numpy as np
 
-    from ...reading.truth.values import class_name
+    from ...reading.truth.values import class_name, names_of
     from ...support.arrays import spans
     from ...writing.pages.tiles import map_tiles
 
@@ -90,7 +90,7 @@ def _with_truth(pyramid: Pyramid, photo: Iterable[tuple[Address, bytes]], truth:
     labels[ids] = np.arange(1, len(ids) + 1)
     counts = np.sum([np.bincount(truth.ids[rows].reshape(-1), minlength=len(labels)) for rows in blocks], axis=0)
     values = truth.values[ids - 1].tolist()
-    names = [truth.names[value] if truth.names else f"class {class_name(value)}" for value in values]
+    names = [names_of(truth.names).get(value) or f"class {class_name(value)}" for value in values]
     return _picture(
         pyramid,
         {"photo": photo, "truth": map_tiles(pyramid, (labels.take(truth.ids[rows]) for rows in blocks))},

@@ -168,3 +168,9 @@ def test_covering_is_a_choice_in_each_pixel(random):
     has_low, has_high = random.random((2, *SHAPE)) < random.random((2, 1, 1))
     both = LabelMap.from_array(low, has_low).covered_by(LabelMap.from_array(high, has_high))
     assert_array_equal(np.append(-1, both.values)[both.ids], np.where(has_high, high, np.where(has_low, low, -1)))
+
+
+@pytest.mark.usefixtures("own_maps")
+def test_a_sweep_shows_named_truth(run):
+    run("sweep", "in", "--truth", "out/labels", "--grid", "clusters=3", "-o", "swept")
+    assert "rust" in Path("swept/report.html").read_text(encoding="utf-8")
