@@ -50,6 +50,7 @@ class Input(NamedTuple):
     bands: tuple[str, ...] = ()  # the files of a stack in their order, `path` being the first
     problem: str = ""  # why they make no scene
     tiles: int = 0  # of a mosaic; `bands` then lists the files of one after another
+    tile_names: tuple[str, ...] = ()
 
 
 def find_inputs(

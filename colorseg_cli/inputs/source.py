@@ -53,31 +53,54 @@ class Source(NamedTuple):
         """Open the image, with no data outside its masks."""
         from ..reading.image import read_image
 
-        bands, masked = self.bands.get(), [mask.get() for mask in self.masks]
+        bands = self.bands.get()
+        for mask in self.masks:
+            mask.get()
+        masks = list(zip(self.masks, options.values_of_masks(len(self.masks)), strict=True))
         if self.tiles:
             from ..reading.mosaic import read_mosaic
 
+            def masked_tile(index: int, tile: "Raster") -> "Raster":
+                return _masked(tile, [(mask.tiles[index], values) for mask, values in masks if mask.tiles], options)
+
             each = len(bands) // self.tiles
-            raster = read_mosaic([bands[at : at + each] for at in range(0, len(bands), each)], options.max_megapixels)
+            tiles = [bands[at : at + each] for at in range(0, len(bands), each)]
+            raster = read_mosaic(tiles, options.max_megapixels, masked_tile)
         elif bands:
             from ..reading.stack import read_stack
 
             raster = read_stack(bands, options.max_megapixels)
         else:
             raster = read_image(self.path, options.max_megapixels, sidecars=self.sidecars)
-        if not masked:
-            return raster
-        from ..reading.truth.masks import read_mask
-
-        for files, values in zip(self.masks, options.values_of_masks(len(masked)), strict=True):
-            mask = read_mask(files, raster.grid, values, options)
-            raster = replace(raster.with_mask(mask), notes=(*raster.notes, *(f"its mask {it}" for it in mask.notes)))
-        return raster
+        return _masked(raster, [(mask, values) for mask, values in masks if not mask.tiles], options)
 
     def truths(self, grid: "Grid", options: ReadOptions) -> "list[LabelMap]":
         from ..reading.truth.files import read_truths
 
         return read_truths(self.truth, grid, options)
+
+
+def _masked(raster: "Raster", masks: Sequence[tuple[Paired, str]], options: ReadOptions) -> "Raster":
+    """Apply masks, each with its `--mask-values`."""
+    for files, values in masks:
+        from ..reading.truth.masks import read_mask
+
+        mask = read_mask(files, raster.grid, values, options)
+        raster = replace(raster.with_mask(mask), notes=(*raster.notes, *(f"its mask {it}" for it in mask.notes)))
+    return raster
+
+
+def _masks_of(inputs: Sequence[Input], location: Location) -> list[Paired]:
+    """A mosaic that has no mask of its own takes those of its tiles, so that one tile fills another's clouds."""
+    paired = pair(inputs, location, "mask").paired
+    if len(inputs) != 1 or not inputs[0].tile_names or not paired[0].problem:
+        return paired
+    names, files = inputs[0].tile_names, inputs[0].bands
+    tiles = pair(list(map(Input, names, files[:: len(files) // len(names)])), location, "mask").paired
+    if not any(each.paths for each in tiles):
+        return paired
+    problem = next((each.problem for each in tiles if each.problem), "")
+    return [Paired(tuple(path for each in tiles for path in each.paths), problem, tiles=tuple(tiles))]
 
 
 def with_truth_classes(sources: Sequence[Source], options: ReadOptions, names: Sequence[str] = ()) -> ReadOptions:
@@ -93,7 +116,7 @@ def sources_of(
     zones: Sequence[Paired] = (),
 ) -> list[Source]:
     """Find each input's masks and sidecars, and join it with them and with its truth and zones, if there are any."""
-    listing, paired_masks = functools.cache(possible_sidecars), [pair(inputs, at, "mask").paired for at in masks]
+    listing, paired_masks = functools.cache(possible_sidecars), [_masks_of(inputs, at) for at in masks]
     sources = []
     for index, file in enumerate(inputs):
         source = Source(

@@ -68,7 +68,14 @@ def mosaic_of(tiles: Sequence[Input]) -> Input:
         problem = problem or f"tile {odd.name} is not made of as many band files as {tiles[0].name}"
     folder = os.path.commonpath([os.path.dirname(tile.path) for tile in tiles])
     name = _scene_name(os.path.basename(folder) or "mosaic", tiles[0])
-    return Input(name, tiles[0].path, tuple(path for own in files for path in own), problem, len(tiles))
+    return Input(
+        name,
+        tiles[0].path,
+        tuple(path for own in files for path in own),
+        problem,
+        len(tiles),
+        tuple(tile.name for tile in tiles),
+    )
 
 
 def without_parts(files: Sequence[Input], named: Collection[str]) -> list[Input]:

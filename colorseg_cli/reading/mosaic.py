@@ -31,10 +31,13 @@ class _Tile(NamedTuple):
     left: int
 
 
-def read_mosaic(tiles: Sequence[Sequence[str]], max_megapixels: float) -> Raster:
+def read_mosaic(
+    tiles: Sequence[Sequence[str]], max_megapixels: float, masked: Callable[[int, Raster], Raster]
+) -> Raster:
     """Join tiles, each given by its band files, on the grid of the finest.
 
-    A pixel comes from the finest tile that has data there, and among equals from the first.
+    A pixel comes from the finest tile that has data there, and among equals from the first. `masked` gets
+    each tile with its index, before they are joined.
     """
     how = ReadMode(max_megapixels, stream_above=0, lazy=True)
     rasters = [_open(paths, how) for paths in tiles]
@@ -45,7 +48,10 @@ def read_mosaic(tiles: Sequence[Sequence[str]], max_megapixels: float) -> Raster
     assert finest
     placed = [_placed(tiles[index], rasters[index], finest, how) for index in order]
     top, left = min(tile.top for tile in placed), min(tile.left for tile in placed)
-    placed = [tile._replace(top=tile.top - top, left=tile.left - left) for tile in placed]
+    placed = [
+        _Tile(tile.name, masked(index, tile.raster), tile.top - top, tile.left - left)
+        for index, tile in zip(order, placed, strict=True)
+    ]
     return _joined(placed, _moved(finest, top, left), max_megapixels)
 
 

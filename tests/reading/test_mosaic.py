@@ -1,12 +1,13 @@
 """Georeferenced tiles as one scene."""
 
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
 import rasterio
 from gis import HOLE, PARTS, PLACE, reflectance, with_data, write_scene
-from helpers import column, load, save, scene
+from helpers import PALETTE, column, load, save, scene
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
@@ -114,3 +115,17 @@ ODD = {
 def test_tiles_that_make_no_scene(run, cause):
     with pytest.raises(InputError, match=cause):
         colorseg.read([write_scene("a.tif", RGB), ODD[cause]()], mosaic=True)
+
+
+def test_each_tile_has_its_own_mask_and_fills_the_others_clouds(run):
+    clear = np.ones(PARTS.shape, np.uint8)
+    for name, left, cloud in (("a", 0, slice(50, 60)), ("b", 32, slice(90, 96))):
+        tile(f"in/{name}.tif", PALETTE[PARTS - 1], 0, left, 64, 64)
+        clouded = clear.copy()
+        clouded[:, cloud] = 9
+        tile(f"qa/{name}.tif", clouded, 0, left, 64, 64)
+    options = "in", "--mosaic", "--masks", "qa", "--mask-values", "not:9", "-k", 3, "-o"
+    run("segment", *options, "out")
+    assert_array_equal(load("out/labels/in.tif"), PARTS * (np.arange(96) < 90))
+    Path("qa/b.tif").unlink()
+    assert "no mask named b.*" in run("segment", *options, "other", code=1).stderr

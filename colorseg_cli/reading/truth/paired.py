@@ -19,6 +19,7 @@ class Paired(NamedTuple):
     entry: int = 0  # which of a COCO file's images it is
     layer: str = ""  # the layer of a GeoPackage that was chosen
     by_place: bool = False  # whether only a georeference can show that the file belongs to this input
+    tiles: "tuple[Paired, ...]" = ()  # the masks of a mosaic's tiles, if each has its own
     optional: bool = False  # whether it may well lie elsewhere, as when polygons were drawn on a few of many tiles
     needed: bool = False  # whether the input fails if this and all its other truth lie elsewhere
     classes: tuple[StoredClass, ...] = ()  # of the labels from 1, if it is a map of ours that may no longer name them
