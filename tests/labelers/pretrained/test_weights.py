@@ -1,7 +1,7 @@
 import shutil
 import sys
 
-import huggingface_hub
+import huggingface_hub.constants
 import pytest
 
 from colorseg_cli.errors import UsageError
