@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from ..batch.ledger.results import with_corrections
 from ..config import load_config
 from ..errors import UsageError
 from ..inputs.discovery import Input
@@ -72,7 +73,9 @@ def read_truth(
     if isinstance(images, str | os.PathLike) or outside not in (None, *OUTSIDE):
         raise UsageError(f"read_truth takes a list of images, and outside is {' or '.join(OUTSIDE)}")
     files = [_as_input(image) for image in images]
-    sources = sources_of(files, truth=pair_truth(files, _locations(path, suffix), required=False).files)
+    sources = sources_of(
+        files, truth=pair_truth(files, with_corrections(_locations(path, suffix)), required=False).files
+    )
     ignored = values_or_names(map(str, np.ravel(ignore).tolist()))
     options = ReadOptions(max_megapixels=max_megapixels, class_field=class_field, outside=outside, ignore=ignored)
     options = with_truth_classes(sources, options)

@@ -13,7 +13,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from ..errors import ColorsegError, InputError
 from ..support.parallel import Watch, available_cores, thread_map, unwatched, working
-from .ledger.journal import stamp
+from ..support.signature import stamp
 
 BATCH_FILES = 16  # small files go to a worker together, which spares hand-overs
 BATCH_BYTES = 2 << 20

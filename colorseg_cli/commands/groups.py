@@ -178,16 +178,11 @@ class Truth(NamedTuple):
         return bool(self.truth)
 
     def files(self, *, of_label_maps: bool = False) -> "tuple[Location, ...]":
-        from ..batch.ledger.results import Corrections, is_segment_folder
+        from ..batch.ledger.results import with_corrections
         from ..inputs.pairing import locations_of
 
         _check_one_each("--truth-suffix", self.truth_suffix, "--truth", self.truth)
-        return tuple(
-            each._replace(pairer=Corrections(each.path, of_label_maps))
-            if is_segment_folder(each.path) and not each.suffix
-            else each
-            for each in locations_of(self.truth, self.truth_suffix)
-        )
+        return with_corrections(locations_of(self.truth, self.truth_suffix), of_label_maps=of_label_maps)
 
     def added_to(self, reading: ReadOptions) -> ReadOptions:
         return replace(reading, ignore=values_or_names(self.ignore), outside=self.outside)

@@ -25,6 +25,7 @@ from ..reading.annotations.layer import Layer
 from ..reading.truth.paired import Paired
 from ..reading.truth.strokes import EXTENSION as STROKES
 from ..reading.truth.strokes import is_strokes_folder
+from ..support.layout import STATE_FOLDER
 from .discovery import IMAGE_EXTENSIONS, LABEL_EXTENSIONS, Input, find_inputs, stem_of
 
 JPEG_EXTENSIONS = (".jpg", ".jpeg")
@@ -120,6 +121,8 @@ def pair(inputs: Sequence[Input], location: Location, role: str, *, required: bo
         paired, unpaired = _with_file(inputs, os.path.abspath(location.path), location.suffix, role)
     elif is_strokes_folder(location.path):
         paired, unpaired = _by_name(inputs, find_inputs([location.path], extensions=[STROKES]), "", role)
+    elif role == "mask" and os.path.isfile(f"{location.path}/{STATE_FOLDER}/segment.jsonl") and not location.suffix:
+        paired, unpaired = _with_folder(inputs, os.path.join(location.path, "labels"), "", role)
     else:
         paired, unpaired = _with_folder(inputs, location.path, location.suffix, role)
     if location.layer:

@@ -16,7 +16,6 @@ import numpy as np
 
 from ..batch.executor import attempt
 from ..batch.fit import ImageTask
-from ..batch.ledger.journal import stamp
 from ..errors import ColorsegError, InputError, UsageError, naming, some_of
 from ..features.prepared import PreparedImage
 from ..inputs.source import Source, with_truth_classes
@@ -39,6 +38,7 @@ from ..reading.truth.strokes import ERASER, PaintedClass, Stroke
 from ..reading.truth.values import is_value
 from ..settings import Settings
 from ..support.parallel import Cancelled, available_cores, thread_map, working, workspace
+from ..support.signature import stamp
 from .folder import Painting, StrokesFolder
 from .image import OpenImage, for_windows
 from .job import Job

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from ..batch.ledger.journal import stamp
 from ..batch.model_files import check_outputs, sheet_path
 from ..errors import InputError, UsageError
 from ..models.document import is_edited, read_document
 from ..models.model import Model
 from ..reading.truth.strokes import PaintedClass
+from ..support.signature import stamp
 from ..writing.atomic import publish_durably, remove_own
 from .job import Job
 

@@ -1,11 +1,28 @@
-"""Every picture, page and outline file that colorseg writes says so in its header, which tells it from a user's."""
+"""Tell our files from a user's, and a changed file from the one that was seen.
 
+Every picture, page and outline file that colorseg writes says so in its header.
+"""
+
+import os
 import zlib
+from collections.abc import Iterable
 
 MARK = b"written by colorseg"
 UNSEALED = b", crc 00000000"  # `seal` fills in the digits
 SOFTWARE = (MARK + UNSEALED).decode()
 HEADER_BYTES = 1024
+
+
+def stamp(paths: Iterable[str]) -> list[int]:
+    """Return each file's size and two dates, or -1. Equal stamps spare comparing the content."""
+    numbers: list[int] = []
+    for path in paths:
+        try:
+            status = os.stat(path)
+            numbers += status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        except OSError:
+            numbers += -1, -1, -1
+    return numbers
 
 
 def is_signed(path: str) -> bool:

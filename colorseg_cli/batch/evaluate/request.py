@@ -9,9 +9,11 @@ from ...inputs.discovery import Input
 from ...inputs.pairing import Location, pair_truth
 from ...inputs.source import Source, sources_of
 from ...measuring.question import Ratio
-from ...reading.class_tables import StoredClass, stored_classes
+from ...reading.class_tables import StoredClass, class_names, stored_classes
 from ...reading.options import ReadOptions
+from ...reading.truth.classes import BACKGROUND, name_key
 from ...reading.truth.paired import Paired
+from ...reading.truth.values import NamedClass
 from ..label_maps import find_maps, images_of, without_suffix
 from ..ledger.results import LabelFile, Result, Results, by_label, is_segment_folder, segment_folder_of
 
@@ -87,6 +89,19 @@ def find_work(request: Request) -> Work:
     classes = by_label(results.model_classes()) if results else _classes_in_files(paths, request.match)
     covers_all = results is not None and "masked" not in results.recipe and isinstance(results.settings.nodata, str)
     return Work(items, [] if request.subset else truths.unpaired, classes, covers_all)
+
+
+def classes_named_like(truth: Sequence[NamedClass], items: Sequence[Item]) -> dict[int, StoredClass]:
+    """Return the classes in the tables of another tool's label maps, if the truth has any of their names."""
+    tables = (class_names(item.source.path, None if item.source.sidecars else ()) for item in items if truth)
+    entries = {entry for table in tables for entry in table.items()}
+    if not {name_key(name) for _, name in entries} & {name_key(each.name) for each in truth} - {BACKGROUND}:
+        return {}
+    if len({label for label, _ in entries}) < len({(label, name_key(name)) for label, name in entries}):
+        raise UsageError(
+            "the label maps number their classes differently; score them apart, or pass --match one-to-one"
+        )
+    return {label: StoredClass(name, None, None) for label, name in sorted(entries)}
 
 
 def _classes_in_files(paths: Sequence[str], match: str) -> dict[int, StoredClass]:

@@ -19,7 +19,7 @@ from ..executor import Executor
 from ..jobs import Totals
 from ..ledger.dependents import record_tables
 from ..ledger.ledger import Ledger
-from .request import Request, Work, find_work
+from .request import Request, Work, classes_named_like, find_work
 from .tables import Classes, ImageScores, Report
 from .task import ObjectTask, Scored, ScoreTask
 
@@ -38,6 +38,8 @@ class Evaluation(NamedTuple):
 def evaluate_files(request: Request, executor: Executor) -> Evaluation:
     work = find_work(request)
     reading = with_truth_classes([item.source for item in work.items], request.reading)
+    if request.match == "auto" and not work.classes:
+        work = work._replace(classes=classes_named_like(reading.classes, work.items))
     run = _Run(request, work, reading.classes)
     task = ScoreTask(run.first_rule, request.unlabeled, request.boundaries, reading, work.covers_all)
     with Ledger.holding(request.output, "evaluate") as ledger:

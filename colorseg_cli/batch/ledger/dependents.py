@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from ...errors import BusyError, UsageError
 from ...support.layout import ROW_COMMANDS, options_file
+from ...support.signature import stamp
 from .folder import locked
-from .journal import Entry, digest, digest_of, stamp
+from .journal import Entry, digest, digest_of
 from .ledger import Ledger, Tables, has_ledger
 from .plan import CHANGED, GONE, why_stale
 from .results import Lookup

@@ -9,13 +9,13 @@ import json
 import os
 import stat
 import zlib
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
 
 from ...settings import STAGES, Settings, Stage
 from ...support.layout import STATE_FOLDER
+from ...support.signature import stamp
 
 VERSION = 3
 FIRST_LINE = b'{"version":%d}\n' % VERSION
@@ -103,18 +103,6 @@ def recipe_of(settings: Settings, **more: Any) -> Json:
 def digest_of(value: object) -> str:
     """Sum up plain data. Anything else counts by its `repr`."""
     return sha256(json.dumps(value, sort_keys=True, default=repr).encode()).hexdigest()[:16]
-
-
-def stamp(paths: Iterable[str]) -> list[int]:
-    """Return each file's size and two dates, or -1. Equal stamps spare comparing the content."""
-    numbers: list[int] = []
-    for path in paths:
-        try:
-            status = os.stat(path)
-            numbers += status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        except OSError:
-            numbers += -1, -1, -1
-    return numbers
 
 
 def digest(path: str) -> str:

@@ -18,11 +18,11 @@ from typing import BinaryIO, Self
 from ...errors import InputError, UsageError
 from ...reading.sidecars import METADATA, views_of
 from ...support.layout import STATE_FOLDER, TABLES
-from ...support.signature import HEADER_BYTES, is_signed
+from ...support.signature import HEADER_BYTES, is_signed, stamp
 from ...writing.atomic import check_replaceable, publish, remove_partials
 from . import migration
 from .folder import Stage, locked, move, remove_views, set_aside, staging
-from .journal import FIRST_LINE, Entry, Json, digest, facts, header_line, parse, stamp
+from .journal import FIRST_LINE, Entry, Json, digest, facts, header_line, parse
 
 Tables = Mapping[str, Iterable[bytes | str]]  # the content of each file, by its name
 

@@ -21,9 +21,9 @@ from typing import TYPE_CHECKING, Any
 from ...errors import InputError, UsageError
 from ...settings import ALLOWED, Settings
 from ...support.layout import LABELS, TABLES
-from ...support.signature import is_signed
+from ...support.signature import is_signed, stamp
 from ...writing.tables import csv_text, open_table, path_in, text_in
-from .journal import IMAGE, STATUS, UNKNOWN, VERSION, Entry, Json, digest, digest_of, facts, recipe_of, stamp
+from .journal import IMAGE, STATUS, UNKNOWN, VERSION, Entry, Json, digest, digest_of, facts, recipe_of
 
 if TYPE_CHECKING:
     from .ledger import Ledger

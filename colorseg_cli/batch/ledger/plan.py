@@ -14,9 +14,10 @@ from itertools import chain, count
 from typing import NamedTuple
 
 from ...inputs.discovery import Input, longer_name, stem_of
+from ...support.signature import stamp
 from .command import Command, Intent, Job
 from .folder import is_gone
-from .journal import UNKNOWN, Entry, digest_of, stamp
+from .journal import UNKNOWN, Entry, digest_of
 from .ledger import Condition, Ledger, digest_like
 
 OTHER_RECIPE = "it was made with other settings"

@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...errors import InputError, UsageError
 from ...inputs.discovery import Input, stem_of
-from ...inputs.pairing import Pairing
+from ...inputs.pairing import Location, Pairing
 from ...inputs.source import Source, sources_of
 from ...reading.class_tables import StoredClass, stored_classes
 from ...reading.truth.paired import Paired
 from ...settings import ALLOWED, Settings
 from ...support.layout import LABELS
+from ...support.signature import stamp
 from .command import Origin
-from .journal import Entry, Json, digest_of, stamp
+from .journal import Entry, Json, digest_of
 from .ledger import Condition, Ledger, digest_like, has_ledger
 from .plan import CHANGED, INCOMPLETE
 
@@ -200,6 +201,16 @@ class Corrections:
             for each in found
         ]
         return Pairing(paired, [Input(each.name, each.labels) for each in results if each not in found])
+
+
+def with_corrections(truth: Sequence[Location], *, of_label_maps: bool = False) -> tuple[Location, ...]:
+    """Let the `segment` folders among the places of truth give their corrected maps."""
+    return tuple(
+        each._replace(pairer=Corrections(each.path, of_label_maps))
+        if is_segment_folder(each.path) and not each.suffix
+        else each
+        for each in truth
+    )
 
 
 def by_label(classes: Sequence[Json]) -> dict[int, StoredClass]:

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 from ...errors import InputError, UsageError, some_of
 from ...support.layout import options_file
 from ...support.parallel import working
+from ...support.signature import stamp
 from ..executor import Executor, Outcome, cannot_write
 from ..jobs import Totals
 from .command import Command, Intent, Job, Made, Task
 from .dependents import pass_on
 from .folder import Stage, staging
-from .journal import Entry, digest, digest_of, facts, stamp
+from .journal import Entry, digest, digest_of, facts
 from .ledger import Condition, Ledger, Tables, protection
 from .plan import Action, Plan, Step
 

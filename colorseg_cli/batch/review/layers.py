@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, zip_longest
+from typing import TYPE_CHECKING
 
 import numpy as np
 import simplejpeg
@@ -20,8 +21,10 @@ from ...settings import Settings
 from ...support.arrays import Array, spans
 from ...writing.pages.pyramid import TILE, UNCUT, Address, Pyramid, step_for
 from ...writing.pages.tiles import Photo, Tiles, map_tiles, photo_tiles
-from .pictures import Item
 from .stored import MOST_SIDE_AS_IS, Jpeg, PlainPng
+
+if TYPE_CHECKING:
+    from .pictures import Item
 
 MOST_JPEG_STEP = 8  # a JPEG decodes several times as fast at a half, a quarter or an eighth of its size
 NAMES = {"labels": "the label map", "photo": "the input", "truth": "the truth"}
@@ -30,7 +33,7 @@ NAMES = {"labels": "the label map", "photo": "the input", "truth": "the truth"}
 class Layers:
     """A layer that cannot be read is left out, since the others are still worth showing."""
 
-    def __init__(self, item: Item, settings: Settings, reading: ReadOptions) -> None:
+    def __init__(self, item: "Item", settings: Settings, reading: ReadOptions) -> None:
         self._item, self._settings, self._reading = item, settings, reading
         self._jpeg = Jpeg.of(item.source, settings)
         self._whole_jpeg = self._jpeg.for_browsers() if self._jpeg and item.step == 1 else None

@@ -10,11 +10,12 @@ from ...inputs.pairing import Location, pair_truth
 from ...inputs.source import Source, sources_of, with_truth_classes
 from ...measuring.question import Ratio
 from ...reading.options import ReadOptions
+from ...support.signature import stamp
 from ...writing.atomic import check_replaceable
 from ..executor import Executor
 from ..jobs import Totals
 from ..ledger.command import Command, Intent, Job, Task
-from ..ledger.journal import Entry, digest, digest_of, stamp
+from ..ledger.journal import Entry, digest, digest_of
 from ..ledger.ledger import Ledger, Tables
 from ..ledger.results import Results, is_segment_folder
 from ..ledger.update import update_held

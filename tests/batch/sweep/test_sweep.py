@@ -10,11 +10,11 @@ import pytest
 from helpers import ROOT, column, rows, save, scene
 
 from colorseg_cli import load_settings
-from colorseg_cli.batch.ledger.journal import stamp
 from colorseg_cli.features import histogram
 from colorseg_cli.reading import image
 from colorseg_cli.reading.truth import files as truth
 from colorseg_cli.scoring.metrics import USUAL_METRICS
+from colorseg_cli.support.signature import stamp
 
 GRID = "--grid", "algorithm=colorrcp,kmeans", "--grid", "clusters=2..4"
 

@@ -174,3 +174,19 @@ def test_covering_is_a_choice_in_each_pixel(random):
 def test_a_sweep_shows_named_truth(run):
     run("sweep", "in", "--truth", "out/labels", "--grid", "clusters=3", "-o", "swept")
     assert "rust" in Path("swept/report.html").read_text(encoding="utf-8")
+
+
+def test_another_tools_results_are_scored_by_their_names(run):
+    """Its map has the right shapes, and calls two of them by each other's names."""
+    with_table("t/a.png", PARTS, NAMES)
+    with_table("other/a.png", PARTS + 4, ["", "", "", "", "", "sky", "moss", "rust"])
+    run("evaluate", "other", "--truth", "t", "-o", "scores")
+    assert column("scores/metrics.csv", "accuracy", float) == pytest.approx([np.mean(PARTS == 1)], abs=1e-4)
+
+
+@pytest.mark.usefixtures("own_maps")
+def test_an_output_folder_is_a_mask_and_as_truth_gives_only_corrections():
+    assert_array_equal(colorseg.read("in/a.png", mask="out", mask_values="moss").whole().valid, PARTS == 3)
+    assert colorseg.read_truth("out", ["in/a.png"]) == [None]
+    save("out/labels/a.png", corrected := np.maximum(PARTS, 2))
+    assert_array_equal(named(["t", "out"]), NAMES[corrected])
