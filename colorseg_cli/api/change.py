@@ -59,9 +59,9 @@ def change(
             raise UsageError(FITTED_APART)
     options = ReadOptions(class_field=zone_field)
     earlier = _source(before, names or {}, options, None)
-    grid = earlier.raster.grid
-    found, labels = compare(earlier, _source(after, names or {}, options, grid), _whole)
-    table = found.table(_zones(zones, grid, options), None if pixel_size is None else parse_pixel_size(str(pixel_size)))
+    found, labels = compare(earlier, _source(after, names or {}, options, earlier.raster.grid), _whole)
+    size = None if pixel_size is None else parse_pixel_size(str(pixel_size))
+    table = found.table(_zones(zones, found.place.grid, options), size)
     return Change(table, labels, tuple(found.names), tuple(found.notes))
 
 

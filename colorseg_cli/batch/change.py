@@ -4,7 +4,8 @@ import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import chain
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..errors import CLUSTERED_ALONE, FITTED_APART, InputError, UsageError, some_of
 from ..inputs.discovery import Input
@@ -13,6 +14,7 @@ from ..inputs.source import Source, sources_of
 from ..measuring.question import Cells, Names
 from ..reading.options import ReadOptions
 from ..reading.scale import SIZE_KEY, PixelSize
+from ..support.layout import LABELS
 from ..writing.tables import csv_text
 from .executor import Executor
 from .jobs import Totals
@@ -27,20 +29,8 @@ from .ledger.update import update
 if TYPE_CHECKING:
     from ..measuring.change import ChangeMap
 
-COLUMNS = (
-    "image",
-    "zone",
-    "from",
-    "to",
-    "pixels",
-    "area",
-    "unit",
-    "hectares",
-    "observed",
-    "label",
-    "suspect",
-    "status",
-)
+MEASURED = "zone", "from", "to", "pixels", "area", "unit", "hectares", "observed", "label"
+COLUMNS = "image", *MEASURED, "suspect", "corrected", "status"
 GRAYS = 160, 235  # of the classes that stay, so that the changes stand out
 
 log = logging.getLogger(__name__)
@@ -55,6 +45,7 @@ class Request:
     pixel_size: PixelSize | None
     reading: ReadOptions
     force: bool
+    remove_missing: bool
     options: str
 
 
@@ -90,20 +81,16 @@ class ChangeTask:
         for labels in filter(lambda each: each.corrected, item.labels):
             labels.open(self.reading.max_megapixels)  # refuses one of another size
         before = open_map(item.before.path, self.reading, self.names[0], decode=item.labels[0].decoded)
-        grid = before.raster.grid
-        after = open_map(item.after.path, self.reading, self.names[1], grid, item.labels[1].decoded)
-        if item.by_place and not (grid.georeference and after.raster.georeference):
+        after = open_map(item.after.path, self.reading, self.names[1], before.raster.grid, item.labels[1].decoded)
+        if item.by_place and not (before.raster.georeference and after.raster.georeference):
             raise InputError(f"{item.after.name} has another name and no georeference; if it is meant, give the files")
+        grid = before.placed_as(after.raster).raster.grid
         zones = self.cells and Zones.of_cells(self.cells, grid.shape)
         zones = zones_of(item.before.zones, grid, self.reading) if item.before.zones.get() else zones
         found, _ = compare(before, after, lambda found: _write_map(found, stage))
-        cells: dict[str, Any] = {
-            "image": IMAGE,
-            "suspect": item.suspect,
-            "status": STATUS,
-            **found.table(zones, self.pixel_size),
-        }
-        rows = [csv_text([COLUMNS]), *column_text([cells[column] for column in COLUMNS])]
+        table, corrected = found.table(zones, self.pixel_size), any(each.corrected for each in item.labels)
+        cells = IMAGE, *(table[name] for name in MEASURED), item.suspect, "yes" if corrected else "no", STATUS
+        rows = chain([csv_text([COLUMNS])], column_text(cells))
         return Made({**stage_rows(stage, "change", {"changes": rows}), "notes": found.notes})
 
 
@@ -116,13 +103,14 @@ class _Change(RowCommand):
         asked = {"zones": cells or bool(request.zones), "zone field": request.reading.class_field}
         self.recipe = {key: repr(value) for key, value in {**asked, "pixel size": request.pixel_size}.items() if value}
         self.columns = {"changes": COLUMNS}
+        self._before, self._force = os.path.realpath(request.before), request.force
 
     def task(self, jobs: Sequence[Job]) -> Task:
         return self._task
 
     def drops(self, entry: Entry, path: str, *, other_recipe: bool) -> bool:
-        """The folder compares one pair of dates."""
-        return True
+        left_segment = is_segment_folder(self._before) and path.startswith(f"{self._before}/{LABELS}")
+        return left_segment or (other_recipe and self._force)
 
     def tell(self, entry: Entry) -> None:
         for note in entry.values["notes"]:
@@ -133,7 +121,7 @@ def change_folder(request: Request, executor: Executor) -> Totals:
     before, after = (_date(path, request) for path in (request.before, request.after))
     if before.clusters != after.clusters and before.clusters and after.clusters:
         raise UsageError(FITTED_APART)
-    intent = Intent(request.output, force=request.force, options=request.options)
+    intent = Intent(request.output, [request.before], request.force, request.remove_missing, request.options)
     return update(_Change(request, before, after), _jobs(before, after, request), intent, executor)
 
 
@@ -197,10 +185,8 @@ def _write_map(found: "ChangeMap", stage: Stage) -> None:
     from ..writing.geotiff import class_table, write_labels
     from ..writing.png import compressed_rows, png_file
 
-    place, classes = (
-        found.place,
-        classes_text([StoredClass(name, None, None) for name in found.names], [0] * len(found.kinds)),
-    )
+    classes = classes_text([StoredClass(name, None, None) for name in found.names], [0] * len(found.kinds))
+    place = found.place
     if place.georeference:
         colors = np.frombuffer(class_palette(len(found.kinds)), np.uint8).reshape(-1, 3)[(~found.unchanged).cumsum()]
         colors[found.unchanged] = np.linspace(*GRAYS, found.unchanged.sum())[:, None]

@@ -18,6 +18,7 @@ from . import groups, options
 @click.option("--pixel-size", metavar="SIZE", help="A pixel's side, such as 0.05mm, if the maps have no scale.")
 @options.max_megapixels
 @options.force
+@click.option("--remove-missing", is_flag=True, help="Drop the rows of label maps that are gone.")
 @groups.running
 def change(
     *,
@@ -29,6 +30,7 @@ def change(
     pixel_size: str | None,
     max_megapixels: float,
     force: bool,
+    remove_missing: bool,
     running: groups.Running,
 ) -> None:
     """Find what became of each class between two dates.
@@ -60,6 +62,7 @@ def change(
         pixel_size=None if pixel_size is None else parse_pixel_size(pixel_size),
         reading=ReadOptions(max_megapixels=max_megapixels, class_field=zone_field),
         force=force,
+        remove_missing=remove_missing,
         options=options.recorded(),
     )
     console.finish(change_folder(request, console.executor()), f"changes in {output}")

@@ -53,10 +53,8 @@ def open_map(
     """
     with naming(path):
         raster = open_labels(path, options.max_megapixels, onto, stream_above=STREAM_ABOVE)
-        source = LabelSource(raster, dict(raster.class_names), zero_is_class=not is_signed(path))
-        source = (
-            source if names is None else LabelSource(decode(raster) if decode else raster, names, zero_is_class=False)
-        )
+        zero_is_class = names is None and not is_signed(path)
+        source = LabelSource(decode(raster) if decode else raster, names or dict(raster.class_names), zero_is_class)
         if not source.zero_is_class and not any(source.names.values()):
             raise InputError(CLUSTERED_ALONE)
     return source

@@ -11,6 +11,7 @@ from gis import PARTS, PLACE, write_scene
 from helpers import PALETTE, column, load, rows, save
 
 from colorseg_cli.measuring import change
+from colorseg_cli.writing.class_colors import class_palette
 
 NAMES = "water", "soil", "forest"
 LATER = np.where(np.indices(PARTS.shape)[1] % 30 < 10, np.minimum(PARTS, 2), PARTS).astype(np.uint8)
@@ -74,6 +75,33 @@ def test_a_map_without_a_partner_or_out_of_date_is_named(run, dates):
     said = run("change", "before", "after", "-o", "out", code=1).stderr
     assert all(words in said for words in ("old.png: after has no", "new.png: before has no", "b.png: its label map"))
     assert set(column("out/changes.csv", "image")) == {"a.png"}
+
+
+def test_a_rerun_does_only_what_changed_and_a_correction_counts(run, dates):
+    command = "change", "before", "after", "-o", "out"
+    run(*command)
+    assert "0 done, 2 unchanged" in run(*command).stderr
+    save("after/labels/b.png", np.frombuffer(class_palette(3), np.uint8).reshape(-1, 3)[LATER])
+    assert "1 done, 1 unchanged" in run(*command).stderr
+    assert counted(image="b.png", corrected="yes", status="ok") == kinds(PARTS, LATER)
+    assert "2 done" in run(*command, "--zones", "grid:1x2").stderr
+
+
+def test_rows_in_a_segment_folder_go_stale_with_their_map(run, dates):
+    run("change", "before", "after", "-o", "after")
+    save("2024/b.png", PALETTE[LATER - 1])
+    run("segment", 2024, "--model", "m.json", "--set", "smoothing=0", "-o", "after")
+    assert column("after/changes.csv", "status") == ["ok"] * 9 + ["stale"] * 9
+
+
+def test_pairs_add_up_in_one_folder_and_stay_until_they_are_dropped(run):
+    for name in "ab":
+        run("change", save(f"one/{name}.png", PARTS), save(f"other/{name}.png", LATER), "-o", "out")
+    os.remove("one/a.png"), os.remove("other/a.png")
+    run("change", "one", "other", "-o", "out")
+    assert column("out/compared.csv", "status") == ["stale", "ok"]
+    run("change", "one", "other", "-o", "out", "--remove-missing")
+    assert (column("out/compared.csv", "image"), os.listdir("out/changes")) == (["b.png"], ["b.png"])
 
 
 def test_maps_with_other_names_pair_only_if_they_are_given_or_placed(run):

@@ -188,6 +188,15 @@ def test_stale_rows_are_left_out_and_suspect_ones_marked(run):
     assert column("out/samples.csv", "suspect") == ["no", "no", "yes"]
 
 
+def test_a_label_map_that_changed_since_it_was_measured_is_left_out(run, trial):
+    summarize(run)
+    save("maps/p01_d2.png", leaf(9))
+    assert "1 sample(s): p01_d2.png (its rows are stale" in summarize(run)
+    assert (groups()[0]["n"], column("out/left_out.csv", "image")) == ("2", ["p01_d2.png"])
+    measure(run)
+    assert not os.path.exists("out/groups.csv")
+
+
 def test_a_sheet_in_the_folder_is_never_overwritten(run, trial):
     Path("out/samples.csv").write_text(SHEET)
     run("summarize", "out", *PATTERN, "--sheet", "out/samples.csv", "--by", "treatment", code=2)
