@@ -152,6 +152,8 @@ class Settings:
 
     def updated(self, changes: Mapping[str, Any], *, origin: str = "") -> Self:
         """Return a copy with `changes` made. Errors name `origin`, the file or option that they came from."""
+        if not changes:
+            return self
         try:
             for key in changes:
                 if key not in ALLOWED:

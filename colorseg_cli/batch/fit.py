@@ -58,13 +58,13 @@ class _Files:
         self._sources, self._request, self._executor = sources, request, executor
         self.names = [source.name for source in sources]
         self.has_truth = [bool(source.truth) for source in sources]
-        self.totals = Totals(done=len(sources))
-        self._rejected: set[int] = set()
+        self.totals = Totals()
+        self.rejected: set[int] = set()
 
     def map(self, function: Visit[Value], indices: Sequence[int]) -> Iterator[tuple[int, Value]]:
         self.protect_earlier_model()
         task = ImageTask(self._request.settings, self._request.reading, function)
-        indices = [index for index in indices if index not in self._rejected]
+        indices = [index for index in indices if index not in self.rejected]
         with self._executor.running(task, [self._sources[index] for index in indices]) as outcomes:
             for index, (_, outcome) in zip(indices, outcomes, strict=True):
                 if outcome.value is None:
@@ -73,13 +73,12 @@ class _Files:
                     yield index, outcome.value
 
     def reject(self, index: int, why: str) -> None:
-        self._rejected.add(index)
-        self.totals.done -= 1
+        self.rejected.add(index)
         self.totals.count(self.names[index], why)
 
     def protect_earlier_model(self) -> None:
         """End the fit if it would replace a model by one that lacks some of the truth."""
-        lost = [self.names[index] for index in sorted(self._rejected) if self.has_truth[index]]
+        lost = [self.names[index] for index in sorted(self.rejected) if self.has_truth[index]]
         if lost and os.path.exists(self._request.output):
             raise InputError(
                 f"{self._request.output} stays as it is, since the truth of {some_of(lost)} could not be used; "
@@ -115,6 +114,7 @@ def fit_files(request: Request, executor: Executor, watch_steps: Watch = unwatch
         publish(sheet_path(request.output), sheet)
     else:
         remove_own(sheet_path(request.output))
+    corpus.totals.done = len(fitted.notes.keys() - corpus.rejected)
     return corpus.totals, fitted
 
 

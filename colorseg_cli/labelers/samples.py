@@ -1,5 +1,6 @@
 """What one image contributes to a shared model: bounded samples of its pixels, its spots and each true class."""
 
+import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -17,7 +18,7 @@ from ..support.arrays import Array, Counts, spans
 
 Spots = Array  # (count, 3, bands): a pixel as stored, and two neighbors to its right
 
-SPOTS = 4096
+SPOTS, LEAST_SPOTS, PIXELS_PER_SPOT = 4096, 1024, 128
 REACH = np.array([0, 2, 4])  # how far to the right
 POOL_PIXELS = 1 << 19  # shared by all images, so that memory does not grow with their number
 LEAST_PIXELS = 16
@@ -45,6 +46,12 @@ def class_values_in(samples: Sequence[ImageSample]) -> list[int]:
 
 def class_samples(samples: Sequence[ImageSample], value: int) -> list[Sample]:
     return [image.classes[value] for image in samples if value in image.classes]
+
+
+def spread_ranks(count: int, size: int, random: np.random.Generator) -> Counts:
+    """Cut `range(count)` into `size` stretches, and draw one number from each."""
+    edges = np.arange(size + 1) * count // size
+    return random.integers(edges[:-1], edges[1:])
 
 
 def sample_image(
@@ -88,8 +95,7 @@ def _draw_classes(raster: Raster, truth: LabelMap, sizes: dict[int, int]) -> dic
     random, source, ranks, strides = np.random.default_rng(0), raster.buffered(), {}, {}
     for each, size in sizes.items():
         count = sum(np.count_nonzero(truth.ids[rows] == each) for rows in blocks)
-        edges = np.arange(min(size, count) + 1) * count // min(size, count)
-        ranks[each], strides[each] = random.integers(edges[:-1], edges[1:]), count / min(size, count)
+        ranks[each], strides[each] = spread_ranks(count, min(size, count), random), count / min(size, count)
     parts: dict[int, list[Array]] = {each: [] for each in sizes}
     for rows in blocks:
         pixels, valid = source.read(rows)
@@ -109,13 +115,14 @@ class Probe:
     """
 
     def __init__(self, raster: Raster, size: int = SPOTS) -> None:
-        self._source, self._size = raster, size
-        self._stride = _stride(raster.height * raster.width // size, raster.width)
+        area = raster.height * raster.width
+        self._source, self._size = raster, min(size, max(area // PIXELS_PER_SPOT, LEAST_SPOTS))
+        self._stride = _stride(area // self._size, raster.width)
         self._found: dict[tuple[int, int], tuple[Counts, Spots]] = {}
         self.raster = replace(raster, read=self._read)
 
     def spots(self) -> Spots:
-        """Return about `size` spots that hold data. If most of the image has none, it is read again more closely."""
+        """Return spots that hold data, up to about `size`. If most of the image has none, it is read again more closely."""
         spots = self._gathered()
         while len(spots) < self._size // 8 and self._stride > 1:
             self._stride = _stride(self._stride * max(len(spots), 8) // self._size, self._source.width)
@@ -128,18 +135,24 @@ class Probe:
     def _read(self, rows: slice) -> Block:
         block = self._source.read(rows)
         (height, width, bands), first = block.pixels.shape, rows.start * self._source.width
-        at = np.arange(-first % self._stride, height * width, self._stride)
-        at = at if block.valid is None else at[block.valid.take(at)]
-        around = np.minimum(at[:, None] + REACH, (at - at % width + width - 1)[:, None])
+        places = _spot_places(-first % self._stride, self._stride, height, width)
         if block.valid is not None:
-            around = np.where(block.valid.take(around), around, at[:, None])
-        self._found[rows.start, rows.stop] = first + at, block.pixels.reshape(-1, bands).take(around, axis=0)
+            places = places[block.valid.take(places[:, 0])]
+            places = np.where(block.valid.take(places), places, places[:, :1])
+        self._found[rows.start, rows.stop] = first + places[:, 0], block.pixels.reshape(-1, bands).take(places, axis=0)
         return block
 
     def _gathered(self) -> Spots:
         """Blocks may overlap, so each position is counted once."""
         positions, spots = (np.concatenate(parts) for parts in zip(*self._found.values(), strict=True))
-        return spots[np.unique(positions, return_index=True)[1]]
+        return spots if len(self._found) == 1 else spots[np.unique(positions, return_index=True)[1]]
+
+
+@functools.lru_cache(maxsize=16)
+def _spot_places(start: int, stride: int, height: int, width: int) -> Counts:
+    """Return (count, 3) flat positions in a block. Neighbors stay in their row."""
+    at = np.arange(start, height * width, stride)[:, None]
+    return np.minimum(at + REACH, at - at % width + width - 1)
 
 
 def _stride(least: int, width: int) -> int:

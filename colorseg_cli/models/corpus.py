@@ -1,6 +1,7 @@
 """Read the images that a model is fitted to, once, and keep a bounded part of them."""
 
 import functools
+import logging
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from ..labelers.samples import MAX_CLASSES, class_values_in
+from ..labelers.samples import MAX_CLASSES, class_values_in, spread_ranks
 from ..labelers.training import Example, TrainingImage, usual_factor
 from ..reading.raster import Raster
 from ..reading.spool import spooled
@@ -25,7 +26,10 @@ Visit = Callable[[Raster, list[LabelMap]], Value]  # gets an image as labelers s
 
 MEMORY_BYTES, KEPT_BYTES = 64 << 20, 1 << 30  # of all examples; what does not fit in memory goes to a temporary file
 KEPT_PIXELS = 24 << 20  # at the working size
+MOST_WITHOUT_TRUTH = 500  # images that are read; a kind of image that is 1% of a folder is nearly sure to be among them
 LEAST_IMAGES = 6  # so many with each class are kept whatever that takes
+
+log = logging.getLogger(__name__)
 
 
 class Corpus(Protocol):
@@ -57,10 +61,11 @@ class Contents(NamedTuple):
 
 
 def read_corpus(corpus: Corpus, settings: Settings) -> Contents:
-    """Read every image, and keep those of the most common kind."""
-    among = len(corpus.has_truth), sum(corpus.has_truth)
+    """Read the images, and keep those of the most common kind."""
+    indices = _to_read(corpus.has_truth)
+    among = len(indices), sum(corpus.has_truth)
     images, legends, notes, keeper = {}, {}, {}, _Keeper(among[1])
-    for index, read in corpus.map(functools.partial(_read, settings, among), range(among[0])):
+    for index, read in corpus.map(functools.partial(_read, settings, among), indices):
         image, legends[index], notes[index] = read
         images[index] = keeper.kept(image) if image.examples else image
     if not images:
@@ -77,6 +82,15 @@ def read_corpus(corpus: Corpus, settings: Settings) -> Contents:
         raise InputError(f"the truth files have {len(values)} values, past the limit of {MAX_CLASSES} classes")
     used, classes = [legend for _, legend in named], {value: names[value] for value in values}
     return Contents(images, classes, written_in(used), palette_of(used), {index: notes[index] for index in images})
+
+
+def _to_read(has_truth: Sequence[bool]) -> list[int]:
+    """Take all images with truth. Of very many others, take a random one from each stretch."""
+    marked, others = np.flatnonzero(has_truth), np.flatnonzero(np.logical_not(has_truth))
+    if len(others) > MOST_WITHOUT_TRUTH:
+        log.info("reading %d of the %d images without truth, spread over all", MOST_WITHOUT_TRUTH, len(others))
+        others = others[spread_ranks(len(others), MOST_WITHOUT_TRUTH, np.random.default_rng(0))]
+    return sorted([*marked.tolist(), *others.tolist()])
 
 
 def _read(
