@@ -50,7 +50,7 @@ def _fit_prototypes(training: TrainingSet) -> SharedLabeler:
 LEARNERS = {
     "prototypes": Learner(_fit_prototypes, _fit_prototypes, by_color=True, images=16),
     "features": Learner(fit_features, fit_features, by_color=False, images=16),
-    "network": Learner(fit_network, functools.partial(fit_network, brief=True), by_color=False, images=4),
+    "network": Learner(fit_network, functools.partial(fit_network, brief=True), by_color=False, images=5),
 }
 
 
@@ -166,7 +166,7 @@ def _best_size(start: Trial, training: TrainingSet, folds: Folds) -> Trial:
         for factor in side if best.factor == start.factor else ():
             if not best.score() + margin < 1:
                 break
-            trial = _extended(start._replace(factor=factor), training, folds, 2)
+            trial = _extended(start._replace(factor=factor, labelers=(), held=()), training, folds, 2)
             if not (_without_each(trial) > _without_each(best) + margin).all():
                 break
             best = trial
