@@ -1,8 +1,8 @@
 """Fit the perceptron to pixels that are sampled from a training set.
 
 Strokes show neither edges nor how common each class is. So the perceptron is also shown pixels whose surroundings are
-borrowed from others; it then learns again with the unpainted pixels that it is sure of, as weak truth; and its scores
-are corrected for each class's share of the images.
+borrowed from others, and it then learns again with the unpainted pixels that it is sure of, as weak truth. Batches
+favor rare classes, so its scores are finally corrected for each class's share of the images.
 """
 
 import functools
@@ -24,13 +24,15 @@ from .labeler import FeatureLabeler, Perceptron, Pretrained, cached_tokens, toke
 POOL, LEAST_DRAWN, MOST_DRAWN = 1 << 15, 64, 2048  # pixels of each class: from all examples, and from each
 HIDDEN, BATCH, RATE, DECAY = 48, 256, 0.012, 0.05
 MASK_STEPS, STROKE_STEPS = 600, 200
-MASK_FADING, STROKE_FADING = 0.8, 0.7  # how much each level counts, against the next finer one
-NOISE = 0.3  # in standard deviations of a feature; weak truth and the backbone's features get twice as much
+FADING = 0.8  # how much each level counts, against the next finer one
+NOISE = 0.25  # in standard deviations of a feature; weak truth gets twice as much
 CONTRAST = 0.3  # the standard deviation of the logarithm of a picture's contrast
 BORROWING = 0.75  # the share of a batch of strokes that gets other surroundings
-SURE = 0.8  # the probability from which an unpainted pixel is weak truth
+SURE = 0.6  # the probability from which an unpainted pixel is weak truth
+MASK_CORRECTION, STROKE_CORRECTION = 0.4, 0.8  # of `_share_shifts`; all of it would cost a rare class IoU
 LEAST_SHARE = 1e-3  # of the images, that a class is taken to have
 TOKEN_AXES, TOKEN_SAMPLE = 64, 4096  # the backbone's features are reduced to the principal axes of so many tokens
+TOKEN_NOISE = 2.5  # times `NOISE`, since these features would let the perceptron learn each image by heart
 TOKEN_WEIGHT = 0.5  # their total spread, against that of the filters if no level faded
 
 
@@ -73,7 +75,8 @@ def fit_features(training: TrainingSet) -> FeatureLabeler:
     if training.is_sparse:
         pixels = _with_weak_truth(pixels, unmarked, trainer.perceptron)
         trainer.train(pixels)
-        trainer.perceptron.second_bias[:] += _share_shifts(pixels, trainer.perceptron.logits(unmarked))
+    correction = STROKE_CORRECTION if training.is_sparse else MASK_CORRECTION
+    trainer.perceptron.second_bias[:] += correction * _share_shifts(pixels, trainer.perceptron.logits(unmarked))
 
     perceptron, pretrained = trainer.for_plain_features(), None
     if backbone:
@@ -202,8 +205,8 @@ class _Trainer:
         weight = TOKEN_WEIGHT * (own / TOKEN_AXES) ** 0.5
         if features > own:
             spreads[own:] = np.sqrt(np.square(spreads[own:]).mean())
-        self._scale = widened((STROKE_FADING if self._is_sparse else MASK_FADING) ** levels, weight) / spreads
-        self._noise, self._levels = widened(np.ones(own), 2 * weight), widened(levels, DEPTH - 1)
+        self._scale = widened(FADING**levels, weight) / spreads
+        self._noise, self._levels = widened(np.ones(own), TOKEN_NOISE * weight), widened(levels, DEPTH - 1)
 
         light = CAMERA if training.frame.photographic else CALIBRATED
         gains = np.vstack([light.tint * np.eye(len(encoder.center)), np.full(len(encoder.center), light.brightness)])
