@@ -20,6 +20,11 @@ def weave(seed=0, shape=(48, 64)):
     return image.round().astype(np.uint8), truth
 
 
+def coarse_weave(seed=0):
+    """With threads of two pixels, which the filter bank can see."""
+    return tuple(each.repeat(2, 0).repeat(2, 1) for each in weave(seed, (32, 40)))
+
+
 def truth_map(labels):
     """0 is unlabeled."""
     return LabelMap(labels, np.arange(1, int(labels.max()) + 1), complete=False)

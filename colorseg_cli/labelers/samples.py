@@ -122,7 +122,7 @@ class Probe:
         self.raster = replace(raster, read=self._read)
 
     def spots(self) -> Spots:
-        """Return spots that hold data, up to about `size`. If most of the image has none, it is read again more closely."""
+        """Return up to about `size` spots with data. If most of the image has none, it is read again more closely."""
         spots = self._gathered()
         while len(spots) < self._size // 8 and self._stride > 1:
             self._stride = _stride(self._stride * max(len(spots), 8) // self._size, self._source.width)

@@ -9,6 +9,7 @@ from scipy import ndimage
 from textures import weave
 
 import colorseg_cli as colorseg
+from colorseg_cli.labelers.features import learner as features
 from colorseg_cli.labelers.network import learner, training
 from colorseg_cli.labelers.training import Example
 from colorseg_cli.models.folds import by_blocks, by_patches
@@ -18,6 +19,7 @@ from colorseg_cli.models.folds import by_blocks, by_patches
 def brief(monkeypatch):
     for name in ("BRIEF_STEPS", "MOST_STEPS"):
         monkeypatch.setattr(learner, name, 1)
+    monkeypatch.setattr(features, "MASK_STEPS", 150)
 
 
 @pytest.fixture

@@ -30,7 +30,7 @@ CONTRAST = 0.3  # the standard deviation of the logarithm of a picture's contras
 BORROWING = 0.75  # the share of a batch of strokes that gets other surroundings
 SURE = 0.6  # the probability from which an unpainted pixel is weak truth
 MASK_CORRECTION, STROKE_CORRECTION = 0.4, 0.8  # of `_share_shifts`; all of it would cost a rare class IoU
-LEAST_SHARE = 1e-3  # of the images, that a class is taken to have
+LEAST_SHARE = 0.005  # of the images, that a class is taken to have, so that no correction makes it vanish
 TOKEN_AXES, TOKEN_SAMPLE = 64, 4096  # the backbone's features are reduced to the principal axes of so many tokens
 TOKEN_NOISE = 2.5  # times `NOISE`, since these features would let the perceptron learn each image by heart
 TOKEN_WEIGHT = 0.5  # their total spread, against that of the filters if no level faded
@@ -201,16 +201,18 @@ class _Trainer:
                 values.astype(np.float32), [*[(0, 0)] * (values.ndim - 1), (0, features - own)], constant_values=fill
             )
 
-        self._mean, spreads = sample.mean(axis=0), sample.std(axis=0) + 1e-3
+        light = CAMERA if training.frame.photographic else CALIBRATED
+        gains = np.vstack([light.tint * np.eye(len(encoder.center)), np.full(len(encoder.center), light.brightness)])
+        lights = widened(np.linalg.qr(gains @ encoder.whitening.T, "r") @ colors)
+        # The light counts into a feature's spread. Otherwise it would drown all else in gray or pale images.
+        self._mean, spreads = sample.mean(axis=0), np.sqrt(sample.var(axis=0) + np.square(lights).sum(axis=0)) + 1e-3
         weight = TOKEN_WEIGHT * (own / TOKEN_AXES) ** 0.5
         if features > own:
             spreads[own:] = np.sqrt(np.square(spreads[own:]).mean())
         self._scale = widened(FADING**levels, weight) / spreads
         self._noise, self._levels = widened(np.ones(own), TOKEN_NOISE * weight), widened(levels, DEPTH - 1)
 
-        light = CAMERA if training.frame.photographic else CALIBRATED
-        gains = np.vstack([light.tint * np.eye(len(encoder.center)), np.full(len(encoder.center), light.brightness)])
-        self._lights = widened(np.linalg.qr(gains @ encoder.whitening.T, "r") @ colors) * self._scale
+        self._lights = lights * self._scale
         self._contrast = CONTRAST * light.contrast / CAMERA.contrast
         self._linear = widened(linear)
         self._by_contrast = (self._linear * self._mean + 2 * widened(energies)) * self._scale

@@ -7,7 +7,7 @@ import pytest
 from helpers import scene
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import log_softmax
-from textures import training_image, training_set, truth_map, weave
+from textures import coarse_weave, training_image, training_set, truth_map
 
 import colorseg_cli as colorseg
 from colorseg_cli.labelers.features.labeler import Perceptron
@@ -17,7 +17,7 @@ from colorseg_cli.support.parallel import working
 
 
 def strokes_on(truth):
-    return truth * np.isin(np.arange(len(truth)), [2, 3, 23, 24, 44, 45])[:, None]
+    return truth * np.isin(np.arange(len(truth)), [2, 3, 27, 28, 36, 37, 60, 61])[:, None]
 
 
 def labels_of(labeler, image):
@@ -40,24 +40,25 @@ def test_the_gradient_is_that_of_the_cross_entropy():
 
 @pytest.mark.parametrize(("mark", "least"), [(np.asarray, 0.95), (strokes_on, 0.9)], ids=["masks", "strokes"])
 def test_texture_is_learned(mark, least):
-    labeler = fit_features(training_set([(image, mark(truth)) for image, truth in map(weave, range(2))]))
-    image, truth = weave(9)
+    labeler = fit_features(training_set([(image, mark(truth)) for image, truth in map(coarse_weave, range(2))]))
+    image, truth = coarse_weave(9)
     assert (labels_of(labeler, image) == truth).mean() > least
 
 
-def test_strokes_do_not_make_a_rare_class_common():
-    """The two classes' colors overlap, so the prior decides much."""
+def test_a_rare_class_in_a_gray_picture_neither_vanishes_nor_spreads():
+    """It has as many painted pixels as the common one. The picture is stored in color, as many gray ones are."""
     random, truth = np.random.default_rng(0), np.ones((96, 96), np.uint8)
     truth[4::12, 4::12] = truth[5::12, 4::12] = 2
-    image = (100 + 25 * truth[..., None] + random.normal(0, 10, (96, 96, 1)).repeat(3, 2)).astype(np.uint8)
+    image = (100 + 40 * truth[..., None] + random.normal(0, 10, (96, 96, 1)).repeat(3, 2)).astype(np.uint8)
     strokes = truth * (truth == 2)
     strokes[[10, 58]] = 1
     found = labels_of(fit_features(training_set([(image, strokes)])), image)
-    assert np.mean(found == 2) == pytest.approx(np.mean(truth == 2), rel=0.5)
+    assert np.mean(found[truth == 2] == 2) > 0.9
+    assert np.mean(found == 2) < 0.08
 
 
 def test_replaced_truth_gives_what_a_new_start_gives():
-    (image, truth), other = weave(), weave(9)[0]
+    (image, truth), other = coarse_weave(), coarse_weave(9)[0]
     training = training_set([(image, strokes_on(truth))])
     fit_features(training)
     again = replace(training, images=(training.images[0].with_truth(truth_map(3 - truth)),))
@@ -66,7 +67,7 @@ def test_replaced_truth_gives_what_a_new_start_gives():
 
 
 def test_an_image_that_was_left_alone_is_weak_truth_and_one_without_truth_is_not():
-    (image, truth), other = weave(), weave(1)[0]
+    (image, truth), other = coarse_weave(), coarse_weave(1)[0]
     training = training_set([(image, strokes_on(truth))])
     plain, unseen, seen = (
         fit_features(replace(training, images=(*training.images, *more))).perceptron.first
@@ -82,15 +83,17 @@ def test_a_fit_is_canceled_by_its_watch_and_can_be_started_again():
                 raise InterruptedError
             yield step
 
-    training = training_set([weave()])
+    training = training_set([coarse_weave()])
     with working(watch=impatient), pytest.raises(InterruptedError):
         fit_features(training)
-    assert_array_equal(fit_features(training).perceptron.first, fit_features(training_set([weave()])).perceptron.first)
+    assert_array_equal(
+        fit_features(training).perceptron.first, fit_features(training_set([coarse_weave()])).perceptron.first
+    )
 
 
 @pytest.mark.parametrize("bands", [1, 2, 40])
 def test_any_number_of_bands_with_gaps(bands):
-    (image, truth), (other, other_truth) = weave(0, (64, 64)), weave(1)
+    (image, truth), (other, other_truth) = coarse_weave(0), coarse_weave(1)
     mixing = np.random.default_rng(0).uniform(0, 1e-3, (3, bands))
     spectra = image @ mixing
     spectra[:5] = np.nan
