@@ -1,13 +1,14 @@
 """The docs say what the product does."""
 
 import ast
+import graphlib
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -196,6 +197,20 @@ def test_links_lead_somewhere():
                 path,
                 anchor,
             )
+
+
+def test_no_modules_or_folders_import_each_other():
+    """Within each folder, its files and folders have an order. Imports that only name types do not count."""
+    package, needs = ROOT / "colorseg_cli", defaultdict(set)
+    for path in package.rglob("*.py"):
+        own, tree = path.relative_to(package).with_suffix("").parts, ast.parse(path.read_text(encoding="utf-8"))
+        code = [node for node in tree.body if not (isinstance(node, ast.If) and "TYPE_CHECKING" in ast.dump(node.test))]
+        for node in (node for top in code for node in ast.walk(top) if isinstance(node, ast.ImportFrom) and node.level):
+            for name in [node.module] if node.module else [alias.name for alias in node.names]:
+                other = (*own[: -node.level], *name.split("."))
+                for depth in [at for at, pair in enumerate(zip(own, other, strict=False), 1) if len(set(pair)) > 1][:1]:
+                    needs[own[:depth]].add(other[:depth])
+    assert len(list(graphlib.TopologicalSorter(needs).static_order())) > 100
 
 
 def test_imports_run_one_way():

@@ -3,8 +3,9 @@
 import functools
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -158,3 +159,13 @@ def _spot_places(start: int, stride: int, height: int, width: int) -> Counts:
 def _stride(least: int, width: int) -> int:
     """A stride with no factor in common with the width visits every column alike."""
     return next(stride for stride in itertools.count(max(least, 1)) if math.gcd(stride, width) == 1)
+
+
+def fair_order(contents: Sequence[Iterable[int]]) -> list[int]:
+    """Order the items that hold any class so that the classes take turns, each with a random item that holds it."""
+    holders: dict[int, list[int]] = {}
+    for index in np.random.default_rng(0).permutation(len(contents)).tolist():
+        for label in contents[index]:
+            holders.setdefault(label, []).append(index)
+    turns = zip_longest(*sorted(holders.values(), key=len))
+    return [index for index in dict.fromkeys(chain.from_iterable(turns)) if index is not None]

@@ -17,7 +17,7 @@ from ..spatial.store import FileStore, new_plane, new_store
 from ..support.arrays import Array, Doubles, Floats, Labels, spans
 from ..support.parallel import thread_map, workspace
 from .base import Labeling, SharedLabeler, doubt_of, expected_confusion, finite
-from .network.encoding import MISSING, Encoded, Encoder, enlarged, enlarged_labels
+from .encoding import MISSING, Encoded, Encoder, enlarged, enlarged_labels
 
 Result = TypeVar("Result")
 # Gives logits (outputs, rows, columns) for a tile and one more pixel on each side, as far as the image has them.

@@ -19,9 +19,8 @@ from ..reading.truth.labelmap import LabelMap
 from ..settings import Settings
 from ..support.arrays import Array, Bools, Bytes, Counts, inner, spans, widened
 from .base import Cache, Labeling, SharedLabeler
-from .network.encoding import Encoder
-from .network.training import fair_order
-from .samples import SPOTS, ImageSample, Probe, Spots, class_values_in, quota, sample_classes, sample_image
+from .encoding import Encoder
+from .samples import SPOTS, ImageSample, Probe, Spots, class_values_in, fair_order, quota, sample_classes, sample_image
 from .tiled import MAX_FACTOR
 
 FULL = 0.8  # a truth that covers this share of its image is a full mask; strokes and polygons cover less

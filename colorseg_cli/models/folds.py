@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..labelers.network.training import fair_order
+from ..labelers.samples import fair_order
 from ..labelers.training import Example, TrainingImage, TrainingSet
 from ..spatial.patches import LabelRuns
 from ..support.arrays import Array, Bools, Bytes, Counts

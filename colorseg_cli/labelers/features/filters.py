@@ -10,7 +10,7 @@ import numpy as np
 
 from ...support.arrays import Bools, Counts, Doubles, Floats, shifted, widened
 from ...support.jit import kernel
-from ..network.encoding import MISSING, UNIT, Encoded
+from ..encoding import MISSING, UNIT, Encoded
 
 DEPTH = 5  # levels
 FILTERED = 6  # of the encoder's components; the others, which are mostly noise, enter only as they are

@@ -17,7 +17,7 @@ from ...reading.raster import Raster
 from ...support.arrays import Array, Floats, Labels, spans, widened
 from ...support.jit import kernel
 from ..base import Cache, class_labels, class_members, finite, space_entry, space_from
-from ..network.encoding import Encoded, Encoder
+from ..encoding import Encoded, Encoder
 from ..pretrained.weights import NAME, REVISION
 from ..tiled import Scorer, TiledLabeler, input_from, packed, unpacked
 from .filters import DEPTH, Level, interpolated, layout, pyramid

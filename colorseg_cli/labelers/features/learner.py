@@ -13,7 +13,7 @@ import numpy as np
 
 from ...support.arrays import Array, Counts, Doubles, Floats, spans
 from ...support.parallel import thread_map, workspace
-from ..network.encoding import MISSING, box_majority
+from ..encoding import MISSING, box_majority
 from ..network.training import CALIBRATED, CAMERA
 from ..optimizer import AdamW, one_cycle
 from ..tiled import TILE, softmax

@@ -11,8 +11,9 @@ from ...features.space import Space
 from ...reading.raster import Raster
 from ...support.arrays import Floats, Labels, inner, widened
 from ..base import class_labels, class_members, space_entry, space_from
+from ..encoding import MISSING, Encoded, Encoder, padded
 from ..tiled import Scorer, TiledLabeler, input_from, packed, unpacked
-from .encoding import MISSING, Encoded, Encoder, View, padded
+from .cells import View, cells_of, channels_of
 from .layers import rounded_up
 from .unet import CELL, HALO, STRIDE, Layer, predict, shapes
 
@@ -51,7 +52,7 @@ class NetworkLabeler(TiledLabeler):
         encoder, factor = input_from(document["network"], len(space.levels.gain))
         layers = tuple(
             Layer(unpacked(entry["weights"], *shape[:3]), unpacked(entry["bias"], shape.outputs), shape.rectified)
-            for entry, shape in zip(document["layers"], shapes(encoder.channels, outputs), strict=True)
+            for entry, shape in zip(document["layers"], shapes(channels_of(encoder), outputs), strict=True)
         )
         labels = class_labels(document["classes"], names, list(range(1, len(layers[-1].bias) // CELL + 1)))
         return cls(space, display, encoder, factor, layers, np.array(labels, np.uint16), len(names))
@@ -61,7 +62,7 @@ def pixel_logits(layers: Sequence[Layer], encoder: Encoder, view: View) -> Float
     """Return (outputs, height, width) for a view of any size."""
     _, height, width = view.codes.shape
     codes = padded(view.codes, 0, 0, rounded_up(height, STRIDE), rounded_up(width, STRIDE), MISSING)
-    cells = predict(layers, encoder.cells([View(codes, view.mean)])).images
+    cells = predict(layers, cells_of(encoder, [View(codes, view.mean)])).images
     logits = np.empty((len(cells) // CELL, *codes.shape[1:]), np.float32)
     for place in range(CELL):
         logits[:, place // 2 :: 2, place % 2 :: 2] = cells[place::CELL, 0]

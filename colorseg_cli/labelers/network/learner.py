@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..base import lenient_iou
+from ..encoding import box_majority
+from ..samples import fair_order
 from ..training import TrainingSet, true_labels
-from .encoding import box_majority
+from .cells import channels_of
 from .labeler import NetworkLabeler
 from .training import (
     CALIBRATED,
@@ -17,7 +19,6 @@ from .training import (
     Example,
     Trainer,
     cut_examples,
-    fair_order,
     favoring_rare,
     pool_pixels,
     rebalanced,
@@ -40,7 +41,7 @@ def fit_network(training: TrainingSet, *, brief: bool = False) -> NetworkLabeler
     crop = CROP if effort > SMALL_EFFORT else CROP // 2
     steps = effort * min(FULL_STEPS + STEPS_PER_IMAGE * len(training.examples), MOST_STEPS)
     steps = max(round((min(steps, BRIEF_STEPS) if brief else steps) * CROP / crop), LEAST_STEPS)
-    trainer = Trainer(frame.encoder.channels, count, training.settings.seed)
+    trainer = Trainer(channels_of(frame.encoder), count, training.settings.seed)
     trainer.train(Batches(examples, frame.encoder, CAMERA if frame.photographic else CALIBRATED, crop), steps)
     layers = trainer.layers
     layers = rebalanced(layers, frame.encoder, examples) if training.is_sparse else favoring_rare(layers, examples)

@@ -1,9 +1,9 @@
 """Train a network on crops of the images that have truth."""
 
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, product, zip_longest
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +11,10 @@ import numpy as np
 from ...reading.raster import Raster
 from ...support.arrays import Array, Bytes, Counts, Doubles, Floats, spans
 from ...support.parallel import workspace
+from ..encoding import MISSING, TOE, UNIT, Codes, Encoded, Encoder, box_majority, padded
 from ..optimizer import AdamW, Muon, trapezoid
-from .encoding import MISSING, TOE, UNIT, Codes, Encoded, Encoder, View, box_majority, padded
+from ..samples import fair_order
+from .cells import View, cells_of
 from .labeler import pixel_logits
 from .layers import Planes, rounded_up
 from .unet import CELL, STRIDE, Layer, Parameters, backpropagate, loss_gradient, shapes
@@ -44,16 +46,6 @@ def cut_examples(raster: Raster, labels: Bytes, encoder: Encoder, factor: int, q
     order = fair_order([_labels_in(labels[window]) for window in windows])
     chosen, sample = [windows[index] for index in order[: max(quota // side**2, 1)]], _sample(encoded)
     return [_example(encoded.window(*window), labels[window], sample) for window in chosen]
-
-
-def fair_order(contents: Sequence[Iterable[int]]) -> list[int]:
-    """Order the items that hold any class so that the classes take turns, each with a random item that holds it."""
-    holders: dict[int, list[int]] = {}
-    for index in np.random.default_rng(0).permutation(len(contents)).tolist():
-        for label in contents[index]:
-            holders.setdefault(label, []).append(index)
-    turns = zip_longest(*sorted(holders.values(), key=len))
-    return [index for index in dict.fromkeys(chain.from_iterable(turns)) if index is not None]
 
 
 def _labels_in(labels: Bytes) -> list[int]:
@@ -144,7 +136,7 @@ class Batches:
     def draw(self, random: np.random.Generator) -> tuple[Planes, Bytes]:
         """Return the network's input, and the true labels laid out like it."""
         views, labels = zip(*(self._crop(random) for _ in range(CROPS)), strict=True)
-        cells, half = self._encoder.cells(views), self._side // 2
+        cells, half = cells_of(self._encoder, views), self._side // 2
         targets = np.zeros((CELL, cells.layout.length), np.uint8)
         by_cell = np.reshape(labels, (CROPS, half, 2, half, 2)).transpose(2, 4, 0, 1, 3)
         cells.layout.images(targets)[:] = by_cell.reshape(CELL, CROPS, half, half)

@@ -18,7 +18,7 @@ from ...reading.raster import MAX_STREAM_THREADS, Raster
 from ...spatial.store import FileStore, new_plane
 from ...support.arrays import Array, Bytes, Floats, inner, shifted
 from ...support.parallel import Watch, thread_map, unwatched, workspace
-from ..network.encoding import box_means
+from ..encoding import box_means
 from .dinov2 import CHANNELS, MEAN, PATCH, backbone
 
 TILE, OVERLAP = 40, 6  # in tokens: the most along a tile's side, and the least that neighbors share

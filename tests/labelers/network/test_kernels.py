@@ -10,18 +10,18 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage, special
 
 from colorseg_cli.features.levels import Levels
-from colorseg_cli.labelers.network import unet
-from colorseg_cli.labelers.network.encoding import (
+from colorseg_cli.labelers.encoding import (
     MISSING,
     TOE,
     UNIT,
     Encoder,
-    View,
     box_majority,
     box_means,
     enlarged,
     enlarged_labels,
 )
+from colorseg_cli.labelers.network import unet
+from colorseg_cli.labelers.network.cells import View, cells_of
 from colorseg_cli.labelers.network.layers import (
     EPSILON,
     add_halving_gradient,
@@ -181,7 +181,7 @@ def test_encoding():
     assert_allclose(codes, np.where(valid, planes * UNIT, MISSING), atol=0.51)
     relative = planes - planes[:, valid].mean(axis=1)[:, None, None]
     inputs = quads(np.vstack([planes * valid, relative * valid, [~valid]])[:, None])
-    check(encoder.cells([View(codes, encoded.mean)]), inputs.transpose(0, 3, 5, 1, 2, 4).reshape(-1, 1, 3, 5), 1e-3)
+    check(cells_of(encoder, [View(codes, encoded.mean)]), inputs.transpose(0, 3, 5, 1, 2, 4).reshape(-1, 1, 3, 5), 1e-3)
 
 
 @given(randoms, st.sampled_from([1, 2, 3, 4, 8]), st.integers(1, 4))

@@ -6,8 +6,9 @@ from helpers import scene
 from numpy.testing import assert_allclose, assert_array_equal
 
 from colorseg_cli.features.levels import Levels
+from colorseg_cli.labelers.encoding import MISSING, TOE, UNIT, Encoder
 from colorseg_cli.labelers.network import unet
-from colorseg_cli.labelers.network.encoding import MISSING, TOE, UNIT, Encoder, View
+from colorseg_cli.labelers.network.cells import View
 from colorseg_cli.labelers.network.labeler import pixel_logits
 from colorseg_cli.labelers.network.training import (
     CAMERA,

@@ -1,4 +1,4 @@
-"""From an image to the network's input, and from its logits back to the image's size."""
+"""From an image to a learner's input, and from its logits back to the image's size."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,17 +7,15 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ...features.levels import Levels
-from ...features.sample import Sample
-from ...reading.block import Block
-from ...reading.raster import Raster
-from ...spatial.store import FileStore, new_plane
-from ...support.arrays import Array, Bools, Bytes, Counts, Floats, Indices, Labels, inner
-from ...support.jit import kernel
-from .layers import Planes, layout_of
-from .unet import CELL
+from ..features.levels import Levels
+from ..features.sample import Sample
+from ..reading.block import Block
+from ..reading.raster import Raster
+from ..spatial.store import FileStore, new_plane
+from ..support.arrays import Array, Bools, Bytes, Counts, Floats, Indices, Labels, inner
+from ..support.jit import kernel
 
-# Bring an image and its truth down to the network's working size, a whole factor smaller.
+# Bring an image and its truth down to a learner's working size, a whole factor smaller.
 
 
 def box_means(block: Block, factor: int) -> tuple[Floats, Bools]:
@@ -119,13 +117,6 @@ class Encoded(NamedTuple):
         return np.stack([plane[rows, columns] for plane in self.planes])
 
 
-class View(NamedTuple):
-    """Part of an image, as it is shown to the network."""
-
-    codes: Codes  # (components, height, width)
-    mean: Floats  # of the whole image
-
-
 @dataclass(frozen=True)
 class Encoder:
     levels: Levels
@@ -146,11 +137,6 @@ class Encoder:
         whitening = (axes / np.sqrt(variances + NOISE * max(variances[0], NOISE))).T
         center = np.average(logarithms, axis=1, weights=sample.weights)
         return cls(levels, center.astype(np.float32), np.ascontiguousarray(whitening, np.float32), relative)
-
-    @property
-    def channels(self) -> int:
-        """How many inputs the network has. The last plane of a cell says where data is missing."""
-        return CELL * ((1 + self.relative) * len(self.whitening) + 1)
 
     def encode(self, raster: Raster, factor: int) -> Encoded:
         shape = -(-raster.height // factor), -(-raster.width // factor)
@@ -179,15 +165,6 @@ class Encoder:
         *sums, count = np.sum(totals, axis=0)
         mean = np.array(sums) / (UNIT * max(count, 1))
         return Encoded(planes, mean.astype(np.float32), gaps if any(has_gaps) else None)
-
-    def cells(self, views: Sequence[View]) -> Planes:
-        """Lay out views of one even size as a batch for the network."""
-        _, height, width = views[0].codes.shape
-        cells = layout_of(len(views), height // 2, width // 2).zeros(self.channels)
-        for (codes, mean), starts in zip(views, cells.layout.starts.reshape(len(views), -1), strict=True):
-            shifts = np.array([np.zeros_like(mean), -mean][: 1 + self.relative], np.float32)
-            _fill_cells(np.ascontiguousarray(codes), shifts, starts, cells.flat)
-        return cells
 
     def _codes(self, means: Floats, present: Bools, totals: Counts) -> Codes:
         logarithms = _logarithms(means.reshape(len(means), -1), self.levels)
@@ -222,24 +199,6 @@ def _whiten(planes: Floats, whitening: Floats, present: Bools, sums: Floats, cod
             codes[component, i] = code if present[i] else MISSING
             total += int(code) if present[i] else 0
         totals[component] = total
-
-
-@kernel
-def _fill_cells(codes: Codes, shifts: Floats, starts: Counts, cells: Floats) -> None:
-    """Write every component once for each row of `shifts`, and then the flags of missing data."""
-    components, height, width = codes.shape
-    zero = np.float32(0)
-    for plane in range(shifts.size + 1):
-        is_flag = plane == shifts.size
-        shift = zero if is_flag else shifts[plane // components, plane % components]
-        gain, missing = np.float32(0 if is_flag else 1 / UNIT), np.float32(is_flag)
-        for y in range(height):
-            source, channel = codes[plane % components, y], 4 * plane + 2 * (y % 2)
-            left, right = cells[channel][starts[y // 2] :], cells[channel + 1][starts[y // 2] :]
-            for x in range(width // 2):
-                a, b = source[2 * x], source[2 * x + 1]
-                left[x] = missing if a == MISSING else gain * np.float32(a) + shift
-                right[x] = missing if b == MISSING else gain * np.float32(b) + shift
 
 
 def padded(array: Array, top: int, left: int, height: int, width: int, fill: int) -> Array:
