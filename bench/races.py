@@ -44,17 +44,17 @@ def landcover(side):
     return race._replace(peer="scikit-learn mixture", theirs=f"peer_mixture.py bands-{side} result")
 
 
-def fit_network(count):
-    ours = colorseg(f"fit {{leaves-{count}}} --truth {{leafmasks-{count}}}", f"network-{count}.json")
+def fit(learner, count):
+    option = "" if learner == "auto" else f" --set learner={learner}"
+    ours = colorseg(f"fit {{leaves-{count}}} --truth {{leafmasks-{count}}}{option}", f"{learner}-{count}.json")
     theirs = f"peer_forest.py fit leaves-{count} leafmasks-{count} forest-{count}.pickle"
-    return Race(f"{count} leaves, `fit --truth`", ours, "random forest", theirs)
+    return Race(f"{count} leaves, `fit --truth{option}`", ours, "random forest", theirs)
 
 
-def label_by_network(count):
-    """It takes the models that `fit_network(50)` leaves."""
-    race = segment(
-        f"{count} leaves, labeled by that network", f"newleaves-{count}", "--model network-50.json --no-preview"
-    )
+def label(learner, count):
+    """It takes the models that `fit(learner, 50)` leaves."""
+    title = f"{count} leaves, labeled by the model of `learner={learner}`"
+    race = segment(title, f"newleaves-{count}", f"--model {learner}-50.json --no-preview")
     theirs = "peer_forest.py label {newleaves-50} forest-50.pickle result"
     return race._replace(peer="random forest", theirs=theirs, scale=count / 50)
 
@@ -179,8 +179,7 @@ RACES = [
     segment("200 small JPEGs, `regions`", "jpeg-200", "-c regions --no-preview", "Felzenszwalb"),
     segment("40 of 12 megapixels, `regions`", "large-40", "-c regions --no-preview"),
     Race("A 1 × 300,000 strip with gaps, `regions`", colorseg("segment {strip-300000} -c regions")),
-    *(fit_network(count) for count in (50, 500)),
-    *(label_by_network(count) for count in (50, 500)),
+    *(race(learner, count) for learner in ("auto", "features") for race in (fit, label) for count in (50, 500)),
     *(pretrained(f"{count} leaves", f"newleaves-{count}", "leaves-5", "leafmasks-5") for count in (5, 50)),
     pretrained("One photo of 12 megapixels", "largeleaves-1", "largeleaves-2", "largemasks-2"),
     Race(
