@@ -60,6 +60,7 @@ def read_samples(root: str, *, held: bool = False) -> tuple[list[Sample], list[M
     for sample in samples:
         image = sample.columns["image"]
         sample.problem = PROBLEMS.get(statuses.get(image, "stale"), "" if image in measured else "it has no zone")
+        sample.problem = sample.problem if image else "it lies on no image"
     return samples, measures
 
 

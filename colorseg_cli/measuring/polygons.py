@@ -26,8 +26,9 @@ SLACK = 1e-6  # pixels that an outline may stray beyond the image by rounding
 class Shapes(NamedTuple):
     """Edges lead down on the left side of a zone, and up on its right. They are in the order of their upper ends."""
 
-    names: Array
-    overhangs: Doubles  # see `Zones`
+    names: Array  # see `Zones` for the first four
+    elsewhere: Array
+    overhangs: Doubles
     touches_edge: Bools
     edges: Doubles  # (edges, 4): from x and y to x and y
     zones: Counts  # of each edge
@@ -52,12 +53,9 @@ class Shapes(NamedTuple):
 def read_shapes(path: str, files: Paired, grid: Grid, options: ReadOptions) -> Shapes:
     """Make each feature a zone, and those of the same name one. Shapes that are no polygons cover whole pixels."""
     layer, (height, width) = layer_for(path, files, grid), grid.shape
-    named = names_in(layer, options.class_field)
-    numbers = {name: number for number, name in enumerate(dict.fromkeys(named))}
-    zone_of = np.array([numbers[name] for name in named], np.int64)
-
     with blaming_the_file():
         spans, outlines = feature_spans(layer, grid), in_pixels(layer, grid)
+    names, zone_of, stored = _zones_in(layer, options.class_field)
     rings = Rings.of(outlines)
     y, left, right, features = spans.T
     edges = np.vstack(
@@ -65,19 +63,21 @@ def read_shapes(path: str, files: Paired, grid: Grid, options: ReadOptions) -> S
     )
     zones = zone_of[np.concatenate([rings.features.repeat(outlines.lengths)[rings.of_areas], features, features])]
 
-    low, high = _bounds(edges, zones, len(numbers))
+    low, high = _bounds(edges, zones, len(names))
     reaching = (np.minimum(high, (width, height)) - np.maximum(low, 0)).min(axis=1) > 0
-    if not reaching.any() and any(feature.shapes for feature in layer.features) and layer.shape is None:
+    for_any_image = layer.shape is None
+    if for_any_image and not (files.optional or reaching.any()) and any(each.shapes for each in layer.features):
         raise Elsewhere("its shapes do not overlap the image; are they of another place, or in other coordinates?")
     margins = np.minimum(low, (width, height) - high).min(axis=1)
-    overhangs = _overhangs(layer, rings, zone_of, margins < -SLACK)
+    overhangs = _overhangs(stored, rings, zone_of, margins < -SLACK)
 
-    kept = reaching if files.optional else np.ones(len(numbers), bool)
+    kept = reaching if files.optional and for_any_image else np.ones(len(names), bool)
     tops, bottoms = np.minimum(edges[:, 1], edges[:, 3]), np.maximum(edges[:, 1], edges[:, 3])
     order = np.flatnonzero(reaching[zones] & (tops < bottoms))
     order = order[np.argsort(tops[order], kind="stable")]
     return Shapes(
-        np.array(list(numbers), object)[kept],
+        names[kept],
+        names[~kept],
         overhangs[kept],
         ((margins < SLACK) | (overhangs > 0))[kept],
         edges[order],
@@ -128,6 +128,16 @@ class Rings(NamedTuple):
         return edges[self.of_areas]
 
 
+def _zones_in(layer: Layer, field: str | None) -> tuple[Array, Counts, Rings]:
+    """Return the zones' names, each feature's zone, and all rings. One layer may serve many tiles."""
+    if (Shapes, field) not in layer.derived:
+        named = names_in(layer, field)
+        numbers = {name: number for number, name in enumerate(dict.fromkeys(named))}
+        zone_of = np.array([numbers[name] for name in named], np.int64)
+        layer.derived[Shapes, field] = np.array(list(numbers), object), zone_of, Rings.of(outlines_of(layer))
+    return layer.derived[Shapes, field]
+
+
 def _shells(outlines: Outlines) -> Bools:
     """A figure's first ring is its shell. Later ones are holes, unless they lie apart, as beyond a map's seam."""
     shells, starts = np.diff(outlines.figures, prepend=-1) != 0, outlines.lengths.cumsum() - outlines.lengths
@@ -148,13 +158,12 @@ def _bounds(edges: Doubles, zones: Counts, count: int) -> tuple[Doubles, Doubles
     return low.T, high.T
 
 
-def _overhangs(layer: Layer, near: Rings, zone_of: Counts, leaving: Bools) -> Doubles:
+def _overhangs(stored: Rings, near: Rings, zone_of: Counts, leaving: Bools) -> Doubles:
     """Find the whole size of the zones that leave the image.
 
     Parts far from the image have no place in its pixels. They are measured in the file's own coordinates, at the scale
     of the zone's nearer parts.
     """
-    stored = Rings.of(outlines_of(layer))
     is_near = np.isin(stored.outlines.figures, near.outlines.figures)
 
     def summed(rings: Rings, terms: Array) -> Doubles:

@@ -1,22 +1,24 @@
 """Zones: the parts of an image that are reported apart. They may overlap, and may cover only a share of a pixel."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import InputError, naming
 from ..reading.annotations.formats import is_annotation
-from ..reading.grid import Elsewhere, Grid
+from ..reading.grid import Elsewhere, Georeference, Grid
+from ..reading.ground import transformed
 from ..reading.options import ReadOptions
-from ..reading.truth.files import open_values
+from ..reading.raster import Raster
+from ..reading.truth.files import open_values, whole_file
 from ..reading.truth.paired import Paired
 from ..reading.truth.values import class_name
 from ..support.arrays import Array, Bools, Counts, Doubles, spans
 from .labels import LabelSource, label_rows
 from .objects import Objects
-from .question import Cells
+from .question import Cells, Group, Names
 from .runs import Cover, PairSums, Runs
 from .scale import Scale
 
@@ -53,6 +55,7 @@ class Zones:
     covers: Callable[[slice], Iterable[Cover]] | None  # of some rows; None if the whole image is the one zone
     overhangs: Doubles | None = None  # the whole size in pixels of each zone that leaves the image, and otherwise 0
     touches_edge: Bools | None = None  # if the zones' pixels cannot tell
+    elsewhere: Sequence[str] = ()  # the other zones of a file that serves many images
 
     @staticmethod
     def whole(shape: tuple[int, int]) -> "Zones":
@@ -78,18 +81,15 @@ class Zones:
         return Zones(_numbered(down * across), shape, covers)
 
     @staticmethod
-    def of_map(source: LabelSource) -> "Zones":
-        """Each value but 0 is a zone."""
-        values = np.setdiff1d(np.concatenate(list(source.map(lambda runs: np.unique(runs.values)))), [0])
-        names = [source.names.get(value) or class_name(value) for value in values.tolist()]
-        if len(set(names)) < len(names):
-            names = list(map(class_name, values.tolist()))
+    def of_map(source: LabelSource, values: Counts | None = None) -> "Zones":
+        """Each value but 0 is a zone. `values` lists them in order, if they are known."""
+        known = _values_in(source) if values is None else values
 
         def covers(rows: slice) -> list[Cover]:
             runs = source.rows(rows).without(0)
-            return [Cover.of(runs.with_values(values.searchsorted(runs.values)))]
+            return [Cover.of(runs.with_values(known.searchsorted(runs.values)))]
 
-        return Zones(np.array(names, object), source.raster.shape, covers)
+        return Zones(np.array(_named(known, source.names), object), source.raster.shape, covers)
 
     @staticmethod
     def of_objects(objects: Objects, guests: Runs, shape: tuple[int, int]) -> "Zones":
@@ -166,16 +166,51 @@ def zones_of(files: Paired, grid: Grid, options: ReadOptions) -> Zones:
                 from .polygons import read_shapes
 
                 shapes = read_shapes(path, files, grid, options)
-                return Zones(shapes.names, grid.shape, shapes.covers, shapes.overhangs, shapes.touches_edge)
+                elsewhere = shapes.elsewhere.tolist()
+                return Zones(shapes.names, grid.shape, shapes.covers, shapes.overhangs, shapes.touches_edge, elsewhere)
             raster = open_values(path, files, grid, options).buffered()
         except Elsewhere:
             if not files.optional:
                 raise
             return Zones.none(grid.shape)
-        zones = Zones.of_map(LabelSource(raster, dict(raster.class_names)))
-        if not len(zones.names):
+        placed = LabelSource(raster, dict(raster.class_names))
+        whole = whole_file(path, raster, options) if grid.georeference else raster
+        values = _values_in(placed)
+        if not (len(values) or (files.optional and grid.georeference)):
             raise InputError("it marks no zone in this image")
-        return zones
+        if not (grid.georeference and whole.georeference) or whole.grid == grid:
+            return Zones.of_map(placed, values)
+        # Resampling loses the zones that are too small, and all that lies off the image.
+        every, overhangs = _overhangs(whole, whole.georeference, grid.georeference, grid.shape)
+        kept = np.isin(every, values) | (overhangs == 0) | (not files.optional)
+        zones = Zones.of_map(placed, every[kept])
+        return replace(zones, overhangs=overhangs[kept], elsewhere=_named(every[~kept], placed.names))
+
+
+def _values_in(source: LabelSource) -> Counts:
+    return np.setdiff1d(np.concatenate(list(source.map(lambda runs: np.unique(runs.values)))), [0])
+
+
+def _named(values: Counts, names: Names) -> list[str]:
+    """Call zones by their values, unless their names tell them apart."""
+    distinct = len(set(names.values())) == len(names)
+    return [(distinct and names.get(value)) or class_name(value) for value in values.tolist()]
+
+
+def _overhangs(zones: Raster, own: Georeference, place: Georeference, shape: tuple[int, int]) -> tuple[Counts, Doubles]:
+    """List the values of a map of zones, and the size in an image's pixels of those whose boxes leave the image."""
+    runs = LabelSource(zones, {}).members(Group("", None))
+    values, numbers = np.unique(runs.values, return_inverse=True)
+    found = Objects(runs.with_values(numbers), values)
+    left, top, right, bottom = found.boxes() + np.array([[0], [0], [1], [1]])
+    x, y = own.to_map(np.ravel([left, right, right, left]), np.ravel([top, top, bottom, bottom]))
+    if own.crs and place.crs and own.crs != place.crs and len(x):
+        x, y, _ = transformed(own.crs, place.crs, x, y)
+    x, y = np.reshape(place.to_pixels(x, y), (2, 4, len(values)))
+    boxes = np.abs((x[2] - x[0]) * (y[3] - y[1]) - (x[3] - x[1]) * (y[2] - y[0])) / 2
+    inside = ((x > -0.5) & (x < shape[1] + 0.5) & (y > -0.5) & (y < shape[0] + 0.5)).all(axis=0)
+    sizes = np.nan_to_num(found.pixels() * boxes / ((right - left) * (bottom - top)), nan=1)
+    return values, np.where(inside, 0, sizes)
 
 
 def _extents(cover: Cover, shape: tuple[int, int]) -> PairSums:

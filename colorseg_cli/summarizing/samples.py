@@ -54,7 +54,7 @@ def samples_of(
 
     def gather(rows: Iterable[Row], endings: Mapping[str, str]) -> list[str]:
         found: dict[str, str] = {}
-        for row in rows:
+        for row in (row for row in rows if row["class"]):  # a zone on no image has no classes
             values = samples[row["image"], row["zone"]].measures
             for column in (column for column in endings if column in row):
                 name = f"{row['class']}_{endings[column]}"

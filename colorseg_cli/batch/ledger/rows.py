@@ -58,6 +58,9 @@ def row_tables(ledger: Ledger) -> Tables:
                 lines = _rearranged(chain([first], lines), header)
             while text := "".join(islice(lines, LINES_AT_ONCE)):
                 yield text.replace(IMAGE, name).replace(STATUS, entry.status)
+        if "observed" in columns and (names := unreached_zones(ledger)):
+            cells, every = {"pixels": 0, "zone_pixels": 0, "status": "ok", "observed": 0}, next(csv.reader([header]))
+            yield csv_text([text_cell(name) if each == "zone" else cells.get(each) for each in every] for name in names)
 
     def row(entry: Entry) -> tuple[str, ...]:
         file = next((entry.file(each) for each in entry.written if each.startswith(f"{folder}/")), "")
@@ -66,6 +69,13 @@ def row_tables(ledger: Ledger) -> Tables:
 
     tables = {f"{table}.csv": joined(table, columns) for table, columns in ledger.header["columns"].items()}
     return {**tables, overview: [csv_text([("image", "status", "error", folder, "note"), *map(row, entries)])]}
+
+
+def unreached_zones(ledger: Ledger) -> list[str]:
+    """Where tiles share a file of zones, each lists those that reach it, and one also the rest."""
+    values = [entry.values for entry in ledger.in_order()]
+    reached = {name for each in values for name in each.get("zones", ())}
+    return list({name: None for each in values for name in each.get("zones elsewhere", ()) if name not in reached})
 
 
 def _template(command: str, table: str) -> str:

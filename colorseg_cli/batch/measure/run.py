@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from ...errors import InputError, UsageError
+from ...errors import InputError, UsageError, some_of
 from ...inputs.discovery import Input
 from ...inputs.pairing import Location
 from ...inputs.source import Source, sources_of
@@ -19,8 +19,9 @@ from ..jobs import Totals
 from ..label_maps import find_maps, images_of, without_suffix, zones_for
 from ..ledger.command import Intent, Job, Task
 from ..ledger.journal import Entry, digest_of
+from ..ledger.ledger import Ledger, Tables
 from ..ledger.results import LabelFile, Lookup, Result, Results, is_segment_folder
-from ..ledger.rows import RowCommand
+from ..ledger.rows import RowCommand, unreached_zones
 from ..ledger.update import update
 from .task import Item, Measurer
 
@@ -68,6 +69,7 @@ class _Measure(RowCommand):
         self.recipe = {key: repr(value) for key, value in vars(question).items() if value != getattr(Question(), key)}
         self.recipe |= {key: str(value) for key, value in files.items() if value}
         self._notes, self._remarks, self._labels = 0, dict[str, None](), set[int]()
+        self._unreached: list[str] = []
 
     def task(self, jobs: Sequence[Job]) -> Task:
         if jobs:
@@ -75,6 +77,10 @@ class _Measure(RowCommand):
         return Measurer(
             self.request.question, self.results.settings if self.results else Settings(), self.request.reading
         )
+
+    def tables(self, ledger: Ledger) -> Tables:
+        self._unreached = unreached_zones(ledger)
+        return super().tables(ledger)
 
     def replaces(self, job: Job, path: str) -> bool:
         if os.path.isfile(path) and not self.request.force:
@@ -107,6 +113,8 @@ class _Measure(RowCommand):
             log.info("%s", remark)
         if self._notes > MAX_NOTES:
             log.warning("%d more notes are in measured.csv", self._notes - MAX_NOTES)
+        if names := self._unreached:
+            log.warning("%d zone(s) lie on no image, and have rows without one: %s", len(names), some_of(names))
         # Without a list of classes, a mistyped value looks like one that happens not to occur.
         if totals.done and not (totals.unchanged or self.results) and len(self._labels) <= MAX_LISTED:
             with suppress(UsageError):  # names, which were checked
@@ -150,6 +158,8 @@ def _jobs(request: Request, results: Results | None) -> list[Job]:
             )
             details += digest_of([asked, settings.bands, settings.nodata]) if asked or image else ""
             problem = problem if os.path.exists(result.labels) else result.problem
+        if source.zones.optional:
+            item, details = item._replace(is_first=not at), details + ("tile" if at else "first tile")
         reads = (*source.files, *(image.files if image and request.images else ()))
         jobs.append(Job(source.name, reads, item, details, problem, (result.origin,) if result else ()))
     return jobs

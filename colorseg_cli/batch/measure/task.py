@@ -32,6 +32,7 @@ class Item(NamedTuple):
     names: Names | None = None  # these are known if `segment` made the label map
     least_sizes: Mapping[int, int] = {}
     suspect: str = ""
+    is_first: bool = False  # of the tiles that share a file of zones; it also lists those that do not reach it
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,8 @@ class Measurer:
             stage.write("outlines/*.geojson", result.outline_text())
         present = sorted(set(result.areas["label"][result.areas["pixels"] > 0].tolist()))
         values |= {"labels": present[: MAX_LISTED + 1], "notes": [*notes, *result.notes], "remarks": result.remarks}
+        if zones and files.optional:
+            values |= {"zones": zones.names.tolist(), "zones elsewhere": list(zones.elsewhere) * item.is_first}
         return Made({**values, "image was away": bool(item.image and not os.path.exists(item.image.path))})
 
     def _image(self, item: Item, labels: "LabelSource") -> "tuple[Raster | None, list[str]]":

@@ -125,3 +125,28 @@ def test_a_zigzag_with_more_crossings_than_pixels_has_its_area(run):
     zones = ({"name": "comb"}, "Polygon", [[*teeth, [88, 4], [8, 4]]]), ({"name": "box"}, "Polygon", [ring(0, 0, 5, 4)])
     run("measure", "m", "--zones", geojson("z.geojson", *zones), "-o", "out")
     assert column("out/areas.csv", "area", float) == pytest.approx([80 * (6 + 25), 20])
+
+
+def test_a_zone_on_none_of_the_tiles_keeps_a_row(run):
+    measured(run, [("across", shapely.box(25, 0, 35, 10)), ("off", shapely.box(70, 0, 80, 10))])
+    for name, east in ("a", -3000), ("b", 0), ("c", 300), ("d", 600):
+        place = rasterio.Affine(10, 0, WEST + east, 0, -10, NORTH)
+        write_scene(f"tiles/{name}.tif", np.ones_like(LABELS), "EPSG:32633", transform=place)
+        if name in "cd":
+            told = run("measure", "tiles", "--zones", "p.geojson", "-o", "t").stderr
+            found = [(row["image"], row["zone"], row["area"], row["observed"]) for row in rows("t/areas.csv")]
+            last = ("", "off", "", "0") if name == "c" else ("d.tif", "off", "10000", "1")
+            assert found == [("b.tif", "across", "5000", "0.5"), ("c.tif", "across", "5000", "0.5"), last]
+            assert ("lie on no image" in told) == (name == "c")
+            run("summarize", "t", "--by", "zone")
+            assert ("it lies on no image" in Path("t/left_out.csv").read_text()) == (name == "c")
+
+
+def test_a_map_of_zones_on_another_grid_loses_none(run):
+    write_scene("map.tif", np.ones_like(LABELS), "EPSG:32633", transform=rasterio.Affine(10, 0, WEST, 0, -10, NORTH))
+    zones = np.zeros((200, 600), np.uint8)
+    zones[:50, :50], zones[100:150, 280:360], zones[61:63, 61:63], zones[:50, 500:] = 1, 2, 3, 4
+    write_scene("zones.tif", zones, "EPSG:32633", transform=rasterio.Affine(1, 0, WEST, 0, -1, NORTH))
+    run("measure", "map.tif", "--zones", "zones.tif", "-o", "m")
+    found = [(row["zone"], row["zone_area"], row["observed"]) for row in rows("m/ratios.csv")]
+    assert found == [("1", "2500", "1"), ("2", "1000", "0.25"), ("3", "", "0"), ("4", "", "0")]
