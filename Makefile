@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 BENCH_VENV ?= .venv-bench
 
-.PHONY: help demo weights test lint check-wheel test-oldest bench paper train-regions clean
+.PHONY: help demo weights test test-bounds lint check-wheel test-oldest bench bench-avx2 paper train-regions clean
 
 help:  ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 15
@@ -28,6 +28,11 @@ weights: $(VENV)/.developer  ## Download DINOv2's weights (88 MB), without which
 
 test: $(VENV)/.developer  ## Run the tests
 	$(BIN)/pytest --numprocesses auto --quiet
+
+# Numba's cache does not tell checked code from unchecked, so this run has its own.
+test-bounds: $(VENV)/.developer  ## Run the kernels' tests with every index checked
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(abspath out/checked-kernels) $(BIN)/pytest --numprocesses auto --quiet \
+	    $(addprefix tests/,clustering features labelers measuring reading scoring spatial) -k 'not on_data'
 
 node_modules/.package-lock.json: package.json
 	npm install --silent --no-package-lock && touch $@
@@ -59,6 +64,9 @@ bench: $(BENCH_VENV)/.installed  ## Race the peers; BSDS=, LEAVES= and NUCLEI= n
 	$(BENCH_VENV)/colorseg/bin/pip install --quiet --editable '.[pretrained]'
 	BSDS="$(abspath $(BSDS))" LEAVES="$(abspath $(LEAVES))" NUCLEI="$(abspath $(NUCLEI))" \
 	    $(BENCH_VENV)/bin/python bench/run.py --colorseg $(BENCH_VENV)/colorseg/bin $(ONLY)
+
+bench-avx2:  ## Race on the headline rows as a processor without AVX-512 would
+	$(MAKE) bench ONLY="--avx2 $(ONLY)"
 
 paper: $(VENV)/.installed  ## Redo both papers' experiments; needs BSDS=<folder>
 	$(BIN)/python scripts/paper.py "$(BSDS)" out/paper

@@ -5,6 +5,7 @@ Give WORDS to run only the rows whose titles contain one of them.
 
 import functools
 import os
+import platform
 import re
 import shlex
 import shutil
@@ -15,11 +16,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 import click
+import numpy as np
 from races import RACES
 
 HERE = Path(__file__).parent.resolve()
 WORK = HERE.parent / "out" / "bench"
 REPEAT_SECONDS = 5  # a command is repeated, up to ten times, until this much time has gone; the best run counts
+HEADLINES = ("3,000 small JPEGs faiss", "JPEGs of 12 megapixels", "`regions`", "4,000² × 6 bands, `landcover`")
+# Holds colorseg and its peers to what a processor without AVX-512 can do. Numba's CPU name alone would not.
+AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "OPENCV_CPU_DISABLE": "AVX512-SKX,AVX512-CLX",
+    "FAISS_SIMD_LEVEL": "AVX2",
+}
 
 
 class Timing(NamedTuple):
@@ -107,12 +119,21 @@ def show(title, ours, peer, theirs, floor=None):
     print("|", " | ".join([*cells, f"{floor:.2f}" if floor else ""]), "|", flush=True)
 
 
+def instruction_set():
+    found = np.show_config("dicts")["SIMD Extensions"].get("found", [])
+    return "AVX-512" if "X86_V4" in found else "AVX2" if "X86_V3" in found else platform.machine()
+
+
 @click.command(help=__doc__)
 @click.argument("words", nargs=-1)
 @click.option(
     "--colorseg", required=True, type=click.Path(exists=True, path_type=Path), help="Its environment's bin folder."
 )
-def main(words, colorseg):
+@click.option("--avx2", is_flag=True, help="Use no AVX-512. Without WORDS, run only the headline rows.")
+def main(words, colorseg, avx2):
+    if avx2:
+        os.environ.update(AVX2)
+        words = words or HEADLINES
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed program has its bytecode, as the peers do
     os.environ["PYTHONWARNINGS"] = "ignore"  # of the peers, whose iterations are capped as ours are
     bench, work = Bench(colorseg.absolute()), WORK / ("bsds" if os.environ.get("BSDS") else "samples")
@@ -124,6 +145,7 @@ def main(words, colorseg):
         ("Rerun over 20,000 finished images", bench.rerun),
         ("Start-up", bench.start_up),
     ]
+    print(f"Instruction set: {'AVX2' if avx2 else instruction_set()}\n")
     print("| Job | Seconds | MB | Peer | Seconds | MB | Speed-up | Files only |\n|---|--:|--:|---|--:|--:|--:|--:|")
     for title, run in rows:
         if not words or any(word in title for word in words):
