@@ -84,6 +84,11 @@ def test_colorrcp_goes_on_to_the_least_objective_and_ignores_an_outlier(clusters
     assert_allclose(found(baselines.fcm, histogram, clusters=1), [[690 / 901]], atol=0.03)
 
 
+def test_the_descent_goes_on_from_any_start():
+    solver = Solver(line([0, 6], [800, 100]), SIMPLE_CUT, 30.0, Settings(radius=30))
+    assert colorrcp.settled(solver, centers(5)).item() == pytest.approx(2, abs=0.03)
+
+
 def test_the_best_start_goes_on():
     solver = Solver(line([0, 100], [11, 9]), SIMPLE_CUT, 10.0, Settings(init="random"))
     for seed in range(10):
@@ -190,6 +195,12 @@ def test_the_joint_form_keeps_the_count_with_the_least_index():
     clumps = [middle + offset for middle in (0, 50, 100, 150, 200) for offset in (-1, 0, 1)]
     result = found(rough.rough_kmeans_joint, line(clumps, [999] * 15), rough_threshold=0.2)
     assert_allclose(np.ravel(result), [0, 50, 100, 150, 200], atol=0.1)
+
+
+def test_the_joint_form_gives_an_outlying_color_a_center(monkeypatch):
+    monkeypatch.setattr(rough, "rough_centers", lambda *_: centers(0, 50))
+    result = found(rough.rough_kmeans_joint, line([0, 50, 200], [5000, 5000, 100]))
+    assert_allclose(np.ravel(result), [0, 5400 / 102, 200], atol=0.1)  # the others stay where K-means left them
 
 
 def test_the_joint_form_pushes_close_centers_apart_and_rough_fcm_lets_them_go():
