@@ -9,16 +9,14 @@ import numpy as np
 from ..errors import CLUSTERED_ALONE, FITTED_APART, UsageError
 from ..measuring.change import ChangeMap, compare, open_map
 from ..measuring.labels import LabelSource, label_rows
-from ..measuring.question import Cells, parse_pixel_size, parse_zones
+from ..measuring.question import parse_pixel_size
 from ..measuring.tables import Table
-from ..measuring.zones import Zones, zones_of
 from ..reading.grid import Grid
 from ..reading.options import ReadOptions
-from ..reading.truth.paired import Paired
 from ..segmentation import Segmentation
 from ..support.arrays import Array, spans
 from .arguments import FilePath, array_of, unmasked
-from .measuring import labels_of_array, labels_of_result, zones_of_array
+from .measuring import labels_of_array, labels_of_result, zones_from
 
 Labels = Array | Segmentation | FilePath
 
@@ -61,7 +59,7 @@ def change(
     earlier = _source(before, names or {}, options, None)
     found, labels = compare(earlier, _source(after, names or {}, options, earlier.raster.grid), _whole)
     size = None if pixel_size is None else parse_pixel_size(str(pixel_size))
-    table = found.table(_zones(zones, found.place.grid, options), size)
+    table = found.table(zones_from(zones, found.place.grid, options), size)
     return Change(table, labels, tuple(found.names), tuple(found.notes))
 
 
@@ -82,11 +80,3 @@ def _source(labels: Labels, names: Mapping[int, str], options: ReadOptions, onto
         source = open_map(os.fspath(labels), options, onto=onto)
         return source._replace(names=source.names or names)
     return labels_of_array(array_of(labels), unmasked(labels), names)
-
-
-def _zones(zones: Array | FilePath | None, grid: Grid, options: ReadOptions) -> Zones | None:
-    if not isinstance(zones, str | os.PathLike):
-        return None if zones is None else zones_of_array(zones, grid.shape)
-    if isinstance(cells := parse_zones(os.fspath(zones)), Cells):
-        return Zones.of_cells(cells, grid.shape)
-    return zones_of(Paired((os.fspath(zones),), shared=True), grid, options)

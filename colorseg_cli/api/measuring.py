@@ -7,17 +7,21 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import InputError, UsageError
+from ..inputs.pairing import Location
 from ..measuring.labels import LabelSource
 from ..measuring.measurement import Measurement, Picture, measure_labels
-from ..measuring.question import Names, Question, parse_ratios
-from ..measuring.zones import Zones
+from ..measuring.question import Cells, Names, Question, parse_ratios, parse_zones
+from ..measuring.zones import Zones, zones_of
 from ..reading.block import Block
+from ..reading.grid import Grid
+from ..reading.options import ReadOptions
 from ..reading.raster import Raster
 from ..reading.truth.labelmap import one_band
+from ..reading.truth.paired import Paired
 from ..segmentation import Segmentation
 from ..settings import Settings
 from ..support.arrays import Array, Bools
-from .arguments import array_of, raster_of, unmasked
+from .arguments import FilePath, array_of, raster_of, unmasked
 
 
 def labels_of_array(array: Array, valid: Bools | None, names: Names) -> LabelSource:
@@ -31,20 +35,31 @@ def labels_of_result(result: Segmentation, names: Names) -> LabelSource:
     return LabelSource(raster, {**own, **names}, zero_is_class=False, least_sizes=sizes)
 
 
-def zones_of_array(array: Array, shape: tuple[int, int]) -> Zones:
-    zones = labels_of_array(array_of(array), unmasked(array), {})
-    if zones.raster.shape != shape:
-        raise InputError(f"the zones have the shape {zones.raster.shape} but the labels have {shape}")
-    return Zones.of_map(zones)
+def zones_from(zones: Array | FilePath | None, grid: Grid, options: ReadOptions) -> Zones | None:
+    """Take an array, a grid or a file."""
+    if zones is None:
+        return None
+    if not isinstance(zones, str | os.PathLike):
+        source = labels_of_array(array_of(zones), unmasked(zones), {})
+        if source.raster.shape != grid.shape:
+            raise InputError(f"the zones have the shape {source.raster.shape} but the labels have {grid.shape}")
+        return Zones.of_map(source)
+    if isinstance(cells := parse_zones(os.fspath(zones)), Cells):
+        return Zones.of_cells(cells, grid.shape)
+    place = Location.parse(os.fspath(zones))
+    if not os.path.isfile(place.path):
+        raise UsageError(f"zones are a grid such as grid:4x6, an array or a file, not {os.fspath(zones)!r}")
+    return zones_of(Paired((place.path,), shared=True, layer=place.layer), grid, options)
 
 
 def measure(
-    labels: Array | Segmentation | str | os.PathLike[str],
+    labels: Array | Segmentation | FilePath,
     *,
     names: Mapping[int, str] | None = None,
     ratios: Mapping[str, str] | None = None,
     objects: str | int | Sequence[str | int] = (),
-    zones: str | Array | None = None,
+    zones: Array | FilePath | None = None,
+    zone_field: str | None = None,
     pixel_size: str | None = None,
     scale: str | None = None,
     min_size: int | str | None = None,
@@ -70,7 +85,8 @@ def measure(
     ratios
         Such as `{"severity": "lesion/leaf+lesion"}`.
     zones
-        `"grid:4x6"`, `"objects:leaf+lesion"`, or an array in which each value but 0 is a zone.
+        `"grid:4x6"`, `"objects:leaf+lesion"`, a file of polygons or of zones' numbers, or an array in which each
+        value but 0 is a zone.
     min_size
         In pixels, or an area such as `"0.5mm2"`. By default, what the result's model has learned.
     image
@@ -92,8 +108,6 @@ def measure(
         stains=stains,
         positive=positive,
     )
-    if isinstance(zones, str) and question.zones is None:
-        raise UsageError(f"zones are grid:ROWSxCOLUMNS, objects:CLASSES or an array, not {zones!r}")
     if isinstance(labels, Segmentation):
         source, image = labels_of_result(labels, names or {}), labels.raster if image is None else image
     elif isinstance(labels, str | os.PathLike):
@@ -102,7 +116,6 @@ def measure(
     else:
         source = labels_of_array(array_of(labels), unmasked(labels), names or {})
     picture = None if image is None else Picture(raster_of(image), Settings())
-    drawn = None if zones is None or isinstance(zones, str) else zones_of_array(zones, source.raster.shape)
-    return measure_labels(
-        source.placed_as(picture.raster) if picture else source, question, zones=drawn, picture=picture
-    )
+    source = source.placed_as(picture.raster) if picture else source
+    drawn = None if question.zones else zones_from(zones, source.raster.grid, ReadOptions(class_field=zone_field))
+    return measure_labels(source, question, zones=drawn, picture=picture)

@@ -11,6 +11,7 @@ from drawn import geojson, ring
 from gis import write_scene
 from helpers import column, rows, save
 
+import colorseg_cli as colorseg
 from colorseg_cli.measuring import polygons
 from colorseg_cli.reading import raster
 
@@ -90,6 +91,13 @@ def test_features_of_one_name_count_their_overlap_once(run):
     parcels = [("a", shapely.box(1, 1, 4.5, 5)), ("a", shapely.box(4.5, 1, 7, 5)), ("a", shapely.box(2, 2, 9, 4))]
     assert measured(run, parcels, np.ones((20, 30), np.uint8)) == ""
     assert column("m/areas.csv", "area", float) == [2800]
+
+
+def test_python_takes_a_file_of_zones(run):
+    measured(run, [("a", shapely.box(0.5, 1, 9, 8.25)), ("b", shapely.box(5, 5, 40, 10))])
+    areas = colorseg.measure("map.tif", zones=Path("p.geojson"), zone_field="name").areas
+    assert areas["zone"].tolist() == column("m/areas.csv", "zone")
+    assert areas["hectares"] == pytest.approx(column("m/areas.csv", "hectares", float))
 
 
 def test_points_and_lines_cover_whole_pixels(run):
