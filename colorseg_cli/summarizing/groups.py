@@ -196,10 +196,10 @@ def _left_out_notes(samples: Iterable[Sample], lone_rows: Sequence[Row]) -> list
 
 def _wide(samples: Iterable[Sample], columns: Sequence[str], measures: Sequence[Measure]) -> list[Row]:
     """A column of the user's that is named like one of ours, such as a severity that was judged by eye, makes way."""
-    taken = {"unit", "suspect", *(each.name for each in measures)}
+    taken = {"unit", "suspect", "corrected", *(each.name for each in measures)}
     return [
         {f"given_{name}" if name in taken else name: sample.columns.get(name, "") for name in columns}
         | {each.name: sample.measures.get(each.name) for each in measures}
-        | {"unit": sample.unit, "suspect": "yes" if sample.suspect else "no"}
+        | {"unit": sample.unit, "suspect": "yes" if sample.suspect else "no", "corrected": sample.corrected}
         for sample in samples
     ]

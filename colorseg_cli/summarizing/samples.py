@@ -23,6 +23,7 @@ class Sample:
     measures: dict[str, float | None] = field(default_factory=dict)
     unit: str = ""
     suspect: bool = False
+    corrected: str = ""  # yes or no, for a result of `segment`
     problem: str = ""  # why it is in no group
 
     @property
@@ -48,6 +49,7 @@ def samples_of(
             {name: _number(row[name]) for name in names},
             row["unit"],
             row.get("suspect") == "yes",
+            row.get("corrected", ""),
         )
         if _number(row["zone_area"]):
             with_data.append(sample)

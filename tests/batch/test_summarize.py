@@ -186,6 +186,7 @@ def test_stale_rows_are_left_out_and_suspect_ones_marked(run):
     assert "1 sample(s): a_1.png (its rows are stale" in said
     assert [rows("out/groups.csv")[0][name] for name in ("n", "suspect")] == ["3", "1"]
     assert column("out/samples.csv", "suspect") == ["no", "no", "yes"]
+    assert column("out/samples.csv", "corrected") == ["no"] * 3
 
 
 def test_a_label_map_that_changed_since_it_was_measured_is_left_out(run, trial):
