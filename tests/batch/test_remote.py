@@ -62,6 +62,7 @@ def test_every_command_gives_local_results_even_if_a_worker_dies(run, photos, cl
         run("segment", "in", "--model", "local/model.json", "-o", f"{where}/labels", *options)
         run("evaluate", f"{where}/labels", "--truth", "truth", "-o", f"{where}/scores", *options)
         run("measure", f"{where}/labels", "--objects", 2, "--outlines", "-o", f"{where}/measures", *options)
+        run("change", "local/labels", "local/labels", "--zones", "grid:2x2", "-o", f"{where}/change", *options)
         os.remove(f"{where}/scores/evaluate-options.yaml"), os.remove(f"{where}/measures/measure-options.yaml")
         run("sweep", "in", "--truth", "truth", "--grid", "clusters=2,3", "-o", f"{where}/sweep", *options)
 
