@@ -69,7 +69,9 @@ def column(path, name, kind=str):
 def contents(folder):
     """Every file in an output folder but the journal and the lock."""
     paths = (
-        path for path in Path(folder).rglob("*") if path.is_file() and path.name != "lock" and path.suffix != ".jsonl"
+        path
+        for path in Path(folder).rglob("*")
+        if path.is_file() and path.name != "lock" and path.suffix not in (".jsonl", ".settled")
     )
     return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
 

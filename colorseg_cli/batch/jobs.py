@@ -2,11 +2,11 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ..errors import UsageError
-from ..inputs.discovery import Input, find_inputs, left_out
+from ..inputs.discovery import Input, find_inputs, is_own_picture, left_out
 from ..inputs.pairing import Location, TruthPairing
 from ..inputs.stacks import mosaic_of, stacked, without_parts
 from ..reading.options import ReadOptions
@@ -42,13 +42,16 @@ def find_images(
     reading: ReadOptions,
     fitted: Sequence[str] = (),
     required: bool = True,
+    known: Collection[str] = (),
 ) -> list[Input]:
     """Find the inputs, without the results and the `others` (masks, truth) among them, and join bands and tiles.
 
-    `fitted` are the endings of a model's band files.
+    `fitted` are the endings of a model's band files. The paths that are `known` as inputs need not be opened.
     """
     skip = [output, *(other.path for other in others if not other.suffix)]
-    inputs = find_inputs(paths, skip=skip, own_pictures=False, links=False, tell=True)
+    inputs = find_inputs(
+        paths, skip=skip, passes_over=lambda path: path not in known and is_own_picture(path), links=False, tell=True
+    )
     for other in (other for other in others if other.suffix):
         left_out([file.name for file in inputs if other.includes(file)], f"masks or truth by the suffix {other.suffix}")
         inputs = [file for file in inputs if not other.includes(file)]

@@ -4,7 +4,7 @@ import codecs
 import logging
 import os
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -58,13 +58,13 @@ def find_inputs(
     *,
     extensions: Collection[str] = IMAGE_EXTENSIONS,
     skip: Iterable[str | None] = (),
-    own_pictures: bool = True,
+    passes_over: Callable[[str], bool] = lambda path: False,
     links: bool = True,
     tell: bool = False,
 ) -> list[Input]:
     """List files in order of name, searching folders recursively but never those in `skip`.
 
-    Without `own_pictures`, a search passes over what colorseg wrote. Without `links`, a file that can be reached
+    A search `passes_over` the paths that colorseg wrote. Without `links`, a file that can be reached
     under several names comes once. With `tell`, all that is left out is named.
     """
     skipped = {os.path.realpath(folder) for folder in skip if folder}
@@ -73,15 +73,16 @@ def find_inputs(
         if os.path.isdir(path):
             root = os.path.realpath(path)
             for name in search.walk(root, "", skipped | {root}):
-                if own_pictures or not _is_own_picture(f"{root}/{name}"):
+                if not passes_over(f"{root}/{name}"):
                     found.setdefault(f"{root.rstrip('/')}/{name}", name)
                 else:
                     search.passed[f"{root}/{name}"] = name, OWN
+                    search.inodes.discard(os.lstat(f"{root}/{name}").st_ino)
         else:
             folder, name = os.path.split(path)
             found.setdefault(os.path.join(os.path.realpath(folder), name), name)
     files = [Input(name, path) for path, name in found.items()]
-    once = files if links else _once_each(files)
+    once = files if links or len(search.inodes) == len(files) else _once_each(files)
     if tell:
         stems = {stem_of(path) for path in found} if search.passed else set()
         passed = sorted(
@@ -128,6 +129,7 @@ class _Search:
     extensions: Collection[str]
     thorough: bool  # whether to look into files with unknown extensions, to see if an image is passed over
     passed: dict[str, tuple[str, str]] = field(default_factory=dict)  # by path: the name, and why
+    inodes: set[int] = field(default_factory=set)  # if there is one for each file, none is a link to another
 
     def walk(self, folder: str, prefix: str, closed: set[str]) -> Iterator[str]:
         """Yield relative names. `closed` holds the folders to stay out of, with the ancestors, since links can loop."""
@@ -153,6 +155,8 @@ class _Search:
             elif (is_product and name != "GRANULE") or (name == "QI_DATA" and "IMG_DATA" in entries):
                 why = "no bands of their Sentinel-2 product"
             elif not is_folder:
+                if not entry.is_symlink():
+                    self.inodes.add(entry.inode())
                 yield prefix + name
                 continue
             elif (real := os.path.realpath(entry.path)) not in closed:
@@ -181,7 +185,7 @@ def distinct(files: list[Input]) -> list[Input]:
     return files
 
 
-def _is_own_picture(path: str) -> bool:
+def is_own_picture(path: str) -> bool:
     with suppress(OSError):
         return path.lower().endswith(SIGNED_EXTENSIONS) and os.path.isfile(path) and is_signed(path)
     return False

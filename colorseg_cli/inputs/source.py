@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import repeat
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..reading.options import ReadOptions
@@ -32,18 +33,22 @@ class Source(NamedTuple):
 
     @property
     def files(self) -> tuple[str, ...]:
-        paired = (path for each in self._paired for path in each.paths)
+        paired = [path for each in self._paired for path in each.paths] if self.is_paired else ()
         return self.path, *self.bands.paths[1:], *paired, *self.sidecars
 
     @property
     def details(self) -> str:
         """What a result depends on that `files` do not show: the layers of a GeoPackage that were chosen."""
-        return ",".join([each.layer for each in self._paired if each.layer])
+        return ",".join([each.layer for each in self._paired if each.layer]) if self.is_paired else ""
 
     @property
     def problem(self) -> str:
         """Why some of its files could not be found."""
         return next((each.problem for each in (self.bands, *self._paired) if each.problem), "")
+
+    @property
+    def is_paired(self) -> bool:
+        return bool(self.masks or self.truth or self.zones.paths)
 
     @property
     def _paired(self) -> tuple[Paired, ...]:
@@ -117,17 +122,12 @@ def sources_of(
 ) -> list[Source]:
     """Find each input's masks and sidecars, and join it with them and with its truth and zones, if there are any."""
     listing, paired_masks = functools.cache(possible_sidecars), [_masks_of(inputs, at) for at in masks]
-    sources = []
-    for index, file in enumerate(inputs):
-        source = Source(
-            file.name,
-            file.path,
-            bands=Paired(file.bands, file.problem),
-            masks=tuple(each[index] for each in paired_masks),
-            truth=truth[index] if truth else (),
-            zones=zones[index] if zones else Paired(),
-            tiles=file.tiles,
-        )
+    each_masks = zip(*paired_masks, strict=True) if masks else repeat(())
+    sources, alone = [], Paired()
+    rows = zip(inputs, each_masks, truth or repeat(()), zones or repeat(alone), strict=False)
+    for file, own_masks, own_truth, own_zones in rows:
+        bands = Paired(file.bands, file.problem) if file.bands or file.problem else alone
+        source = Source(file.name, file.path, (), bands, own_masks, own_truth, own_zones, file.tiles)
         sidecars = [each for path in source.files for each in sidecars_of(path, listing(path.rpartition("/")[0]))]
         sources.append(source._replace(sidecars=tuple(dict.fromkeys(sidecars))) if sidecars else source)
     return sources

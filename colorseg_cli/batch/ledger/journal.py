@@ -90,7 +90,7 @@ def parse(data: bytes) -> tuple[Json, list[Entry]]:
             else:
                 header = json.loads(body)
     rows = json.loads(b"[%b]" % b",".join(fields))  # faster than line by line
-    return header, [Entry(*row, *text) for row, text in zip(rows, zip(texts), strict=True)]
+    return header, [Entry(*[*row, text]) for row, text in zip(rows, texts, strict=True)]
 
 
 def recipe_of(settings: Settings, **more: Any) -> Json:

@@ -1,7 +1,7 @@
 """What a `segment` run was asked to do."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -30,10 +30,16 @@ class Request:
     force: bool
     keep_missing: bool | None  # None keeps them too, but takes a folder without images for a mistake
 
-    def inputs(self, output: str | None) -> list[Input]:
+    def inputs(self, output: str | None, known: Collection[str] = ()) -> list[Input]:
         required = not self.keep_missing
         return find_images(
-            self.paths, output, *self.masks, reading=self.reading, fitted=self.model_stack, required=required
+            self.paths,
+            output,
+            *self.masks,
+            reading=self.reading,
+            fitted=self.model_stack,
+            required=required,
+            known=known,
         )
 
     def load_model(self) -> "Model | None":

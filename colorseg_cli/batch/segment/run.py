@@ -18,12 +18,13 @@ from ...writing.tables import csv_text, path_cell, text_cell
 from ..executor import Executor
 from ..jobs import Totals
 from ..ledger.command import Command, Intent, Job, Task
-from ..ledger.folder import move, remove_views, set_aside, staging
+from ..ledger.folder import locked, move, remove_views, set_aside, staging
 from ..ledger.journal import UNKNOWN, Entry, Json, digest_of
 from ..ledger.ledger import Ledger, Tables
 from ..ledger.plan import INCOMPLETE
 from ..ledger.results import Result, Results
-from ..ledger.update import UNREACHED, update, update_held
+from ..ledger.shortcut import Shortcut
+from ..ledger.update import UNREACHED, update_held
 from .request import Request
 from .task import Correction, OneMap, Segmenter, numbered_as
 
@@ -38,21 +39,22 @@ log = logging.getLogger(__name__)
 
 def segment_folder(request: Request, executor: Executor) -> Totals:
     """Do the inputs that are new, changed or failed, and rewrite the tables."""
-    inputs = request.inputs(request.output)
+    command, options = _Segment(request), "".join(request.config_lines())
+    intent = Intent(request.output, request.paths, request.force, request.keep_missing is False, options)
+    shortcut = Shortcut(command, intent)
+    inputs = request.inputs(request.output, shortcut.inputs)
     ours = tuple(f"{os.path.realpath(request.output)}/{name}/" for name in OUTPUT_FOLDERS)
     if inside := next((file for file in inputs if file.path.startswith(ours)), None):
         raise UsageError(f"the input {inside.path} lies where the results go; choose another output folder")
-    command, jobs = _Segment(request), list(map(Job.of, sources_of(inputs, request.masks)))
-    options = "".join(request.config_lines())
-    try:
-        return update(
-            command,
-            jobs,
-            Intent(request.output, request.paths, request.force, request.keep_missing is False, options),
-            executor,
-        )
-    finally:
-        _warn_of_suspects(command.suspects)
+    jobs = list(map(Job.of, sources_of(inputs, request.masks)))
+    if shortcut.holds(jobs):
+        with locked(request.output):
+            return Totals(unchanged=len(jobs))
+    with Ledger.holding(request.output, command.name, command.recipe) as ledger:
+        totals = update_held(ledger, command, jobs, intent, executor)
+        shortcut.save(ledger, jobs)
+    _warn_of_suspects(command.suspects)
+    return totals
 
 
 class _Results(Command):

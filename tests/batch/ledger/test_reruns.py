@@ -11,7 +11,7 @@ from gis import reflectance, write_scene
 from helpers import column, load, save, save_tiff, scene
 from numpy.testing import assert_array_equal
 
-from colorseg_cli.batch.ledger import folder
+from colorseg_cli.batch.ledger import folder, ledger
 
 CORRECTION = scene()[1][::-1].copy()
 JOURNAL = Path("out/.colorseg/segment.jsonl")
@@ -200,3 +200,16 @@ def test_a_forgotten_stack_does_not_replace_a_scene_by_its_first_band(run):
     before = Path("out/clusters.csv").read_text()
     assert "other settings (stack)" in segment(run, "-k", 3, code=2)
     assert Path("out/clusters.csv").read_text() == before
+
+
+def test_a_rerun_with_nothing_to_do_reads_no_entry_and_any_change_ends_that(run, photos, monkeypatch):
+    parsed, real = [], ledger.parse
+    monkeypatch.setattr(ledger, "parse", lambda data: parsed.append(data) or real(data))
+    segment(run)
+    for path in ("in/a.png", "out/labels/b.png", "out/previews/c.png", "out/images.csv", JOURNAL):
+        parsed.clear()
+        assert "3 unchanged" in segment(run)
+        assert not parsed
+        os.utime(path, (7, 7))
+        assert "3 unchanged" in segment(run)
+        assert parsed
