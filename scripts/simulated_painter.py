@@ -109,6 +109,7 @@ def corrections(labels, truth, strokes):
     """List the wrong patches that cost the most IoU, each with its window and its true class."""
     classes = np.arange(max(labels.max(), truth.max()) + 1)
     unions = np.array([np.count_nonzero((truth > 0) & ((labels == each) | (truth == each))) for each in classes])
+    unions = unions.clip(1)
     found = []
     for value in classes[1:]:
         patches, count = ndimage.label((truth == value) & (labels != value) & (strokes == 0))

@@ -74,10 +74,11 @@ class Keys(NamedTuple):
     clusters: str | None
     assignments: Sequence[str]
 
-    def read(self, *more_assignments: str) -> tuple[Config, dict[str, Any]]:
-        """Return the config with the overrides applied, and the overrides alone."""
+    def read(self, *more_assignments: str, base: Config | None = None) -> tuple[Config, dict[str, Any]]:
+        """Return the config with the overrides applied, and the overrides alone. `base` serves without a config."""
         overrides = parse_assignments([*self.assignments, *more_assignments], "--set")
-        config = load_config(self.config).with_values(overrides, "--set")
+        config = base if base and not self.config else load_config(self.config)
+        config = config.with_values(overrides, "--set")
         if self.clusters is not None:
             overrides["clusters"] = self.clusters
             config = config.with_values({"clusters": self.clusters}, "-k")

@@ -5,6 +5,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -66,34 +67,41 @@ def paint(
     from ..inputs.discovery import stem_of
     from ..inputs.pairing import pair_truth
     from ..inputs.source import sources_of
+    from ..painting.correcting import open_run
     from ..painting.job import Job
     from .console import Console
 
     Console(None, None, quiet=quiet)
-    if output is None:
+    run = open_run(paths)
+    if output is None and not (run and run.model_path):
         raise UsageError("name the model to write, as with -o model.json")
-    chosen, _ = keys.read()
+    chosen = keys.read(base=run.config if run else None)[0]
     settings = chosen.settings().updated({"pretrained": True} if pretrained else {}).for_fitting()
     reading = truth.added_to(pixels.reading(chosen, settings.max_megapixels, class_field))
     masks, locations = pixels.mask_files(chosen), truth.files()
-    inputs = find_images(paths, None, *masks, *locations, reading=reading)
+    inputs = run.inputs if run else find_images(paths, None, *masks, *locations, reading=reading)
     pairing = pair_truth(inputs, locations, required=False)
     if locations and not any(pairing.files):
         raise UsageError(f"no file in {' or '.join(truth.truth)} is named like an input; is --truth-suffix needed?")
     warn_unpaired(pairing)
+    model = output or (run and run.model_path) or ""
     job = Job(
         sources=sources_of(inputs, masks, pairing.files),
         settings=settings,
         reading=reading,
         names=[name.strip() for name in names.split(",")] if names else [],
         ratios=ratios,
-        output=output,
-        strokes=strokes or stem_of(output) + ".strokes",
+        output=model,
+        strokes=strokes or stem_of(model) + ".strokes",
         force=force,
-        run=None,
-        commands=_next_commands(paths, output, "out", ratios, _repeated(pixels, keys, class_field)),
+        run=run if run and run.model_path else None,
+        commands=(),
     )
-    _serve(job, port, browser=not no_browser)
+    if run and not output and not run.can_go_on(job):
+        job = replace(job, output=None, strokes=strokes or os.path.join(run.folder, "corrections.strokes"))
+    labeling = [*run.roots, "-c", run.config_path] if run else [*paths, *_repeated(pixels, keys, class_field)]
+    commands = _next_commands(labeling, job.output, job.run and job.run.folder, ratios)
+    _serve(replace(job, commands=commands), port, browser=not no_browser)
 
 
 def _serve(job: "Job", port: int | None, *, browser: bool) -> None:
@@ -143,13 +151,15 @@ def _repeated(pixels: groups.Pixels, keys: groups.Keys, class_field: str | None)
 
 
 def _next_commands(
-    paths: Sequence[str], model: str, folder: str, ratios: Sequence[Ratio], more: Sequence[str]
+    labeling: Sequence[str], model: str | None, corrected: str | None, ratios: Sequence[Ratio]
 ) -> list[tuple[str, str]]:
+    """`corrected` is the output folder that was opened, if any."""
     asked = [word for ratio in ratios for word in ("--ratio", f"{ratio.name}={ratio.formula}")]
+    folder = corrected or "out"
     commands = {
-        "Label all images": ["segment", *paths, *more, "--model", model, "-o", folder],
+        "Label all images": model and ["segment", *labeling, "--model", model, "-o", folder],
         "Look through the results": ["review", folder, *asked],
-        "Correct some of them": ["paint", folder, *asked],
+        "Correct some of them": None if corrected else ["paint", folder, *asked],
         "Measure them": ["measure", folder, *asked, "-o", folder],
     }
-    return [(purpose, shlex.join(["colorseg", *words])) for purpose, words in commands.items()]
+    return [(purpose, shlex.join(["colorseg", *words])) for purpose, words in commands.items() if words]

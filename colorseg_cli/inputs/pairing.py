@@ -1,5 +1,6 @@
 """Pair inputs with their ground truth, masks or zones: files that are named like them, or one file for all."""
 
+import filecmp
 import functools
 import os
 import re
@@ -24,7 +25,7 @@ from ..reading.annotations.formats import (
 from ..reading.annotations.layer import Layer
 from ..reading.truth.paired import Paired
 from ..reading.truth.strokes import EXTENSION as STROKES
-from ..reading.truth.strokes import is_strokes_folder
+from ..reading.truth.strokes import is_strokes_folder, read_sheet
 from ..support.layout import STATE_FOLDER
 from .discovery import IMAGE_EXTENSIONS, LABEL_EXTENSIONS, Input, find_inputs, stem_of
 
@@ -120,7 +121,7 @@ def pair(inputs: Sequence[Input], location: Location, role: str, *, required: bo
     elif os.path.isfile(location.path):
         paired, unpaired = _with_file(inputs, os.path.abspath(location.path), location.suffix, role)
     elif is_strokes_folder(location.path):
-        paired, unpaired = _by_name(inputs, find_inputs([location.path], extensions=[STROKES]), "", role)
+        paired, unpaired = _with_strokes(inputs, location.path, role)
     elif role == "mask" and os.path.isfile(f"{location.path}/{STATE_FOLDER}/segment.jsonl") and not location.suffix:
         paired, unpaired = _with_folder(inputs, os.path.join(location.path, "labels"), "", role)
     else:
@@ -212,6 +213,28 @@ def _with_folder(inputs: Sequence[Input], folder: str, suffix: str, role: str) -
     if not collections and len(others) == 1 and (annotations or unread_format(others[0])):
         return _with_file(inputs, others[0], suffix, role)  # says what is wrong with it
     return named
+
+
+def _with_strokes(inputs: Sequence[Input], folder: str, role: str) -> Pairing:
+    """Strokes know the path of their image. They go by name only to a copy of it, or if it is no longer there."""
+    files, origins = find_inputs([folder], extensions=[STROKES]), {}
+    for file in files:
+        with suppress(InputError):
+            origins[file] = os.path.normpath(os.path.join(os.path.dirname(file.path), read_sheet(file.path).image))
+    paths = {each.path for each in inputs}
+    by_path = {path: file for file, path in origins.items() if path in paths}
+    others, found = [file for file in files if file not in by_path.values()], []
+    for each, match in zip(inputs, _matches(inputs, others, "", role), strict=True):
+        fitting = [file for file in match.files if not _differs(origins.get(file, ""), each.path)]
+        found.append(Match([by_path[each.path]]) if each.path in by_path else match if fitting else Match([]))
+    claimed = {file for match in found for file in match.files}
+    return Pairing([_paired(match, role) for match in found], [file for file in files if file not in claimed])
+
+
+def _differs(first: str, second: str) -> bool:
+    with suppress(OSError):
+        return not filecmp.cmp(first, second)
+    return False
 
 
 def _with_listed(inputs: Sequence[Input], collections: dict[str, list[Layer]], role: str) -> Pairing:

@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain, count
 from typing import NamedTuple
 
 from ..errors import BusyError, InputError, UsageError, naming
@@ -48,17 +49,14 @@ class StrokesFolder:
         self._descriptor = _held(root)
         if not is_strokes_folder(root):
             publish_durably(self.class_list, classes_text([]))
-        paired, self.unpaired = pair(images, Location(root), "strokes", required=False)
-        self._paths = [
-            own.paths[0] if own.paths else os.path.join(root, image.name + EXTENSION)
-            for image, own in zip(images, paired, strict=True)
-        ]
+        self._images, (paired, _) = images, pair(images, Location(root), "strokes", required=False)
+        self._paths = {number: own.only("strokes") for number, own in enumerate(paired) if own.found}
         with naming(self.class_list):
             classes = tuple(read_classes(self.class_list))
         sheets = {}
-        for number in (number for number, own in enumerate(paired) if own.paths):
-            with naming(self._paths[number]):
-                sheets[number] = read_sheet(self._paths[number])
+        for number, path in self._paths.items():
+            with naming(path):
+                sheets[number] = read_sheet(path)
         self.painting = Painting(classes, sheets)
 
     def close(self) -> None:
@@ -67,7 +65,13 @@ class StrokesFolder:
         os.close(self._descriptor)
 
     def path(self, number: int) -> str:
-        return self._paths[number]
+        """Where an image's strokes are, or will be. Those of a namesake from elsewhere may have taken the name."""
+        with self._lock:
+            if number not in self._paths:
+                stem, endings = os.path.join(self.root, self._images[number].name), (f"~{n}" for n in count(2))
+                paths = (stem + ending + EXTENSION for ending in chain([""], endings))
+                self._paths[number] = next(path for path in paths if not os.path.lexists(path))
+            return self._paths[number]
 
     @property
     def last_painted(self) -> int | None:
@@ -77,8 +81,8 @@ class StrokesFolder:
     def add(self, number: int, shape: tuple[int, int], stroke: Stroke) -> None:
         """Add a stroke, and forget those that were undone."""
         with self._lock:
-            sheet = self.painting.sheets.get(number, Sheet(shape))
-            with naming(self._paths[number]):
+            sheet = self.painting.sheets.get(number, Sheet("", shape))
+            with naming(self.path(number)):
                 sheet.check_shape(shape)
             if stroke.id not in (each.id for each in sheet.strokes):
                 self._store(number, sheet._replace(strokes=(*sheet.standing, stroke)))
@@ -94,7 +98,7 @@ class StrokesFolder:
         with self._lock:
             for number, shape in shapes.items():
                 if number not in self.painting.sheets and len(self.painting.sheets) < MOST_SEEN:
-                    self._store(number, Sheet(shape))
+                    self._store(number, Sheet("", shape))
 
     def add_class(self, name: str, value: str | None = None) -> PaintedClass:
         with self._lock:
@@ -128,9 +132,13 @@ class StrokesFolder:
     def _store(self, number: int, sheet: Sheet) -> None:
         for paint in {stroke.paint for stroke in sheet.standing} - {ERASER}:
             self.class_of(paint)
+        path = self.path(number)
+        sheet = sheet._replace(
+            image=os.path.relpath(self._images[number].path, os.path.realpath(os.path.dirname(path)))
+        )
         if len(text := sheet.text()) > MAX_BYTES:
             raise InputError(f"the strokes of one image can take at most {MAX_BYTES >> 20} MB")
-        publish_durably(self._paths[number], text)
+        publish_durably(path, text)
         os.utime(self.root)  # for Make, which sees no change in a subfolder
         self.painting = self.painting._replace(sheets={**self.painting.sheets, number: sheet})
 
@@ -138,6 +146,14 @@ class StrokesFolder:
         _check_names(each.name for each in classes)
         publish_durably(self.class_list, classes_text(classes))
         self.painting = self.painting._replace(classes=tuple(classes))
+
+
+def strays_in(root: str, images: Sequence[Input]) -> list[str]:
+    """Name the files with strokes that belong to none of these images."""
+    unpaired = pair(images, Location(root), "strokes", required=False).unpaired if is_strokes_folder(root) else []
+    with suppress(InputError):
+        unpaired = [file for file in unpaired if read_sheet(file.path).standing]
+    return [file.name for file in unpaired]
 
 
 def _check_names(names: Iterable[str]) -> None:

@@ -13,7 +13,7 @@ from contextlib import suppress
 
 from ..labelers.base import Cache
 from ..settings import Settings
-from ..support.parallel import Cancelled, once
+from ..support.parallel import Cancelled, shared_cache
 from .image import OpenImage
 from .job import Job
 from .learning import rehearse
@@ -32,14 +32,14 @@ class Images:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._opened = functools.lru_cache(OPEN_IMAGES)(lambda number: once(lambda: self.read(number)))
+        self._opened = shared_cache(self.read, OPEN_IMAGES)
         self.cache = functools.lru_cache(CACHES)(lambda _number, _cell: Cache())
         self.current: tuple[int, OpenImage] | None = None  # on the screen
         self.small: dict[int, tuple[int, int]] = {}  # the shapes of those that have been there, and are not streamed
 
     def get(self, number: int) -> OpenImage:
         current = self.current
-        return current[1] if current and current[0] == number else self._opened(number)()
+        return current[1] if current and current[0] == number else self._opened(number)
 
     def read(self, number: int) -> OpenImage:
         return OpenImage(self._job.sources[number], self._job.reading, self._job.settings)

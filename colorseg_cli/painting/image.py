@@ -1,7 +1,5 @@
 """An image that is open in the page: windows of its pixels, its tiles, and the region under a click."""
 
-import functools
-import math
 import threading
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,7 +15,7 @@ from ..reading.options import ReadOptions
 from ..reading.raster import Raster, block_rows
 from ..settings import Settings
 from ..support.arrays import Array, Bools, Bytes, shifted, spans
-from ..support.parallel import once
+from ..support.parallel import shared_cache
 from ..writing.pages.pyramid import TILE, Pyramid
 from ..writing.pages.tiles import Photo
 
@@ -29,30 +27,19 @@ FILL_TOLERANCE = 18  # in 8-bit levels, as the root mean square over red, green 
 SMALL_PATCH = 0.03  # of the area in a fill's reach
 
 
-class OpenImage:
-    """Threads may share it. A streamed image is never held whole."""
+class Windows:
+    """Reads any part of a raster, and keeps the last strips of a streamed one. Threads may share it."""
 
-    def __init__(self, source: Source, reading: ReadOptions, settings: Settings) -> None:
-        self.prepared = PreparedImage(source.open(reading))
-        self.raster = raster = self.prepared.shown(settings, reread=True)
-        self.pyramid = Pyramid.of(raster.shape, uncut=TILE)
-        pixel_bytes = raster.bands * kernel_type(raster.depth).itemsize
-        self._unit = raster.stored_rows * -(-block_rows(raster.width) // (raster.stored_rows or 1)) or raster.height
-
-        @functools.lru_cache(max(STRIP_BYTES // (self._unit * raster.width * pixel_bytes), 2))
-        def strip(index: int) -> Callable[[], Block]:
-            rows = spans(raster.height, self._unit)[index]
-            return once(lambda: raster.read(rows))
-
-        self._strip = strip
-        self._photo = Photo.of(self._probed() if raster.streamed else raster, settings)
-
-        self.coarse = OVERVIEW_STEP  # the step of `overview`
-        while raster.height * raster.width * pixel_bytes > OVERVIEW_BYTES * self.coarse**2:
-            self.coarse *= 2
-        self._overview: Block | None = None
-        self._surveyed = 0  # rows
-        self._survey_lock = threading.Lock()
+    def __init__(self, raster: Raster) -> None:
+        unit = (
+            raster.stored_rows * -(-block_rows(raster.width) // raster.stored_rows)
+            if raster.streamed
+            else raster.height
+        )
+        self.raster, self._unit, self._strips = raster, unit, spans(raster.height, unit)
+        self._pixel_bytes = raster.bands * kernel_type(raster.depth).itemsize
+        kept = max(STRIP_BYTES // (unit * raster.width * self._pixel_bytes), 2)
+        self._strip = shared_cache(lambda index: raster.read(self._strips[index]), kept)
 
     def window(self, rows: slice, columns: slice, step: int = 1) -> Block:
         """Read every `step`th pixel of a part of the image."""
@@ -61,9 +48,25 @@ class OpenImage:
             top = index * self._unit
             first = rows.start - top if rows.start >= top else (rows.start - top) % step
             cut = slice(first, rows.stop - top, step), slice(columns.start, columns.stop, step)
-            pixels, valid = self._strip(index)()
-            parts.append(Block(pixels[cut].copy(), None if valid is None else valid[cut].copy()))
+            parts.append(_cut(self._strip(index), *cut))
         return Block.stacked(parts)
+
+
+class OpenImage(Windows):
+    """A streamed image is never held whole."""
+
+    def __init__(self, source: Source, reading: ReadOptions, settings: Settings) -> None:
+        self.prepared = PreparedImage(source.open(reading))
+        super().__init__(raster := self.prepared.shown(settings, reread=True))
+        self.pyramid = Pyramid.of(raster.shape, uncut=TILE)
+        self._photo = Photo.of(self._probed() if raster.streamed else raster, settings)
+
+        self.coarse = OVERVIEW_STEP  # the step of `overview`
+        while raster.height * raster.width * self._pixel_bytes > OVERVIEW_BYTES * self.coarse**2:
+            self.coarse *= 2
+        self._overview: Block | None = None
+        self._surveyed = 0  # rows
+        self._survey_lock = threading.Lock()
 
     def as_raster(self, block: Block) -> Raster:
         """Make an image of its own of a window."""
@@ -74,8 +77,7 @@ class OpenImage:
         """Show a window, reduced by `step`. A coarse one of a streamed image is black below what is `surveyed`."""
         if self.raster.streamed and step >= self.coarse:
             rows, columns = (slice(span.start // self.coarse, -(-span.stop // self.coarse)) for span in (rows, columns))
-            pixels, valid = self.overview
-            return _reduced(self._photo.rgb(Block(pixels[rows, columns], valid[rows, columns])), step // self.coarse)  # type: ignore[index]
+            return _reduced(self._photo.rgb(_cut(self.overview, rows, columns)), step // self.coarse)
         parts = (shifted(part, rows.start) for part in spans(rows.stop - rows.start, step * max(TILE // step, 1)))
         return np.vstack([_reduced(self._photo.rgb(self.window(part, columns)), step) for part in parts])
 
@@ -133,15 +135,19 @@ class OpenImage:
 
     def _probed(self) -> Raster:
         """A few strips stand in for the image, so that it shows without a pass over all of it."""
-        count, width = math.ceil(self.raster.height / self._unit), self.raster.width
+        count, width = len(self._strips), self.raster.width
         chosen = sorted({count * (2 * index + 1) // (2 * PROBED_STRIPS) for index in range(PROBED_STRIPS)})
-        strips = (spans(self.raster.height, self._unit)[index] for index in chosen)
+        strips = (self._strips[index] for index in chosen)
         return self.as_raster(Block.stacked([self.window(rows, slice(0, width), OVERVIEW_STEP) for rows in strips]))
 
 
 def for_windows(settings: Settings) -> Settings:
     """A window's bands have been chosen and scaled already."""
     return replace(settings, bands="all", nodata="auto", product_scale=False)
+
+
+def _cut(block: Block, rows: slice, columns: slice) -> Block:
+    return Block(block.pixels[rows, columns].copy(), None if block.valid is None else block.valid[rows, columns].copy())
 
 
 def _reduced(rgb: Bytes, factor: int) -> Bytes:

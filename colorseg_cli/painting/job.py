@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ..inputs.discovery import Input
 from ..inputs.source import Source
 from ..measuring.question import Ratio
 from ..reading.options import ReadOptions
@@ -25,3 +26,11 @@ class Job:
     force: bool
     run: "Run | None"  # the `segment` folder, if one was opened
     commands: Sequence[tuple[str, str]]  # what to run next, each with its purpose
+
+    @property
+    def images(self) -> list[Input]:
+        return [Input(source.name, source.path) for source in self.sources]
+
+    @property
+    def has_truth(self) -> bool:
+        return any(source.truth for source in self.sources)

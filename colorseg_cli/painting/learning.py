@@ -36,12 +36,12 @@ from ..reading.truth.labelmap import LabelMap
 from ..reading.truth.paired import Paired
 from ..reading.truth.strokes import ERASER, PaintedClass, Stroke
 from ..reading.truth.values import is_value
-from ..settings import Settings
+from ..settings import Settings, Stage
 from ..support.parallel import Cancelled, available_cores, thread_map, working, workspace
-from ..support.signature import stamp
 from .folder import Painting, StrokesFolder
 from .image import OpenImage, for_windows
 from .job import Job
+from .model_file import WITH_TRUTH
 
 REHEARSED = 96  # pixels along a side
 MEMORY_BYTES = 160 << 20  # of the painted images' pixels; the rest go to temporary files
@@ -85,14 +85,20 @@ class QuickFit:
         self, job: Job, folder: StrokesFolder, image: Callable[[int], OpenImage], cache: Callable[[int, None], Cache]
     ) -> None:
         self._job, self._folder, self._image, self._cache = job, folder, image, cache
-        self._has_truth = any(source.truth for source in job.sources)
+        self._has_truth = job.has_truth
         self._given, self._painted = Cache(), Cache()
         self._images: dict[int, TrainingImage] = {}  # the painted ones
         self._training: TrainingSet | None = None
         self._numbers: list[int] = []  # of its images
         self._bytes = 0
-        files = [path for source in job.sources if source.truth for path in source.files]
-        self._fixed = repr((job.settings, job.reading, stamp(files)))
+        files = {path for source in job.sources for each in source.truth for path in each.paths}
+        radius = 0 if job.settings.smoothing == "auto" else job.settings.smoothing
+        options = replace(job.reading, max_megapixels=0, stack=(), mosaic=False)
+        self._fixed = (
+            (job.settings.through(Stage.COUNT), job.settings.min_region, radius),
+            options,
+            sorted(map(_checksum, files)),
+        )
 
     def true_classes(self) -> list[tuple[str, str | None]]:
         """List the classes of the truth that the user gave, by name and by the number or color that masks have."""
@@ -114,9 +120,9 @@ class QuickFit:
 
     def digest(self, painting: Painting) -> str:
         """Sum up the strokes and all else that a model depends on. Names and colors are no part of that."""
-        names = {number: self._job.sources[number].name for number in painting.sheets}
-        sheets = sorted((names[number], sheet.standing) for number, sheet in painting.sheets.items() if sheet.standing)
-        return hashlib.blake2s(repr((self._fixed, sheets)).encode(), digest_size=16).hexdigest()
+        sheets = sorted(sheet.standing for sheet in painting.sheets.values() if sheet.standing)
+        digest = hashlib.blake2s(repr((self._fixed, sheets)).encode(), digest_size=16).hexdigest()
+        return f"{digest} {WITH_TRUTH}" if self._has_truth else digest
 
     def fit(self, painting: Painting) -> Learned | None:
         """Return None unless two classes have truth."""
@@ -243,6 +249,11 @@ def rehearse(image: OpenImage, settings: Settings) -> None:
     training = TrainingSet.of([TrainingImage.read(raster, [LabelMap(ids, np.arange(2), False)], settings)], settings)
     model = quick_model(replace(training, factor=2))
     segment(PreparedImage(raster), model.settings, model)
+
+
+def _checksum(path: str) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def with_strokes(source: Source, path: str) -> Source:

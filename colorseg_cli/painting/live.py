@@ -105,7 +105,7 @@ class LiveModel:
         fitted = self._quick.fit(painting)
         if not fitted or (last and last.model.painted == RUN and set(last.ids) - set(fitted.ids)):
             return last
-        return _marked(fitted, QUICK, digest if painting.sheets is self._folder.painting.sheets else "of later strokes")
+        return _marked(fitted, QUICK, digest if painting.sheets is self._folder.painting.sheets else f"after {digest}")
 
     def _show(self, learned: Learned) -> None:
         classes, last = {each.id: each for each in self._folder.painting.classes}, self.shown

@@ -6,13 +6,16 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ..batch.model_files import check_outputs, sheet_path
-from ..errors import InputError, UsageError
+from ..errors import InputError, UsageError, some_of
 from ..models.document import is_edited, read_document
 from ..models.model import Model
-from ..reading.truth.strokes import PaintedClass
+from ..reading.truth.strokes import EXTENSION, PaintedClass
 from ..support.signature import stamp
 from ..writing.atomic import publish_durably, remove_own
+from .folder import strays_in
 from .job import Job
+
+WITH_TRUTH = "and truth"  # ends the digest of a model that has learned from more than strokes
 
 
 class ModelFile:
@@ -23,6 +26,8 @@ class ModelFile:
         is_own = is_painted(path)
         if not (is_own or force) and os.path.exists(path) and os.path.getsize(path):
             raise UsageError(f"colorseg paint did not write {path}; choose another name, or pass --force to replace it")
+        if is_own and not force and (lacking := lacking_for(path, job)):
+            raise UsageError(f"{path} also learned from {lacking}; give those too, or pass --force to do without")
         self.path, self._stamp = path, stamp([path])
         self._stack, self._masks = job.reading.stack, job.reading.values_of_masks(len(job.sources[0].masks))
         self.earlier = Model.load(path) if is_own else None
@@ -45,6 +50,14 @@ def is_painted(path: str) -> bool:
     with suppress(UsageError):
         return bool(read_document(path).get("painted")) and not is_edited(path)
     return False
+
+
+def lacking_for(path: str, job: Job) -> str:
+    """Say what a model of `paint` has learned from, and would lose if it were fitted again for this job."""
+    if WITH_TRUTH in read_document(path)["painted"] and not job.has_truth:
+        return "the files of --truth"
+    strays = [name.removesuffix(EXTENSION) for name in strays_in(job.strokes, job.images)]
+    return f"strokes on other images ({some_of(strays)})" if strays else ""
 
 
 def named(model: Model, classes: Sequence[PaintedClass]) -> Model:

@@ -23,7 +23,7 @@ from ..reading.block import Block
 from ..reading.raster import block_rows
 from ..reading.truth.strokes import MAX_ID
 from ..support.arrays import Bytes, Counts, inner, shifted, spans, widened
-from ..support.parallel import Cancelled, once
+from ..support.parallel import Cancelled, once, shared_cache
 from .image import OpenImage, for_windows
 
 WHOLE_BY_COLOR, WHOLE_TILED = 64 << 20, 3 << 20  # pixels at the working size that are labeled in about a second
@@ -54,19 +54,16 @@ class Overlay:
         self._side = max(shape) if self.is_whole else min(CELL * factor, MOST_CELL)
         self._margin = 0 if self.is_whole else MARGIN * factor
         self._spans = [spans(length, self._side) for length in shape]
-
-        @functools.lru_cache(max(KEPT_PIXELS // (self._side + 2 * self._margin) ** 2, 4))
-        def cell(row: int, column: int) -> Callable[[], Labeled]:
-            return once(lambda: self._label_cell(row, column))
-
-        self._cell = cell
+        self._cell = shared_cache(self._label_cell, max(KEPT_PIXELS // (self._side + 2 * self._margin) ** 2, 4))
         self.has_begun = False  # whether it has answered anything yet
         self.is_outdated = False  # once it is, no further cell is labeled
         self._lock = threading.Lock()
-        self._left = set(product(*(range(len(each)) for each in self._spans)))  # cells that were never labeled
+        self._left = set(
+            product(range(len(self._spans[0])), range(len(self._spans[1])))
+        )  # cells that were never labeled
         self._coarse = np.zeros(image.pyramid.shape(image.coarse), np.uint8)  # the others, at the overview's step
         self._focus = shape[0] / 2, shape[1] / 2
-        self._overview = functools.lru_cache(1)(lambda _surveyed: once(self._label_overview))
+        self._overview = shared_cache(lambda _surveyed: self._label_overview(), 1)
 
     def window(self, rows: slice, columns: slice, step: int = 1, *, unsure: bool = False) -> Bytes:
         """Return the labels of every `step`th pixel. Far out on a large image, they are those at hand, and else 0."""
@@ -75,12 +72,19 @@ class Overlay:
             self._focus = (rows.start + rows.stop) / 2, (columns.start + columns.stop) / 2
             return self._exact(rows, columns, step, unsure=unsure)
         if self._by_color:
-            overview = self._overview(self._image.surveyed)()
+            overview = self._overview(self._image.surveyed)
             values = overview.unsure() if unsure else overview.labels
         else:
             values = np.zeros_like(self._coarse) if unsure else self._coarse
         cut = (slice(span.start // coarse, -(-span.stop // coarse), step // coarse) for span in (rows, columns))
         return values[tuple(cut)]
+
+    def all_rows(self) -> Callable[[slice], Bytes]:
+        """Label the whole image as `segment` does, however large it is. Returns what gives any of its rows."""
+        if self.is_whole:
+            return self._cell((0, 0)).labels.__getitem__
+        result = segment(self._image.prepared, self._model.settings, self._model)
+        return lambda rows: self._ids.take(result.rows(rows))
 
     @property
     def progress(self) -> float:
@@ -95,16 +99,16 @@ class Overlay:
             y, x = (at / self._side - 0.5 for at in self._focus)
             place = min(self._left, key=lambda place: math.dist(place, (y, x)), default=None)
         if place:
-            self._cell(*place)()
+            self._cell(place)
 
     @property
     def doubt(self) -> float:
         """A large image is judged by its middle."""
-        return self._cell(*(len(each) // 2 for each in self._spans))().doubt
+        return self._cell((len(self._spans[0]) // 2, len(self._spans[1]) // 2)).doubt
 
     def _exact(self, rows: slice, columns: slice, step: int, *, unsure: bool) -> Bytes:
         def part(row: int, column: int) -> Bytes:
-            labeled = self._cell(row, column)()
+            labeled = self._cell((row, column))
             cut = tuple(map(within, (rows, columns), (row * self._side, column * self._side)))
             return (labeled.unsure() if unsure else labeled.labels)[cut]
 
@@ -116,9 +120,9 @@ class Overlay:
         down, across = (range(span.start // self._side, (span.stop - 1) // self._side + 1) for span in (rows, columns))
         return np.block([[part(row, column) for column in across] for row in down])
 
-    def _label_cell(self, row: int, column: int) -> Labeled:
-        image, cell = self._image, (self._spans[0][row], self._spans[1][column])
-        cache = self._caches(None if self.is_whole else (row, column))
+    def _label_cell(self, place: tuple[int, int]) -> Labeled:
+        image, cell = self._image, (self._spans[0][place[0]], self._spans[1][place[1]])
+        cache = self._caches(None if self.is_whole else place)
         model = replace(self._model, labeler=self._model.labeler.using(cache))
         if self.is_whole:
             return self._label(image.prepared, model, cell)
@@ -130,7 +134,7 @@ class Overlay:
         with self._lock:
             reduced = tuple(slice(span.start // image.coarse, -(-span.stop // image.coarse)) for span in cell)
             self._coarse[reduced] = labeled.labels[:: image.coarse, :: image.coarse]
-            self._left.discard((row, column))
+            self._left.discard(place)
         return labeled
 
     def _label_overview(self) -> Labeled:

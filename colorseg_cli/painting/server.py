@@ -126,6 +126,7 @@ class Server:
             f"POST {image}/strokes": self._change_strokes,
             f"POST {image}/region": lambda it, n: session.region(n, *(it.get(key, int) for key in ("x", "y", "step"))),
             f"POST {image}/doubtful": lambda it, n: session.most_doubtful(n, it.numbers("seen")),
+            f"POST {image}/keep": lambda it, n: session.keep(n, it.get("model", int)),
             "POST /classes": lambda it: session.add_class(it.get("name", str)),
             f"POST /classes/{NUMBER}": lambda it, n: session.change_class(n, it.get("name", str), it.get("color", str)),
             f"POST /classes/{NUMBER}/remove": lambda _, n: session.remove_class(n),

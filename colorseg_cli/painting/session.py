@@ -1,6 +1,5 @@
 """All that the page can ask and do, apart from HTTP. Requests come on several threads."""
 
-import functools
 import logging
 import zlib
 from collections.abc import Callable, Collection, Iterator
@@ -10,17 +9,16 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, UsageError, some_of
-from ..inputs.discovery import Input
 from ..inputs.source import with_truth_classes
 from ..measuring.question import Ratio
 from ..reading.truth.brush import painted
 from ..reading.truth.classes import name_key
 from ..reading.truth.strokes import MAX_ID, PaintedClass, Sheet, Stroke
 from ..support.arrays import Bytes
-from ..support.parallel import once
+from ..support.parallel import shared_cache
 from ..writing.pages.pyramid import Address
 from ..writing.pages.tiles import map_part, photo_part
-from .folder import StrokesFolder
+from .folder import StrokesFolder, strays_in
 from .gallery import Gallery, Images
 from .job import Job
 from .learning import FullFit, QuickFit
@@ -40,17 +38,17 @@ class Session:
         self.job, self.news, self._images = job, News(), Images(job)
         file = ModelFile(job.output, job) if job.output else None
         try:
-            self.folder = StrokesFolder(job.strokes, [Input(source.name, source.path) for source in job.sources])
+            self.folder = StrokesFolder(job.strokes, job.images)
             quick = QuickFit(job, self.folder, self._images.get, self._images.cache)
-            self._true_classes = quick.true_classes()
-            self._gather_classes(job.run.classes if job.run and not (file and file.earlier) else [])
+            self._true_classes = [*quick.true_classes(), *(job.run.classes if job.run else ())]
+            self._gather_classes()
         except InputError as error:
             raise UsageError(str(error)) from None
-        if strays := [each.name for each in self.folder.unpaired]:
+        if strays := strays_in(job.strokes, job.images):
             log.warning("these strokes belong to none of the images, and are not used: %s", some_of(strays))
         self.live = LiveModel(job, self.folder, file, quick, self.news)
         self._gallery = Gallery(job, self._images, self.live, self.news)
-        self._truth = functools.lru_cache(1)(lambda number: once(lambda: self._read_truth(number)))
+        self._truth = shared_cache(self._read_truth, 1)
 
     def close(self, seconds: float) -> None:
         """Give the last strokes so long to reach the model."""
@@ -103,7 +101,7 @@ class Session:
         if part == "photo":
             return {part: photo_part(image.rgb(rows, columns, step))}
         if part == "truth":
-            return {part: map_part(self._truth(number)()[rows, columns][::step, ::step])}
+            return {part: map_part(self._truth(number)[rows, columns][::step, ::step])}
         if part == "labels":
             labels = self._labels(number)
             return {part: map_part(labels(rows, columns, step))} if labels else {}
@@ -157,16 +155,29 @@ class Session:
         with self._changing():
             before = self.folder.class_of(paint)
             if name != before.name and self._is_true(before) and not before.value:
-                raise InputError("the truth knows this class by its name, so that has to stay")
+                raise InputError("the truth or the results know this class by its name, so that has to stay")
             self.folder.change_class(paint, name=name, color=color)
 
     def remove_class(self, paint: int) -> None:
         with self._changing():
             if self._is_true(self.folder.class_of(paint)):
-                raise InputError("the truth has this class, so it has to stay")
+                raise InputError("the truth has this class, or the results do, so it has to stay")
             if self.live.shown and paint in self.live.shown.learned.ids:
                 raise InputError("the model has this class; undo or erase its strokes first")
             self.folder.remove_class(paint)
+
+    def keep(self, number: int, model: int) -> None:
+        """Store the labels on the screen, with the strokes on top, as an image's corrected result."""
+        run, overlay, shown = self.job.run, self._gallery.overlay(number), self.live.shown
+        if not (run and shown and overlay):
+            raise InputError("only the results in an output folder of segment can be corrected")
+        if model != shown.number:
+            raise InputError("the model has just changed; look again before you keep its labels")
+        classes, shape = self.folder.painting.classes, self._images.get(number).raster.shape
+        earlier = run.corrected(number, classes) if number in run.kept else None
+        read = (lambda rows: earlier(rows, slice(0, shape[1]), 1)) if earlier else overlay.all_rows()
+        run.keep(number, shape, lambda rows: self._with_strokes(number, read(rows), rows), classes)
+        self.news.announce()
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
@@ -174,6 +185,9 @@ class Session:
         self.live.renew()
 
     def _labels(self, number: int) -> Labels | None:
+        """An image with a corrected result shows that, and any other the model's labels."""
+        if self.job.run and number in self.job.run.kept:
+            return self.job.run.corrected(number, self.folder.painting.classes)
         overlay = self._gallery.overlay(number)
         return overlay.window if overlay else None
 
@@ -194,11 +208,11 @@ class Session:
     def _is_true(self, painted: PaintedClass) -> bool:
         return any(_is_same(painted, name, value) for name, value in self._true_classes)
 
-    def _gather_classes(self, of_run: list[tuple[str, str | None]]) -> None:
+    def _gather_classes(self) -> None:
         """Add the classes of the truth and of the run and, to a new folder, those of `--names`."""
         folder, is_new = self.folder, not self.folder.painting.classes
-        named = [(name, None) for name in self.job.names if is_new and "=" not in name]
-        for name, value in [*self._true_classes, *of_run, *named]:
+        named = [(name, None) for name in self.job.names if is_new and not (self.job.has_truth and "=" in name)]
+        for name, value in [*self._true_classes, *named]:
             classes = folder.painting.classes
             if value and value in (each.value for each in classes):
                 continue

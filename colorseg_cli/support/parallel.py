@@ -1,5 +1,6 @@
 """Threads: what the work on one image may use, and how it is spread over them."""
 
+import functools
 import math
 import os
 import threading
@@ -130,3 +131,9 @@ def once(compute: Callable[[], Result]) -> Callable[[], Result]:
             return results[0]
 
     return get
+
+
+def shared_cache(compute: Callable[[Item], Result], size: int) -> Callable[[Item], Result]:
+    """Keep the last results, as `functools.lru_cache` does, but compute each `once`."""
+    pending = functools.lru_cache(size)(lambda item: once(lambda: compute(item)))
+    return lambda item: pending(item)()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import load, save, scene
+from helpers import UTM_33N, column, load, save, save_tiff, scene
 from painter import started
 
 NAMES = "--names", "water,rust,moss"
@@ -127,6 +127,80 @@ def test_other_peoples_files_are_not_replaced(run, photos):
         paint_all(painter, 1)
         assert "another program" in painter.settled()["problem"]
     assert Path("m.json").read_bytes() == fitted
+
+
+def test_a_model_does_not_lose_what_it_learned_unasked(run, photos):
+    with started("in", "-o", "m.json", "--truth", "truth/a.png", *NAMES) as painter:
+        paint_all(painter, 1)
+        painter.settled()
+    assert "--truth" in run("paint", "in", "-o", "m.json", code=2).stderr
+    assert "other images (b.png)" in run("paint", "in/a.png", "--truth", "truth", "-o", "m.json", code=2).stderr
+
+
+def test_results_of_another_model_are_corrected_and_that_stays(run, photos):
+    run("fit", "in", "--truth", "truth", *NAMES, "--set", "learner=prototypes", "-o", "m.json")
+    save("in/d.png", scene(3, noise=60)[0])
+    run("segment", "in", "--model", "m.json", "-o", "out")
+    model, expected = Path("m.json").read_bytes(), load("out/labels/d.png").copy()
+    with started("out") as painter:
+        assert np.array_equal(painter.whole(0), expected)  # the most doubtful comes first
+        painter.ask("/images/0/strokes", {"stroke": {"id": "a", "paint": 3, "boxes": [0, 0, 9, 5]}, "seen": []})
+        assert "just changed" in painter.refusal("/images/0/keep", {"model": 7})
+        painter.ask("/images/0/keep", {"model": 1})
+        expected[:5, :9] = 3
+        assert np.array_equal(load("out/labels/d.png"), expected)
+        assert column("out/images.csv", "corrected") == ["no", "no", "no", "yes"]
+
+    expected[60:] = 2
+    save("out/labels/d.png", expected)  # in an editor
+    with started("out") as painter:
+        assert np.array_equal(painter.whole(0), expected)
+        spot = painter.ask("/classes", {"name": "spot"})
+        painter.paint(0, spot, (50, 30), size=1)
+        painter.ask("/images/0/keep", {"model": 1})
+        expected[30, 50] = 4
+        assert np.array_equal(load("out/labels/d.png"), expected)
+        assert "by its name" in painter.refusal("/classes/1", {"name": "lake", "color": "#000000"})
+    assert Path("m.json").read_bytes() == model
+    assert column("out/clusters.csv", "class")[-1] == "spot"
+
+    with started("out", "-o", "new.json") as painter:
+        painter.paint(1, 1, *PLACES[1])
+        painter.paint(1, 2, *PLACES[2])
+        assert painter.settled()["model"]["origin"] == "run"
+        painter.paint(1, 3, *PLACES[3])
+        assert painter.settled()["model"]["origin"] == "quick"
+    assert Path("m.json").read_bytes() == model
+
+
+def test_a_large_scene_in_band_files_shows_what_segment_makes_of_it(run):
+    image, parts = scene(noise=6, shape=(1100, 700))
+    for band, plane in enumerate(np.moveaxis(image, 2, 0)[[0, 1, 2, 0]] * np.uint16(40), 1):
+        save_tiff(f"in/s_B{band}.tif", plane, "minisblack", tile=(64, 64), extratags=UTM_33N)
+    streaming = (
+        "import colorseg_cli.reading.image as i; i.STREAM_ABOVE = 0; import colorseg_cli.__main__ as m; m.main()"
+    )
+    options = "--stack", "_B1,_B2,_B3,_B4", "--set", "learner=features"
+    with started("in", "-o", "m.json", *NAMES, *options, command=[sys.executable, "-c", streaming]) as painter:
+        assert painter.ask("/images/0")["streamed"]
+        for paint, points in PLACES.items():
+            painter.paint(0, paint, *(np.array(points) * (7, 17)), size=21)
+        shown = painter.whole(0)
+        assert np.mean(shown == parts) > 0.9
+        assert np.array_equal(painter.whole(0, step=4), shown[::4, ::4])
+        painter.until(lambda _: painter.ask("/images/0/numbers")["surveyed"] == 1)
+        assert painter.ask("/images/0/numbers")["shares"]["2"] == pytest.approx(np.mean(shown == 2), abs=0.01)
+        assert painter.whole(0, "photo", 2).shape == (550, 350, 3)
+    run("segment", "in", "--model", "m.json", "-o", "labels.tif")
+    assert np.mean(load("labels.tif") == shown) > 0.9999
+
+
+def test_pretrained_features_serve_too(run, photos, real_backbone):
+    with started("in", "-o", "m.json", "--pretrained", *NAMES) as painter:
+        paint_all(painter)
+        shown = painter.whole(1)
+    assert "pretrained" in json.loads(Path("m.json").read_text())
+    assert np.mean(shown == segmented(run, "m.json", "in/b.png")) > 0.999
 
 
 def test_strokes_add_to_masks_and_cover_them(run, photos):

@@ -64,6 +64,7 @@ class Stroke(NamedTuple):
 class Sheet(NamedTuple):
     """One image's strokes, the oldest first. Without any, it says that the painter has seen the image."""
 
+    image: str  # its path, from the folder that the sheet lies in
     shape: tuple[int, int]
     strokes: tuple[Stroke, ...] = ()
 
@@ -73,7 +74,9 @@ class Sheet(NamedTuple):
 
     def text(self) -> str:
         height, width = self.shape
-        return _text("strokes", [stroke.entry() for stroke in self.strokes], width=width, height=height)
+        return _text(
+            "strokes", [stroke.entry() for stroke in self.strokes], image=self.image, width=width, height=height
+        )
 
     def check_shape(self, shape: Sequence[int]) -> None:
         if self.shape != shape:
@@ -93,8 +96,8 @@ def read_sheet(path: str) -> Sheet:
     document = _document(path)
     with _checking("its content"):
         shape = document["height"], document["width"]
-        _require(_are_whole(shape, 1, MAX_PLACE))
-        return Sheet(shape, tuple(map(Stroke.parse, document["strokes"])))
+        _require(_are_whole(shape, 1, MAX_PLACE) and isinstance(document["image"], str))
+        return Sheet(document["image"], shape, tuple(map(Stroke.parse, document["strokes"])))
 
 
 def read_classes(path: str) -> list[PaintedClass]:
@@ -114,7 +117,7 @@ def classes_text(classes: Sequence[PaintedClass]) -> str:
     return _text("classes", [{key: value for key, value in each._asdict().items() if value} for each in classes])
 
 
-def _text(key: str, entries: Sequence[dict[str, Any]], **more: int) -> str:
+def _text(key: str, entries: Sequence[dict[str, Any]], **more: int | str) -> str:
     """Write one entry per line, which suits version control."""
     head = json.dumps({"format": FORMAT, "version": VERSION, **more})[:-1]
     lines = ",\n".join(json.dumps(entry, ensure_ascii=False, separators=(",", ":")) for entry in entries)

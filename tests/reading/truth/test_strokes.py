@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from colorseg_cli.errors import InputError
+from colorseg_cli.inputs.discovery import find_inputs
+from colorseg_cli.inputs.pairing import Location, pair
 from colorseg_cli.reading.truth.brush import painted
 from colorseg_cli.reading.truth.strokes import Sheet, Stroke, read_sheet
 
@@ -79,10 +82,26 @@ def test_fit_reads_version_1_with_no_other_option(run, stored):
     assert np.mean(load("out/labels/c.png") == scene(2)[1]) > 0.9
 
 
+def test_strokes_follow_their_image_and_never_go_to_a_namesake(stored):
+    def paired(*paths):
+        inputs = find_inputs(paths)
+        pairs = zip(inputs, pair(inputs, Location("painted"), "truth", required=False).paired, strict=True)
+        return {file.name: os.path.relpath(own.paths[0], "painted") for file, own in pairs if own.paths}
+
+    save("other/a.png", scene(7)[0])
+    shutil.copytree("in", "copy")
+    assert paired("in/day 2") == {"b.png": "day 2/b.png.strokes"}
+    assert paired("other") == {}
+    assert paired("in/a.png", "other") == {"in/a.png": "a.png.strokes"}
+    assert len(paired("copy")) == 3
+    os.rename("in", "moved")
+    assert len(paired("moved")) == 3
+
+
 def test_version_1_is_written_as_it_is_stored():
     path = STORED / "a.png.strokes"
     assert read_sheet(str(path)).text() == path.read_text()
-    assert read_sheet(str(STORED / "c.png.strokes")) == Sheet((64, 96))
+    assert read_sheet(str(STORED / "c.png.strokes")) == Sheet("../in/c.png", (64, 96))
 
 
 @pytest.mark.parametrize(
