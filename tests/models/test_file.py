@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from helpers import ROOT, load, scene
 from numpy.testing import assert_array_equal
-from textures import weave
+from textures import coarse_weave, weave
 
 import colorseg_cli as colorseg
 from colorseg_cli.models.document import is_edited, read_document, read_raw_document
@@ -54,6 +54,26 @@ def test_version_2_opens(kind, example):
     assert (result.labels == truth).mean() > 0.97
     written, stored = json.loads(model.to_json()), read_document(path)
     assert {**written, "settings": None} == {**stored, "settings": None}
+
+
+@pytest.mark.parametrize(
+    ("name", "image"),
+    [
+        ("v2/prototypes", scene(9, noise=25)[0]),
+        ("v2/network", weave(9)[0]),
+        ("v3/prototypes", scene(9, noise=25)[0]),
+        ("v3/features", coarse_weave(9)[0]),
+    ],
+)
+def test_stored_models_label_as_their_release_did(name, image):
+    model = colorseg.Model.load(STORED / f"{name}.json")
+    assert_array_equal(colorseg.segment(image, model=model).labels, load(STORED / f"{name}.labels.png"))
+
+
+def test_version_3_has_least_sizes_and_a_limit_on_doubt():
+    old, new = (colorseg.Model.load(STORED / f"v{version}/prototypes.json") for version in (2, 3))
+    assert (old.classes[0].min_size, old.familiarity.doubt) == (0, 1)
+    assert (new.classes[0].min_size, new.familiarity.doubt < 0.2) == (2, True)
 
 
 def test_version_1_doubts_what_lies_far_from_crowded_prototypes(tmp_path):

@@ -8,6 +8,7 @@ from helpers import scene
 from numpy.testing import assert_array_equal
 
 import colorseg_cli as colorseg
+from colorseg_cli.labelers.base import doubt_of, expected_confusion
 from colorseg_cli.reading.raster import Raster
 
 IMAGE, PARTS = scene(7, noise=4)
@@ -72,3 +73,20 @@ def test_values_on_another_scale_are_refused(first, second):
 def test_a_model_of_stored_numbers_refuses_scaled_ones():
     with pytest.raises(colorseg.ColorsegError, match="fit the model again"):
         colorseg.segment(replace(Raster.from_array(IMAGE * 0.9), scaled=True), model=fitted())
+
+
+def test_doubt_worked_by_hand():
+    """Of 1,000 pixels, 900 are surely of one class, and 100 are of the other with a probability of 0.75."""
+    probabilities = np.repeat(np.float32([[1, 0.25], [0, 0.75]]), [900, 100], axis=1)
+    assert doubt_of(expected_confusion(probabilities)) == pytest.approx(1 - (902 / 927 + 77 / 102) / 2)
+
+
+@pytest.mark.parametrize("learner", ["prototypes", "features"])
+def test_colors_between_the_classes_are_doubted_and_suspect(learner):
+    """The model has seen them in an image without truth, so they are not unexplained."""
+    images, truths = zip(*(scene(seed, noise=4) for seed in range(3)), strict=True)
+    pale = np.where(PARTS[..., None] == 2, IMAGE // 2 + scene()[0][-1, 0] // 2, IMAGE)
+    model = colorseg.fit([*images, pale, pale], truths=[*truths, None, None], learner=learner)
+    clear, unclear = (colorseg.segment(image, model=model) for image in (IMAGE, pale))
+    assert (clear.suspect, unclear.suspect, unclear.unexplained < 0.1) == (False, True, True)
+    assert unclear.doubt > clear.doubt + 0.1
