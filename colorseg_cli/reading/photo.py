@@ -2,6 +2,7 @@
 
 import io
 import struct
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -31,6 +32,8 @@ SIGNATURE_BYTES = 8
 SIZES = range(1 << 15, 1 << 25)  # of the PNG files for which `inflated` pays
 MOST_RATIO = 8  # data that shrank more, as masks and drawings do, inflates quickly anyway
 STORED_BLOCK = 0xFFFF
+
+_lifting = threading.Lock()
 
 
 def read_photo(data: bytes, max_megapixels: float, *, raw: bool) -> Stored:
@@ -62,7 +65,22 @@ def read_photo(data: bytes, max_megapixels: float, *, raw: bool) -> Stored:
 
 
 def _open(data: bytes) -> ImageFile.ImageFile:
-    """Call the format's own opener. `Image.open` would add Pillow's size limit, which only a global can lift."""
+    """Read the header. Our limit is `max_megapixels`, but Pillow has a lower one, which only a global can lift.
+
+    The program around us may rely on that, so it is lifted only for the header of a file that exceeds it.
+    """
+    with suppress(Image.DecompressionBombError):
+        return _open_by_format(data)
+    with _lifting:
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            return _open_by_format(data)
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
+
+
+def _open_by_format(data: bytes) -> ImageFile.ImageFile:
+    """Call the format's own opener. Most of them do not check the size, as `Image.open` does."""
     Image.preinit()
     claimed = ""
     for name in FORMATS:

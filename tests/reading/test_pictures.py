@@ -307,7 +307,7 @@ def test_pictures_load_no_gdal_and_leave_pillows_guard_alone(run):
         from colorseg_cli.reading.image import read_image
         Image.MAX_IMAGE_PIXELS = 100
         shapes = [read_image(path, 1).shape for path in sys.argv[1:]]
-        assert shapes == [(64, 96)] * 4 and Image.MAX_IMAGE_PIXELS == 100 and "rasterio" not in sys.modules
+        assert shapes == [(64, 96)] * 5 and Image.MAX_IMAGE_PIXELS == 100 and "rasterio" not in sys.modules
     """
-    paths = [save(f"a.{ending}", RGB) for ending in ("png", "jpg", "tif", "jp2")]
+    paths = [save(f"a.{ending}", RGB) for ending in ("png", "jpg", "tif", "jp2", "webp")]
     subprocess.run([sys.executable, "-c", program, *paths], check=True)

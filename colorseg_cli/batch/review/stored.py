@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from isal import isal_zlib
+from PIL.Image import DecompressionBombError
 from PIL.JpegImagePlugin import JpegImageFile
 
 from ...inputs.source import Source
@@ -37,7 +38,7 @@ class Jpeg(NamedTuple):
             return None
         if not os.path.isfile(source.path):
             return None
-        with suppress(OSError, SyntaxError, ValueError), open(source.path, "rb") as file:
+        with suppress(OSError, SyntaxError, ValueError, DecompressionBombError), open(source.path, "rb") as file:
             header = JpegImageFile(file)
             if header.mode == "RGB" and header.width * header.height <= settings.max_megapixels * 1e6:
                 file.seek(0)
