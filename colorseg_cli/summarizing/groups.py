@@ -169,18 +169,18 @@ def _spell_alike(samples: Sequence[Sample], column: str) -> list[str]:
 
 
 def _group(key: tuple[str, ...], samples: Iterable[Sample], measure: str, per: tuple[str, ...]) -> Group:
-    parts: dict[str, list[Point]] = {}
-    images = set()
-    for sample in samples:
-        if (value := sample.measures.get(measure)) is not None:
-            name = ", ".join(sample.columns[column] for column in per) or sample.name
-            parts.setdefault(name, []).append(Point(name, value, sample.suspect))
-            images.add(sample.columns["image"])
+    valued = [(sample, value) for sample in samples if (value := sample.measures.get(measure)) is not None]
+    images = len({sample.columns["image"] for sample, _ in valued})
+    if not per:
+        return Group(key, [Point(sample.name, value, sample.suspect) for sample, value in valued], images)
+    parts: dict[str, list[tuple[float, bool]]] = {}
+    for sample, value in valued:
+        parts.setdefault(", ".join(sample.columns[column] for column in per), []).append((value, sample.suspect))
     points = [
-        Point(name, statistics.fmean([each.value for each in part]), any(each.suspect for each in part))
+        Point(name, statistics.fmean(value for value, _ in part), any(suspect for _, suspect in part))
         for name, part in parts.items()
     ]
-    return Group(key, points, len(images))
+    return Group(key, points, images)
 
 
 def _left_out_notes(samples: Iterable[Sample], lone_rows: Sequence[Row]) -> list[str]:

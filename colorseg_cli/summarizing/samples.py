@@ -1,5 +1,6 @@
 """One sample for each image and zone: its measures, and what its name and the sheet say about it."""
 
+import functools
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -141,7 +142,7 @@ def join(samples: Sequence[Sample], sheet: Sheet) -> list[int]:
             other = images.setdefault(number, image)
             if "image" in sheet.keys and _path(other)[:-1] != _path(image)[:-1]:
                 raise UsageError(f"row {number} of the sheet fits both {other} and {image}; write its folder too")
-            if any(row[name] != sheet.rows[numbers[0]][name] for name in sheet.others):
+            if numbers[1:] and any(row[name] != sheet.rows[numbers[0]][name] for name in sheet.others):
                 raise UsageError(
                     f"rows {numbers[0]} and {number} of the sheet are both for {sample.name}, and differ; "
                     f"rows are joined by {', '.join(sheet.keys)}"
@@ -166,9 +167,10 @@ def _key(row: Row, keys: Iterable[str]) -> tuple[str, ...]:
     return tuple(_path(row[name])[-1] if name == "image" else plain(row[name]) for name in keys)
 
 
-def _path(image: str) -> list[str]:
+@functools.lru_cache(1 << 16)
+def _path(image: str) -> tuple[str, ...]:
     """The folders and the stem, since a sheet may name the photo where the tables name its label map."""
-    return [plain(part) for part in re.split(r"[/\\]", _stem(image).removeprefix("./"))]
+    return tuple(map(plain, _stem(image).replace("\\", "/").removeprefix("./").split("/")))
 
 
 def _stem(image: str) -> str:

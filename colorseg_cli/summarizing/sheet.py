@@ -1,6 +1,7 @@
 """The user's own table of treatments, read as spreadsheets save it."""
 
 import csv
+import functools
 import io
 import re
 import unicodedata
@@ -14,6 +15,7 @@ from typing import NamedTuple
 from ..errors import UsageError, some_of
 from ..writing.tables import text_in
 
+MAX_TITLE_ROWS = 1000
 DELIMITERS = ",;\t|"
 DATE_FORMATS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d.%m.%y", "%d/%m/%Y", "%d/%m/%y", "%m/%d/%Y", "%m/%d/%y"),
@@ -33,6 +35,7 @@ class Sheet(NamedTuple):
     rows: dict[int, dict[str, str]]  # by the number that a spreadsheet shows beside each
 
 
+@functools.lru_cache(1 << 16)
 def plain(text: str) -> str:
     """Reduce a name or a value to what stays when people type it and spreadsheets save it: 007 is 7, and A is a."""
     text = _tidy(unicodedata.normalize("NFKC", text)).casefold()
@@ -50,7 +53,7 @@ def read_sheet(path: str, keys: Collection[str], wanted: Collection[str]) -> She
     fits = {
         (delimiter, index): len(found & spellings.keys())
         for delimiter, lines in tables.items()
-        for index, line in enumerate(lines)
+        for index, line in enumerate(lines[:MAX_TITLE_ROWS])
         if len(found := {plain(cell) for cell in line if cell}) > 1 and not found.isdisjoint(map(plain, keys))
     }
     if not fits:

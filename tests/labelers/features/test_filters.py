@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from colorseg_cli.labelers.network.encoding import UNIT, Encoded
 from numpy.testing import assert_allclose
 from scipy import ndimage
 
 from colorseg_cli.labelers.features import filters
 from colorseg_cli.labelers.features.filters import blur, features_at, interpolated, layout, pyramid
-from colorseg_cli.labelers.network.encoding import UNIT, Encoded
 
 BINOMIAL = np.outer(*[np.array([1, 4, 6, 4, 1]) / 16] * 2)
 
