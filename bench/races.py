@@ -129,11 +129,11 @@ def summarize(count):
     )
 
 
-def review(count):
-    folder = f"reviewed-{count}"
-    before = (colorseg(f"segment {{jpeg-{count}}} {PLAIN}", folder),)
-    theirs = f"peer_review.py jpeg-{count} {folder}/labels result"
-    return Race(f"{count:,} small JPEGs, `review`", f"colorseg review {folder} -q", "OpenCV", theirs, before=before)
+def review(title, inputs, peer="OpenCV"):
+    folder = f"reviewed-{inputs}"
+    before = (colorseg(f"segment {{{inputs}}} {PLAIN}", folder),)
+    theirs = peer and f"peer_review.py {inputs} {folder}/labels result"
+    return Race(f"{title}, `review`", f"colorseg review {folder} -q", peer, theirs, before=before)
 
 
 RACES = [
@@ -209,5 +209,7 @@ RACES = [
     *(zones(side, count) for side, count in ((6000, 1000), (6000, 10_000), (20000, 10_000), (20000, 100_000))),
     Race("A map of 20,000², `measure --shape`", colorseg("measure {dates-20000}/before.tif --objects 3 --shape")),
     *(change(side, zones) for side in (6000, 20000) for zones in ("", "parcels")),
-    *(review(count) for count in (300, 3000)),
+    *(review(f"{count:,} small JPEGs", f"jpeg-{count}") for count in (300, 3000)),
+    review("40 of 12 megapixels", "large-40"),
+    review("Raster, 20,000² RGB", "rgb-20000", ""),
 ]

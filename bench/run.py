@@ -100,6 +100,12 @@ class Bench:
         first = once(command)
         show(title, best(*command, keep=True), "the first run", first)
 
+    def scroll(self, title):
+        once(self.command("colorseg segment {jpeg-20000} -k 4 --no-preview -q -o result"))
+        once(self.command("colorseg review result -q"), keep=True)
+        seconds = subprocess.check_output([self.python, HERE / "scroll.py", "result/review.html"])
+        print(f"| {title} | {float(seconds):.2f} | | | | | | |", flush=True)
+
     def start_up(self, title):
         bare = best(self.python, HERE / "bare_numba.py")
         command = self.command("colorseg segment {jpeg-1} -k 4 --no-preview -q -o result")
@@ -143,6 +149,7 @@ def main(words, colorseg, avx2):
         *((f"{race.title} {race.peer}", lambda _, race=race: bench.race(race)) for race in RACES),
         ("300 images, `sweep` of 35 settings", bench.sweep),
         ("Rerun over 20,000 finished images", bench.rerun),
+        ("Filling the cards after a scroll through 20,000, `review`", bench.scroll),
         ("Start-up", bench.start_up),
     ]
     print(f"Instruction set: {'AVX2' if avx2 else instruction_set()}\n")

@@ -295,6 +295,7 @@ def test_narrow_windows(chromium, out, width):
     chromium.press("Escape", "ArrowRight", "Enter")
     assert all(chromium.box(".viewer")[side] > card[side] for side in ("width", "height"))
     assert chromium.value("$('.lightbox').scrollWidth") <= width
+    assert max(chromium.value("$$('.facts .legend button').slice(0, 2).map(each => each.offsetHeight)")) < 30
 
 
 def test_the_dark_theme_and_paper(chromium, out):
@@ -344,3 +345,29 @@ def test_regions_have_sizes(chromium, run):
     assert chromium.texts(".facts button + span") == [
         f"{size:,} px" for size in column("out/clusters.csv", "pixels", int)
     ]
+
+
+def test_doubt_sorts_and_a_corrected_result_comes_last(chromium, run):
+    for name, noise in zip("abc", (2, 60, 40), strict=True):
+        save(f"in/{name}.png", scene(noise=noise)[0])
+    run("fit", "in", "-k", 3, "-o", "m.json")
+    run("segment", "in", "--model", "m.json", "-o", "out")
+    doubts = column("out/images.csv", "doubt", float)
+    assert doubts[1] > doubts[2] > doubts[0]
+    save("out/labels/b.png", scene()[1])
+    run("review", "out")
+    chromium.open("out/review.html", SIZE)
+    assert chromium.texts(".name") == ["c.png", "a.png", "b.png"]
+    assert float(chromium.texts(".values")[0].partition("doubt ")[2]) == pytest.approx(doubts[2], rel=1e-3)
+    chromium.choose("#show", "corrected (1)")
+    assert chromium.texts(".name, .flag") == ["b.png", "corrected"]
+
+
+def test_a_run_in_which_every_image_failed(chromium, run):
+    Path("a.png").write_text("no image")
+    run("segment", "a.png", "-o", "out", code=1)
+    run("review", "out")
+    chromium.open("out/review.html", SIZE)
+    chromium.press("Enter")
+    assert chromium.texts(".facts .flag") == ["failed"]
+    assert "not an image" in chromium.texts(".facts")[0]

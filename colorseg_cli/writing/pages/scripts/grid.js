@@ -7,6 +7,7 @@ import { clamp } from "colorseg/dom.js";
 
 const [PADDING, CAPTIONS] = [10, 40]; // around a card's picture, and below it; as in review.css
 const WHOLE_UP_TO = 100; // so short a list has all its cards, which can then be printed
+const RUSH = 40; // milliseconds for which a scroll that leaves no card in sight must rest, before pictures are loaded
 
 /** Sends "scroll" when the user has scrolled. */
 export class Grid extends EventTarget {
@@ -21,6 +22,7 @@ export class Grid extends EventTarget {
   #width = 1;
   #height = 1;
   #scrolledTo = 0;
+  #rushing = 0;
   #scroller;
   #sheet;
   #aspect;
@@ -94,7 +96,10 @@ export class Grid extends EventTarget {
     const first = Math.floor(scrollTop / height) * columns;
     const start = Math.max(first - spare, 0);
     const end = Math.min(Math.ceil((scrollTop + clientHeight) / height) * columns + spare, count);
+    const hadCards = cards.size > 0;
     for (const place of cards.keys()) if (place < start || place >= end) this.#remove(place);
+    clearTimeout(this.#rushing);
+    this.#rushing = hadCards && !cards.size ? setTimeout(() => this.#fill(), RUSH) : 0;
     const tabStop = this.inSight;
     for (let index = 0; index < end - start; index++) {
       const place = start + ((first - start + index) % (end - start)); // those in sight are loaded first
@@ -103,7 +108,7 @@ export class Grid extends EventTarget {
       element.style.cssText = `left: ${left}px; top: ${top}px; width: ${width}px; height: ${height}px`;
       element.classList.toggle("current", place === this.current);
       element.tabIndex = place === tabStop ? 0 : -1;
-      thumbnail.resize(width - PADDING, height - PADDING - CAPTIONS);
+      if (!this.#rushing) thumbnail.resize(width - PADDING, height - PADDING - CAPTIONS);
     }
   }
 

@@ -50,13 +50,17 @@ class Picture extends EventTarget {
     return [...new Set(this.#layers.map((layer) => layer.tiles))];
   }
 
+  get busy() {
+    return this.tiles.some((tiles) => tiles.busy);
+  }
+
   /** Draw before the next frame. */
   redraw = () => {
     this.element.setAttribute("aria-busy", "true");
     this.#frame ||= requestAnimationFrame(() => {
       this.#frame = 0;
       this.render();
-      this.element.setAttribute("aria-busy", String(this.tiles.some((tiles) => tiles.busy)));
+      this.element.setAttribute("aria-busy", String(this.busy));
       const problem = this.tiles.find((tiles) => tiles.problem)?.problem;
       if (this.#layers.length) this.notice.textContent = problem ?? "";
     });
@@ -78,10 +82,15 @@ export class Thumbnail extends Picture {
   }
 
   /** @override */
+  get busy() {
+    return super.busy || (!this.#width && this.layers.length > 0);
+  }
+
+  /** @override */
   render() {
     if (!this.#width || !this.layers.length) return;
     for (const tiles of this.tiles) tiles.want([tiles.smallest]);
-    if (this.tiles.some((tiles) => tiles.busy)) return;
+    if (this.busy) return;
     const { context, view } = prepared(this.canvas, fitted(this.tiles[0].pyramid, this.#width, this.#height));
     draw(context, view, this.layers);
   }
