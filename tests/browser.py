@@ -21,10 +21,14 @@ from PIL import Image
 CHROMIUM_FLAGS = (
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync", "--remote-debugging-pipe"),
     *("--disable-background-networking", "--disable-component-update", "--disable-smooth-scrolling"),
+    *("--disable-extensions", "--disable-back-forward-cache", "--disable-site-isolation-trials"),
+    "--no-startup-window",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 )
 FIREFOX_PREFERENCES = {
     "network.dns.disabled": True,
+    "fission.autostart": False,
+    "browser.sessionhistory.max_total_viewers": 0,
     "general.smoothScroll": False,
     "dom.ipc.processPrelaunch.enabled": False,
 }
@@ -64,10 +68,11 @@ class Page:
 
     def open(self, address, size=(1280, 720)):
         """Load an address or a path anew. A path may have a fragment."""
-        if "://" not in str(address):
+        if "://" in str(address):
+            self._navigate("about:blank")
+        else:  # a new query loads it anew, without the new process that a blank page would take
             path, mark, fragment = str(address).partition("#")
-            address = Path(path).absolute().as_uri() + mark + fragment
-        self._navigate("about:blank")
+            address = f"{Path(path).absolute().as_uri()}?{self._count}{mark}{fragment}"
         self.resize(*size)
         self._navigate(address)
 

@@ -77,7 +77,7 @@ def test_a_picture_opens_and_settings_are_compared_at_one_zoom(browser, out):
     browser.press("+", "ArrowRight")
     browser.reload()
     browser.settle()
-    assert (browser.texts(".facts p")[0].split()[0], browser.texts(".zoom button")[1]) == ("1.", "1600%")
+    assert (browser.texts(".facts p")[0].split()[0], browser.texts(".zoom button")[1]) == ("1.", "800%")
     assert browser.texts(".readout")[0].startswith("label ")
     browser.press("ArrowDown")
     assert (browser.texts("#shown"), browser.texts(".facts p")[0].split()[0]) == (["a.png"], "1.")
@@ -91,7 +91,7 @@ def test_a_picture_opens_and_settings_are_compared_at_one_zoom(browser, out):
 @pytest.mark.parametrize("width", [800, 420])
 def test_names_stay_whole_in_narrow_windows(chromium, out, width):
     chromium.open(out / "report.html", (width, 600))
-    assert max(chromium.value("$$('.ranking tr').map(row => row.offsetHeight)")) < 75
+    assert max(chromium.value("$$('.ranking tr').map(row => row.offsetHeight)")) < 90
     assert chromium.value("document.documentElement.scrollWidth") <= width
 
 

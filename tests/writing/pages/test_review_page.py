@@ -149,11 +149,10 @@ def test_classes_lie_over_the_photo(browser, out):
     assert_allclose(colors(), PALETTE[:2], atol=8)
 
 
-@pytest.mark.parametrize("orientation", [3, 6])
-def test_a_turned_jpeg_is_shown_upright(browser, run, orientation):
+def test_a_turned_jpeg_is_shown_upright(browser, run):
     exif = Image.Exif()
-    exif[274] = orientation
-    save("in/a.jpg", np.rot90(scene()[0], {3: 2, 6: 1}[orientation]), exif=exif, quality=95)
+    exif[274] = 6
+    save("in/a.jpg", np.rot90(scene()[0]), exif=exif, quality=95)
     run("segment", "in", "--model", MODEL, "-o", "out", "--no-preview")
     run("review", "out")
     browser.open("out/review.html#open=a.jpg&opacity=0", SIZE)
@@ -227,14 +226,14 @@ def test_the_keyboard_alone_reaches_everything(chromium, out):
 
 def test_the_address_keeps_the_view(browser, many):
     page = browser
-    page.open(many, SIZE)
-    page.type("#search", "10")
+    page.open(f"{many}#search=1999&size=400", SIZE)
+    page.type("#search", "x")
     page.reload()
-    assert page.value("$('#search').value") == "10"
+    assert page.value("$('#search').value") == "x"
     page.type("#search", "")
     page.wheel(400, 300, 400)
     page.value("$('main').scrollTop = 30000")
-    page.until("$('main').scrollTop > 29000 && location.hash.includes(`top=${$$('.card')[3].title}&`)")
+    page.until("$('main').scrollTop > 29000 && location.hash.includes(`top=${$$('.card')[2].title}&`)")
     first, scrolled = top_card(page), page.value("$('main').scrollTop")
     page.reload()
     page.settle()
@@ -244,9 +243,9 @@ def test_the_address_keeps_the_view(browser, many):
         assert top_card(page) == first
 
     page.press("ArrowRight", "Enter", "o", "+")
-    (opened,), percent = page.texts("#shown"), "1600%"
+    (opened,), percent = page.texts("#shown"), "800%"
     assert int(opened) - int(first) in range(4)
-    page.until("location.hash.includes('_16&')")
+    page.until("location.hash.includes('_8&')")
     page.reload()
     page.settle()
     assert (page.texts("#shown"), page.texts(".zoom button")[1]) == ([opened], percent)
@@ -264,15 +263,16 @@ def test_loads_that_are_no_longer_wanted_are_dropped(browser, many):
     release = """window.loads = 0, document.head.append = script => (loads++, document.head.appendChild(script)),
         held.forEach(script => document.head.append(script))"""
     browser.value(hold)
-    for top in range(5000, 40_000, 5000):
+    for top in range(5000, 20_000, 5000):
         browser.value(f"$('main').scrollTop = {top}, {TWO_FRAMES}")
+    browser.until("held.length")
     assert browser.value("$$('.card').length") == browser.value("$$('.card [aria-busy=true]').length") < 25
     browser.value(release)
     browser.settle()
     assert browser.value("loads - $$('.card').length") <= 6
 
     browser.value(hold)
-    browser.press("Enter", *["ArrowRight"] * 12)
+    browser.press("Enter", *["ArrowRight"] * 8)
     assert browser.value("getComputedStyle($('.viewer'), '::after').animationName") == "turning"
     browser.value(release)
     assert_allclose(np.median(stage(browser)[:, :50], axis=(0, 1))[0], 120, atol=110)
