@@ -155,4 +155,4 @@ def _captioned(columns: Sequence[Column], telling: int | None, *, has_model: boo
     shares = [place for place, column in enumerate(columns) if column.group == SHARES and has_model]
     shares.sort(key=lambda place: sum(filter(None, columns[place].values)))
     score = [telling] if telling is not None and columns[telling].name != "unexplained" else []
-    return (ratios or shares)[: MOST_CAPTIONED - len(score)] + score
+    return (ratios[:MOST_CAPTIONED] or shares[: MOST_CAPTIONED - len(score)]) + score

@@ -47,7 +47,7 @@ class Jpeg(NamedTuple):
 
     @property
     def orientation(self) -> int:
-        value = self.header.getexif().get(ORIENTATION)
+        value = self.header.getexif().get(ORIENTATION, 1)
         return int(value) if value in range(1, 9) else 1
 
     @property
