@@ -2,6 +2,8 @@
 
 Numba does not notice when a callee or a constant in another file changes, so a kernel keeps both in its own file.
 Nor does it notice a change to `OPTIONS`: run `make clean` after one.
+
+`_nrt`, `compile` and the compiler's lock are not in Numba's documented interface, hence its upper bound.
 """
 
 import fcntl
@@ -16,8 +18,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-
-from .numba_internals import WITHOUT_REFERENCE_COUNTS, compiler_lock, load_without_compiler, wrap_compiling
+from numba.core.compiler_lock import global_compiler_lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,7 +27,7 @@ OPTIONS = {
     "error_model": "numpy",  # otherwise a division does not vectorize
     "fastmath": {"reassoc", "contract", "nsz"},  # lets sums vectorize, and keeps NaN and infinity
     "no_cfunc_wrapper": True,
-    **WITHOUT_REFERENCE_COUNTS,  # callers allocate all arrays, so a view need not cost two atomic reference counts
+    "_nrt": False,  # callers allocate all arrays, so a view need not cost two atomic reference counts
 }
 
 log = logging.getLogger(__name__)
@@ -39,8 +40,7 @@ def kernel(function: Function) -> Function:
         return function
     dispatcher = numba.njit(**OPTIONS)(function)
     if _enable_caching(dispatcher):
-        load_without_compiler(dispatcher)
-        wrap_compiling(dispatcher, _cache_lock(dispatcher.stats.cache_path))
+        dispatcher.compile = _cache_lock(dispatcher.stats.cache_path)(dispatcher.compile)  # which also loads
     return cast(Function, dispatcher)
 
 
@@ -74,7 +74,7 @@ def _cache_lock(folder: str) -> Iterator[None]:
 
     Numba's cache has no lock: parallel jobs would all compile, and could file code under another signature's name.
     """
-    with compiler_lock, event.install_listener("numba:compile", _CompileNotice()), ExitStack() as stack:
+    with global_compiler_lock, event.install_listener("numba:compile", _CompileNotice()), ExitStack() as stack:
         if folder not in _locked_folders:  # a kernel that calls another holds the lock already
             _locked_folders.add(folder)
             stack.callback(_locked_folders.remove, folder)

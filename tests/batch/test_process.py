@@ -13,12 +13,10 @@ import termios
 from contextlib import suppress
 from pathlib import Path
 
-import numba
 import pytest
 from helpers import COMMAND, ROOT, colorseg, column, contents, load, rows, save, scene, wait_for
 
 from colorseg_cli.support import parallel
-from colorseg_cli.support.numba_internals import TESTED_UP_TO
 from colorseg_cli.support.parallel import available_cores, in_order
 
 COUNT = 200
@@ -218,18 +216,3 @@ def test_a_stopped_redo_keeps_what_it_did_not_reach(batch, tmp_path, number, opt
     assert rows(out / "images.csv")[-1]["status"] == ("ok" if options == ["--force"] else "stale")
     assert colorseg("segment", inputs, "-o", out).returncode == 0
     assert contents(out) == clean
-
-
-def test_cached_kernels_load_without_the_compiler_and_need_none_of_its_runtime(run, photos):
-    run("segment", "in", "-c", "regions", "-o", "warm")
-    if numba.version_info.short <= TESTED_UP_TO:
-        assert "numba.np.arraymath" not in imported_by("segment", "in", "-c", "regions", "-o", "out")
-    cached = list(Path(os.environ.get("NUMBA_CACHE_DIR", ROOT / "colorseg_cli")).rglob("*.nbc"))
-    assert cached
-    assert [path.name for path in cached if b"NRT_" in path.read_bytes()] == []
-
-
-def test_a_numba_without_the_private_names_is_named():
-    code = "import numba.core.cpu as cpu; del cpu.CPUTargetOptions.__base__._nrt; import colorseg_cli.support.jit"
-    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
-    assert "no longer has numba.core.cpu:CPUTargetOptions._nrt" in result.stderr
