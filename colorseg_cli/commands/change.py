@@ -9,7 +9,7 @@ from ..measuring.question import Cells, parse_pixel_size, parse_zones
 from . import groups, options
 
 
-@click.command()
+@options.command(usual="output zones zone_field")
 @click.argument("before", type=options.EXISTING)
 @click.argument("after", type=options.EXISTING)
 @options.output("OUT", "The folder for changes.csv and the maps.")

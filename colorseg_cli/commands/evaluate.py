@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 MAX_PRINTED_CLASSES = 12
 
 
-@click.command()
+@options.command(usual="output truth ratios objects boundaries subset")
 @click.argument("labels", type=options.EXISTING)
 @options.label_suffix
 @options.output("OUT", "The folder for the scores.")

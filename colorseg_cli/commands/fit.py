@@ -19,7 +19,7 @@ MODEST = 0.8  # as a mean over the classes
 LEAST_AGREEING = 3
 
 
-@click.command()
+@options.command(usual="output truth names pretrained config clusters")
 @groups.inputs
 @options.output("MODEL.json", "The model file. A picture of its clusters, if it has any, is written beside it.")
 @groups.keys

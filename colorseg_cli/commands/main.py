@@ -20,8 +20,20 @@ from .segment import segment
 from .summarize import summarize
 from .sweep import sweep
 
+SECTIONS = {
+    "Label images": [segment, presets],
+    "Teach it your classes": [paint, fit, classes],
+    "Get numbers, and check them": [measure, summarize, change, review],
+    "Compare methods": [evaluate, sweep],
+}
+
 
 class Group(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{each.name:9}", each.get_short_help_str(80)) for each in commands])
+
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         name, command, arguments = super().resolve_command(ctx, args)
         if command and not ctx.resilient_parsing:
@@ -45,7 +57,8 @@ class Group(click.Group):
 
 @click.group(
     cls=Group,
-    commands=[segment, paint, fit, measure, summarize, change, classes, review, evaluate, sweep, presets],
+    commands=[command for commands in SECTIONS.values() for command in commands],
+    epilog="Exit codes: 0 done, 1 some inputs failed, 2 usage error, 3 output folder in use, 130 interrupted.",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="colorseg")
@@ -53,13 +66,14 @@ def cli() -> None:
     """Segment folders of color images, measure the segments, and score them.
 
     \b
-      colorseg segment photos -o out
+    From photos to an answer:
       colorseg paint photos -o model.json
-      colorseg fit leaves --truth masks -o model.json
-      colorseg review out
+      colorseg segment photos --model model.json -o out
       colorseg measure out --ratio severity=lesion/leaf+lesion -o out
-      colorseg evaluate out --truth masks -o scores
-      colorseg sweep photos --truth masks --grid clusters=2..8 -o sweep
+      colorseg review out
 
-    Exit codes: 0 done, 1 some inputs failed, 2 usage or config error, 3 output folder in use, 130 interrupted.
+    \b
+    Without a model:
+      colorseg segment photos -o out -c colorrcp-hampel
+      colorseg sweep photos --truth masks --grid clusters=2..8 -o sweep
     """

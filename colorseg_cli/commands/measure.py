@@ -10,7 +10,7 @@ from ..measuring.question import STAINS, Question
 from . import groups, options
 
 
-@click.command()
+@options.command(usual="output ratios objects zones pixel_size min_size split shape intensity outlines")
 @click.argument("labels", type=options.EXISTING)
 @options.output("OUT", "The folder for the tables; it may be the segment folder.")
 @options.ratios

@@ -32,6 +32,25 @@ LOCATION = _FileOrLayer(exists=True, readable=False)
 NOT_RECORDED = ("output", "force", "jobs", "scheduler", "quiet", "keep_missing", "remove_missing")
 
 
+class _Command(click.Command):
+    """Its help lists the usual options first, and the others apart."""
+
+    def __init__(self, *args: Any, usual: str, **more: Any) -> None:
+        super().__init__(*args, **more)
+        by_name = {each.name: each for each in self.params}
+        self._usual = [by_name[name] for name in usual.split()]
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        others = [each for each in self.get_params(ctx) if isinstance(each, click.Option) and each not in self._usual]
+        for title, params in {"Usual options": self._usual, "More options": others}.items():
+            with formatter.section(title):
+                formatter.write_dl([record for each in params if (record := each.get_help_record(ctx))])
+
+
+def command(*, usual: str) -> Callable[[Callable[..., Any]], click.Command]:
+    return click.command(cls=_Command, usual=usual)
+
+
 def refuse_repeats(command: click.Command, arguments: list[str]) -> None:
     """Of an option that takes one value and is given several, click would silently keep the last."""
     single = {each.name: each for each in command.params if isinstance(each, click.Option) and not each.multiple}

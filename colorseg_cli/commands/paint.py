@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 LAST_FIT_SECONDS = 20
 
 
-@click.command()
+@options.command(usual="output names ratios pretrained")
 @click.argument("paths", metavar="IMAGES...|OUT", nargs=-1, required=True, type=options.EXISTING)
 @options.output("MODEL.json", "The model, which is saved after each stroke.", required=False)
 @click.option("--names", metavar="A,B,...", help="The classes to begin with, or names for those of the truth.")

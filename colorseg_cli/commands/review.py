@@ -11,7 +11,7 @@ from . import groups, options
 FOLDER = click.Path(exists=True, file_okay=False)
 
 
-@click.command()
+@options.command(usual="ratios truth scores")
 @click.argument("folder", metavar="OUT", type=FOLDER)
 @options.ratios
 @click.option("--measures", type=FOLDER, metavar="DIR", help="Where 'colorseg measure' wrote.  [default: OUT]")

@@ -8,7 +8,7 @@ from . import groups, options
 SINGLE_FILE_EXTENSIONS = (".png", ".tif", ".tiff")
 
 
-@click.command()
+@options.command(usual="output model config clusters assignments masks force")
 @groups.inputs
 @options.output("OUT", "The output folder, or a .png or .tif file for one label map.")
 @groups.keys

@@ -12,7 +12,7 @@ from . import groups, options
 MAX_PRINTED_SETTINGS = 5
 
 
-@click.command()
+@options.command(usual="output grid truth rank config")
 @groups.inputs
 @options.output("OUT", "The folder for the tables, best.yaml and report.html.")
 @groups.keys
