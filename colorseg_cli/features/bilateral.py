@@ -22,7 +22,7 @@ f32, u64 = np.float32, np.uint64
 
 RADIUS = 2
 CUTOFF = 2.7  # a neighbor that differs by this many times the noise has no weight,
-VOTE_CUTOFF = 4.5  # and by this many, the least vote,
+VOTE_CUTOFF = 5.5  # and by this many, the least vote,
 LEAST_VOTE = f32(0.06)  # which is enough to outvote a lone pixel, but no pair and no line
 ROUNDS = 2
 REACH = ROUNDS * RADIUS  # of the vote

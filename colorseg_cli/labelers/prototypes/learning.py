@@ -32,7 +32,7 @@ LEAST_GAIN = 0.1  # in mean IoU on the training pixels, for preferring more part
 LEAST_POINTS = 30  # that each part of a class needs
 PART_BINS = 1024
 POOLING = 0.4  # each covariance moves this far toward the mean of all, since a few polygons show only part of a class
-RIDGE, RELATIVE_RIDGE = 0.003, 0.01  # added to each variance: in squared levels, and as a share of the mean one
+RIDGE, RELATIVE_RIDGE = 0.0003, 0.001  # added to each variance: in squared levels, and as a share of the mean one
 FREEDOM = 4.0  # heavy tails keep a broad class from taking every pixel that is a little unusual
 
 BINS = 8192
