@@ -21,6 +21,7 @@ from .pictures import Drawn
 SHARES, RATIOS, SCORES, OTHERS = "Shares", "Ratios", "Scores", "Other"
 NOT_RATIOS = set(ratio_columns(()))
 NOT_SCORES = {"image", "match", "pixels", "status", "error", "turi"}
+OBJECT_COUNTS, OBJECT_F1 = ("objects_true", "objects_found"), "object_f1"  # a class may come before each
 IMAGE_COLUMNS = ("doubt", "unexplained", "turi", "clusters")
 MOST_UNNAMED = 64  # labels to list that have no model behind them
 
@@ -114,8 +115,8 @@ def score_columns(
             SCORES,
             name,
             [number(rows[0][name]) if rows else None for rows in images],
-            percent=name not in DIRECTIONS,
-            lowest_first=name == "scored" or DIRECTIONS.get(name, 0) > 0,
+            percent=name not in DIRECTIONS and not name.endswith((*OBJECT_COUNTS, OBJECT_F1)),
+            lowest_first=name == "scored" or name.endswith(OBJECT_F1) or DIRECTIONS.get(name, 0) > 0,
         )
         for name in names
         if name not in NOT_SCORES

@@ -30,6 +30,7 @@ class Jpeg(NamedTuple):
     """A color JPEG that is shown by its own three bands."""
 
     header: JpegImageFile
+    orientation: int
     data: bytes
 
     @staticmethod
@@ -41,14 +42,10 @@ class Jpeg(NamedTuple):
         with suppress(OSError, SyntaxError, ValueError, DecompressionBombError), open(source.path, "rb") as file:
             header = JpegImageFile(file)
             if header.mode == "RGB" and header.width * header.height <= settings.max_megapixels * 1e6:
+                orientation = header.getexif().get(ORIENTATION, 1)
                 file.seek(0)
-                return Jpeg(header, file.read())
+                return Jpeg(header, int(orientation) if orientation in range(1, 9) else 1, file.read())
         return None
-
-    @property
-    def orientation(self) -> int:
-        value = self.header.getexif().get(ORIENTATION, 1)
-        return int(value) if value in range(1, 9) else 1
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -26,9 +26,13 @@ from colorseg_cli.writing.pages.tiles import map_part
 MODEL = ROOT / "tests/stored/v1/model.json"  # blue, red and green
 
 
+def page_data(folder):
+    return json.loads(re.search(r'id="data".*?>(.*?)</script>', Path(folder, "review.html").read_text())[1])
+
+
 def shown(folder="out"):
     """The page's images by name, in its order, each with its values by column."""
-    data = json.loads(re.search(r'id="data".*?>(.*?)</script>', Path(folder, "review.html").read_text())[1])
+    data = page_data(folder)
     names = [each["name"] for each in data["columns"]]
     return {each["name"]: {**each, **dict(zip(names, each["values"], strict=True))} for each in data["images"]}
 
@@ -76,6 +80,14 @@ def test_shares_ratios_and_scores_are_the_tables(run, out):
         assert [image[name] for image in images] == pytest.approx(expected, rel=1e-5)
     assert_array_equal(picture("b.png")["labels"], load("out/labels/b.png"))
     assert len(set(zip(picture("b.png")["truth"].flat, scene(5)[1].flat, strict=True))) == 3
+
+
+def test_counts_of_objects_are_no_percentages(run, out):
+    run("evaluate", "out", "--truth", "truth", "--objects", "red", "--ratio", "r=red/blue", "-o", "out")
+    run("review", "out")
+    columns = {each["name"]: (each["percent"], each["lowestFirst"]) for each in page_data("out")["columns"]}
+    expected = {"objects_found": (False, False), "object_f1": (False, True), "r_error": (True, False)}
+    assert {name: columns[name] for name in expected} == expected
 
 
 def test_an_image_with_zones_goes_by_its_highest(run, out):

@@ -358,7 +358,7 @@ def test_doubt_sorts_and_a_corrected_result_comes_last(chromium, run):
     run("review", "out")
     chromium.open("out/review.html", SIZE)
     assert chromium.texts(".name") == ["c.png", "a.png", "b.png"]
-    assert float(chromium.texts(".values")[0].partition("doubt ")[2]) == pytest.approx(doubts[2], rel=1e-3)
+    assert float(chromium.texts(".values")[0].partition("doubt ")[2]) == pytest.approx(doubts[2], abs=1e-4)
     chromium.choose("#show", "corrected (1)")
     assert chromium.texts(".name, .flag") == ["b.png", "corrected"]
 

@@ -112,7 +112,7 @@ function arrange() {
 
 /** @param {number | null} value @param {number} column */
 function formatted(value, column) {
-  return value === null ? "–" : data.columns[column].percent ? percent(value) : decimal(value);
+  return value === null ? "–" : data.columns[column].percent ? percent(value) : decimal(Number(value.toFixed(4)));
 }
 
 /** @param {Result} image */
