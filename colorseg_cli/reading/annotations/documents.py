@@ -5,6 +5,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -160,6 +161,19 @@ def parse_geojson(document: Any) -> Layer:
         from_qupath=from_qupath,
         notes=("has shapes on several slices or time points; used those on the first",) * (len(features) < len(found)),
     )
+
+
+def compacted(item: Json) -> Json:
+    """Turn a GeoJSON polygon's rings into arrays as soon as they are parsed, since lists take eight times the room."""
+    if item.get("type") in ("Polygon", "MultiPolygon"):
+        import numpy as np
+
+        with suppress(KeyError, TypeError, ValueError, OverflowError):  # what is wrong with it is told later
+            for rings in [item["coordinates"]] if item["type"] == "Polygon" else item["coordinates"]:
+                arrays = [np.array(ring, float) for ring in rings]
+                if all(array.shape[1:] == (2,) for array in arrays):
+                    rings[:] = arrays
+    return item
 
 
 def _root_of(document: Json) -> Json:

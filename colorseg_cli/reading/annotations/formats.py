@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ...errors import InputError, blaming_the_file
-from .documents import MISFITS, is_geojson, parse_coco, parse_geojson, parse_labelme
+from .documents import MISFITS, compacted, is_geojson, parse_coco, parse_geojson, parse_labelme
 from .layer import Layer
 
 VECTOR_EXTENSIONS = (".shp", ".gpkg")
@@ -81,7 +81,7 @@ def _parse(path: str, layer: str) -> list[Layer]:
     if os.path.getsize(path) > MAX_JSON_BYTES:
         raise InputError(f"it is past the limit of {MAX_JSON_BYTES >> 30} GB for JSON; split it")
     try:
-        document = json.loads(Path(path).read_bytes())
+        document = json.loads(Path(path).read_bytes(), object_hook=compacted)
     except json.JSONDecodeError as error:
         if error.doc.startswith("\x1e") or (error.msg == "Extra data" and error.doc[error.pos] == "{"):
             raise UnreadFormat.of("JSON lines") from None
