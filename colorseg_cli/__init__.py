@@ -7,8 +7,8 @@ __version__ = "3.0.0"
 
 if TYPE_CHECKING:
     from .api.arguments import Truth as Truth
-    from .api.change import Change as Change
-    from .api.change import change as change
+    from .api.measuring import Change as Change
+    from .api.measuring import change as change
     from .api.measuring import measure as measure
     from .api.reading import load_settings as load_settings
     from .api.reading import read as read
@@ -38,8 +38,8 @@ _MODULES = {
     "evaluate": "api.scoring",
     "summarize": "api.summarizing",
     "Summary": "api.summarizing",
-    "change": "api.change",
-    "Change": "api.change",
+    "change": "api.measuring",
+    "Change": "api.measuring",
     "Truth": "api.arguments",
     "ColorsegError": "errors",
     "InputError": "errors",

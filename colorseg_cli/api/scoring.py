@@ -10,9 +10,9 @@ from ..measuring.question import Question
 from ..reading.class_tables import StoredClass
 from ..reading.truth.labelmap import palette_of
 from ..reading.truth.values import names_of
-from ..scoring.confusion import Confusion
 from ..scoring.matching import match_model
 from ..scoring.metrics import MATCH_RULES
+from ..scoring.overlap import Confusion
 from ..scoring.scorer import Scorer
 from ..segmentation import Segmentation
 from ..support.arrays import Array

@@ -15,10 +15,9 @@ from ..measuring.question import Cells, Names
 from ..reading.options import ReadOptions
 from ..reading.scale import SIZE_KEY, PixelSize
 from ..support.layout import LABELS
-from ..writing.tables import csv_text
+from ..writing.tables import column_text, csv_text
 from .executor import Executor
-from .jobs import Totals
-from .label_maps import find_maps, zones_for
+from .jobs import Totals, find_maps, zones_for
 from .ledger.command import Intent, Job, Made, Task
 from .ledger.folder import Stage
 from .ledger.journal import IMAGE, STATUS, Entry
@@ -76,7 +75,6 @@ class ChangeTask:
     def __call__(self, item: Item, stage: Stage) -> Made:
         from ..measuring.change import compare, open_map
         from ..measuring.zones import Zones, zones_of
-        from ..writing.columns import column_text
 
         for labels in filter(lambda each: each.corrected, item.labels):
             labels.open(self.reading.max_megapixels)  # refuses one of another size

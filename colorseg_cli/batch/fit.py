@@ -18,7 +18,7 @@ from ..reading.options import ReadOptions
 from ..settings import Settings
 from ..support.parallel import Watch, unwatched, working
 from ..writing.atomic import publish, publish_text, remove_own
-from ..writing.sheet import sheet_file
+from ..writing.swatch import sheet_file
 from .executor import Executor
 from .jobs import Totals, find_images, warn_unpaired
 from .model_files import check_outputs, sheet_path

@@ -6,7 +6,7 @@ import click
 
 from ..errors import UsageError
 from ..measuring.question import Cells, parse_pixel_size, parse_zones
-from . import groups, options
+from . import options
 
 
 @options.command(usual="output zones zone_field")
@@ -19,7 +19,7 @@ from . import groups, options
 @options.max_megapixels
 @options.force
 @click.option("--remove-missing", is_flag=True, help="Drop the rows of label maps that are gone.")
-@groups.running
+@options.running
 def change(
     *,
     before: str,
@@ -31,7 +31,7 @@ def change(
     max_megapixels: float,
     force: bool,
     remove_missing: bool,
-    running: groups.Running,
+    running: options.Running,
 ) -> None:
     """Find what became of each class between two dates.
 

@@ -25,7 +25,7 @@ def classes(*, model: str, assignments: tuple[str, ...], output: str | None, for
     if output and not assignments:
         raise click.UsageError("Give at least one NAME=CLUSTERS.")
 
-    from ..batch.classes import change_classes, describe_classes
+    from ..batch.model_files import change_classes, describe_classes
 
     if assignments:
         change_classes(model, assignments, output or model, force=force)

@@ -9,10 +9,10 @@ from ..errors import InputError
 from ..measuring.question import Ratio
 from ..reading.options import ReadOptions
 from ..scoring.metrics import BOUNDARY_METRICS, DIRECTIONS, UNLABELED_RULES
-from . import groups, options
+from . import options
 
 if TYPE_CHECKING:
-    from ..batch.evaluate.tables import Report
+    from ..batch.score_tables import Report
 
 MAX_PRINTED_CLASSES = 12
 
@@ -21,7 +21,7 @@ MAX_PRINTED_CLASSES = 12
 @click.argument("labels", type=options.EXISTING)
 @options.label_suffix
 @options.output("OUT", "The folder for the scores.")
-@groups.truth
+@options.truth
 @options.ratios
 @click.option("--objects", multiple=True, metavar="CLASSES", help="Score the count and the objects of these classes.")
 @click.option(
@@ -42,13 +42,13 @@ MAX_PRINTED_CLASSES = 12
 @options.boundaries
 @options.subset
 @options.max_megapixels
-@groups.running
+@options.running
 def evaluate(
     *,
     labels: str,
     label_suffix: str,
     output: str,
-    truth: groups.Truth,
+    truth: options.Truth,
     class_field: str | None,
     images: str | None,
     match: str,
@@ -60,7 +60,7 @@ def evaluate(
     split: bool,
     subset: bool,
     max_megapixels: float,
-    running: groups.Running,
+    running: options.Running,
 ) -> None:
     """Score label maps against ground truth.
 
@@ -72,8 +72,7 @@ def evaluate(
       colorseg evaluate out --truth fields.shp --class-field crop -o scores
       colorseg evaluate slic_labels --images photos -o scores
     """
-    from ..batch.evaluate.request import Request
-    from ..batch.evaluate.run import evaluate_files
+    from ..batch.evaluate import Request, evaluate_files
 
     console = running.console()
     request = Request(

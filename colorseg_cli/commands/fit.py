@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ..config import warn_of_idle_keys
-from . import groups, options
+from . import options
 
 if TYPE_CHECKING:
     from ..models.fitting import FitScores
@@ -20,28 +20,28 @@ LEAST_AGREEING = 3
 
 
 @options.command(usual="output truth names pretrained config clusters")
-@groups.inputs
+@options.inputs
 @options.output("MODEL.json", "The model file. A picture of its clusters, if it has any, is written beside it.")
-@groups.keys
-@groups.pixels
-@groups.truth
+@options.keys
+@options.pixels
+@options.truth
 @options.class_field
 @click.option("--names", metavar="A,B,...", help="Class names, in the order of their truth values or as VALUE=NAME.")
 @click.option("--pretrained", is_flag=True, help="Also use the features of DINOv2, which is downloaded once (88 MB).")
 @click.option("--force", is_flag=True, help="Replace a model whose classes were edited by hand.")
-@groups.running
+@options.running
 def fit(
     *,
-    inputs: groups.Inputs,
+    inputs: options.Inputs,
     output: str,
-    keys: groups.Keys,
-    pixels: groups.Pixels,
-    truth: groups.Truth,
+    keys: options.Keys,
+    pixels: options.Pixels,
+    truth: options.Truth,
     class_field: str | None,
     names: str | None,
     pretrained: bool,
     force: bool,
-    running: groups.Running,
+    running: options.Running,
 ) -> None:
     """Fit one model, so that a label means the same in every image.
 

@@ -7,7 +7,7 @@ import click
 
 from ..errors import UsageError
 from ..measuring.question import STAINS, Question
-from . import groups, options
+from . import options
 
 
 @options.command(usual="output ratios objects zones pixel_size min_size split shape intensity outlines")
@@ -35,7 +35,7 @@ from . import groups, options
 @options.max_megapixels
 @options.force
 @click.option("--remove-missing", is_flag=True, help="Drop the rows of label maps that are gone.")
-@groups.running
+@options.running
 def measure(
     *,
     labels: str,
@@ -48,7 +48,7 @@ def measure(
     max_megapixels: float,
     force: bool,
     remove_missing: bool,
-    running: groups.Running,
+    running: options.Running,
     **asked: Any,
 ) -> None:
     """Measure areas, ratios and objects in label maps.

@@ -13,7 +13,7 @@ import click
 
 from ..errors import UsageError
 from ..measuring.question import Ratio
-from . import collector, groups, options
+from . import collector, options
 
 if TYPE_CHECKING:
     from ..painting.job import Job
@@ -31,10 +31,10 @@ LAST_FIT_SECONDS = 20
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="On 127.0.0.1.  [default: a free one]")
 @click.option("--no-browser", is_flag=True, help="Only print the page's address.")
 @click.option("--force", is_flag=True, help="Replace a model that paint did not write.")
-@groups.truth
+@options.truth
 @options.class_field
-@groups.pixels
-@groups.keys
+@options.pixels
+@options.keys
 @options.quiet
 def paint(
     *,
@@ -47,10 +47,10 @@ def paint(
     port: int | None,
     no_browser: bool,
     force: bool,
-    truth: groups.Truth,
+    truth: options.Truth,
     class_field: str | None,
-    pixels: groups.Pixels,
-    keys: groups.Keys,
+    pixels: options.Pixels,
+    keys: options.Keys,
     quiet: bool,
 ) -> None:
     """Paint a few strokes in the browser, and get a model.
@@ -137,7 +137,7 @@ def _serve(job: "Job", port: int | None, *, browser: bool) -> None:
         log.info("there is no model yet, since that takes strokes of two classes")
 
 
-def _repeated(pixels: groups.Pixels, keys: groups.Keys, class_field: str | None) -> list[str]:
+def _repeated(pixels: options.Pixels, keys: options.Keys, class_field: str | None) -> list[str]:
     """List the options that `segment` needs too. A model knows its settings and its band files by itself."""
     given = {
         "-c": [keys.config],

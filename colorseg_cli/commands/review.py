@@ -6,7 +6,7 @@ import click
 
 from ..measuring.question import Ratio
 from ..reading.options import ReadOptions
-from . import groups, options
+from . import options
 
 FOLDER = click.Path(exists=True, file_okay=False)
 
@@ -16,22 +16,22 @@ FOLDER = click.Path(exists=True, file_okay=False)
 @options.ratios
 @click.option("--measures", type=FOLDER, metavar="DIR", help="Where 'colorseg measure' wrote.  [default: OUT]")
 @click.option("--scores", type=FOLDER, metavar="DIR", help="Where 'colorseg evaluate' wrote.  [default: OUT]")
-@groups.truth
+@options.truth
 @options.class_field
 @options.full_size
 @options.force
-@groups.running
+@options.running
 def review(
     *,
     folder: str,
     ratios: tuple[Ratio, ...],
     measures: str | None,
     scores: str | None,
-    truth: groups.Truth,
+    truth: options.Truth,
     class_field: str | None,
     full_size: bool,
     force: bool,
-    running: groups.Running,
+    running: options.Running,
 ) -> None:
     """Write a page for checking a run by eye.
 

@@ -3,17 +3,17 @@
 import click
 
 from ..config import warn_of_idle_keys
-from . import groups, options
+from . import options
 
 SINGLE_FILE_EXTENSIONS = (".png", ".tif", ".tiff")
 
 
 @options.command(usual="output model config clusters assignments masks force")
-@groups.inputs
+@options.inputs
 @options.output("OUT", "The output folder, or a .png or .tif file for one label map.")
-@groups.keys
+@options.keys
 @click.option("--model", type=options.EXISTING, metavar="FILE", help="Label by this model from 'colorseg fit'.")
-@groups.pixels
+@options.pixels
 @options.class_field
 @click.option("--no-preview", is_flag=True, help="Write no previews.")
 @options.force
@@ -22,19 +22,19 @@ SINGLE_FILE_EXTENSIONS = (".png", ".tif", ".tiff")
     default=None,
     help="Keep or remove the results of images that have left the input folder.  [default: keep]",
 )
-@groups.running
+@options.running
 def segment(
     *,
-    inputs: groups.Inputs,
+    inputs: options.Inputs,
     output: str,
-    keys: groups.Keys,
+    keys: options.Keys,
     model: str | None,
-    pixels: groups.Pixels,
+    pixels: options.Pixels,
     class_field: str | None,
     no_preview: bool,
     force: bool,
     keep_missing: bool | None,
-    running: groups.Running,
+    running: options.Running,
 ) -> None:
     """Write label maps, previews and area tables for images.
 

@@ -7,20 +7,20 @@ import click
 from ..config import PRESET, parse_assignments, warn_of_idle_keys
 from ..errors import UsageError
 from ..scoring.metrics import BOUNDARY_METRICS, DIRECTIONS
-from . import groups, options
+from . import options
 
 MAX_PRINTED_SETTINGS = 5
 
 
 @options.command(usual="output grid truth rank config")
-@groups.inputs
+@options.inputs
 @options.output("OUT", "The folder for the tables, best.yaml and report.html.")
-@groups.keys
+@options.keys
 @click.option(
     "--grid", multiple=True, metavar="KEY=VALUES", help="Values to try, as a,b,c or 2..8. The key may also be preset."
 )
-@groups.pixels
-@groups.truth
+@options.pixels
+@options.truth
 @options.class_field
 @options.match
 @options.boundaries
@@ -38,15 +38,15 @@ MAX_PRINTED_SETTINGS = 5
     default=True,
     help="Keep or remove the scores of images that have left the input folder.  [default: keep]",
 )
-@groups.running
+@options.running
 def sweep(
     *,
-    inputs: groups.Inputs,
+    inputs: options.Inputs,
     output: str,
-    keys: groups.Keys,
+    keys: options.Keys,
     grid: tuple[str, ...],
-    pixels: groups.Pixels,
-    truth: groups.Truth,
+    pixels: options.Pixels,
+    truth: options.Truth,
     class_field: str | None,
     match: str,
     boundaries: bool,
@@ -55,7 +55,7 @@ def sweep(
     full_size: bool,
     force: bool,
     keep_missing: bool,
-    running: groups.Running,
+    running: options.Running,
 ) -> None:
     """Try a grid of settings and rank them.
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..errors import some_of
-from ..reading.gdal.formats import SIGNATURES
+from ..reading.formats import SIGNATURES
 from ..reading.products import SENTINEL_FILES
 from ..reading.sidecars import HEADER, is_raw_scene
 from ..support.layout import OUTPUT_FOLDERS, STATE_FOLDER

@@ -386,7 +386,7 @@ def _without_annotated(inputs: Sequence[Input], files: list[Input], suffix: str,
     layers = [(path, layer) for path in annotations if groups for layer in _layers_in(path)]
     if not layers:
         return files
-    from ..reading.truth.photos import is_photo
+    from ..reading.truth.files import is_photo
 
     listed = {os.path.join(os.path.dirname(path), layer.image) for path, layer in layers if layer.listed}
     photos = {

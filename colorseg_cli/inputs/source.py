@@ -72,7 +72,7 @@ class Source(NamedTuple):
             tiles = [bands[at : at + each] for at in range(0, len(bands), each)]
             raster = read_mosaic(tiles, options.max_megapixels, masked_tile)
         elif bands:
-            from ..reading.stack import read_stack
+            from ..reading.image import read_stack
 
             raster = read_stack(bands, options.max_megapixels)
         else:

@@ -13,8 +13,8 @@ from ..reading.annotations.outlines import KINDS, Outlines, in_pixels, outlines_
 from ..reading.grid import Elsewhere, Grid
 from ..reading.options import ReadOptions
 from ..reading.truth.classes import names_in
+from ..reading.truth.drawn import layer_for
 from ..reading.truth.paired import Paired
-from ..reading.truth.polygons import layer_for
 from ..support.arrays import Array, Bools, Counts, Doubles
 from .coverage import cover_of, crossings
 from .runs import Cover

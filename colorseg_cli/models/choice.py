@@ -14,7 +14,7 @@ from ..labelers.features.learner import fit_features
 from ..labelers.network.learner import fit_network
 from ..labelers.prototypes.learning import learn_prototypes
 from ..labelers.training import Example, TrainingImage, TrainingSet, factors_for
-from ..scoring.confusion import Confusion
+from ..scoring.overlap import Confusion
 from ..support.arrays import Counts, Doubles
 from ..support.parallel import thread_map, workspace
 from .calibration import Smoothing, confusion_of, smoothings_to_try

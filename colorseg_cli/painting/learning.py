@@ -30,8 +30,8 @@ from ..models.model import Model, ModelClass
 from ..pipeline import segment
 from ..reading.class_tables import StoredClass
 from ..reading.options import ReadOptions
-from ..reading.truth.brush import painted
 from ..reading.truth.classes import name_key, value_of, values_by_key
+from ..reading.truth.drawn import painted
 from ..reading.truth.labelmap import LabelMap
 from ..reading.truth.paired import Paired
 from ..reading.truth.strokes import ERASER, PaintedClass, Stroke

@@ -11,8 +11,8 @@ import numpy as np
 from ..errors import InputError, UsageError, some_of
 from ..inputs.source import with_truth_classes
 from ..measuring.question import Ratio
-from ..reading.truth.brush import painted
 from ..reading.truth.classes import name_key
+from ..reading.truth.drawn import painted
 from ..reading.truth.strokes import MAX_ID, PaintedClass, Sheet, Stroke
 from ..support.arrays import Bytes
 from ..support.parallel import shared_cache

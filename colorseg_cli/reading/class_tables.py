@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from ..errors import InputError, blaming_the_file, naming
 from ..support.signature import is_signed
-from .gdal.formats import CLASS_TAG, gdal_driver
+from .formats import CLASS_TAG, gdal_driver
 from .sidecars import VALUE_TABLE, files_beside
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ def _from_gdal(path: str, sidecars: Sequence[str]) -> dict[int, str]:
     band = None
     with suppress(InputError), blaming_the_file(), open(path, "rb") as file:
         if driver := gdal_driver(file, sidecars):
-            from .gdal.opening import first_band
+            from .gdal import first_band
 
             band = first_band(path, driver)
     if band is None:

@@ -13,10 +13,10 @@ from ..errors import InputError, naming
 from ..support.parallel import once
 from . import image
 from .block import Block, kernel_type
-from .gdal.scene import located
 from .grid import Georeference, Grid
+from .image import pixel_areas, stacked_bands
 from .raster import MAX_STREAMED_SAMPLES, Raster, check_size
-from .stack import pixel_areas, stacked_bands
+from .scene import located
 from .stored import BandChoice, ReadMode
 
 READ_BYTES = 32 << 20  # of the mosaic's rows, at a time

@@ -1,4 +1,4 @@
-"""TIFF pictures: apply their tags, and stream them if they are large. Georeferenced ones go to `gdal`."""
+"""TIFF pictures: apply their tags, and stream them if they are large. Georeferenced ones go to `scene`."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -13,7 +13,7 @@ from tifffile import PHOTOMETRIC, TIFF, TiffFile, TiffPage, TiffPageSeries
 from ..errors import InputError
 from ..support.arrays import Array
 from .codestreams import jpeg2000_is_lossy, jpeg_xl_is_lossy, lerc_is_lossy, webp_is_lossy
-from .tiff_header import CUT_SHORT
+from .formats import CUT_SHORT
 
 JPEG_COMPRESSIONS = (6, 7, 33007, 34892)  # tifffile returns these as RGB
 LERC, DEFLATE = 34887, (8, 32946)

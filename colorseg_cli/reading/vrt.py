@@ -23,10 +23,6 @@ SYSTEMS = ("srs", "sourcesrs", "targetsrs", "projection", "demsrs")
 PLAIN_SYSTEM = re.compile(r"\s*($|[A-Za-z_]+\s*\[|\+proj=|[A-Za-z]+:[\d+]+\s*$)")  # WKT, PROJ or a code; no address
 
 
-def is_vrt(head: bytes) -> bool:
-    return b"<VRTDataset" in head.partition(b"\0")[0]
-
-
 def files_named_by(path: str) -> list[str]:
     """List the local files that a VRT names, through nested ones too. One that cannot be read names none."""
     found, waiting = {os.path.realpath(path): path}, [path]

@@ -12,8 +12,7 @@ from ..reading.truth.classes import BACKGROUND, usual_name, values_by_key
 from ..reading.truth.values import COLOR, NamedClass, class_name, class_values, is_value, names_of
 from ..support.arrays import Counts
 from ..support.jit import kernel
-from .confusion import UNLABELED, UNMATCHED, Confusion
-from .overlap import Overlap
+from .overlap import UNLABELED, UNMATCHED, Confusion, Overlap
 
 FAR = 1 << 62  # the distance of a column that no path has reached
 

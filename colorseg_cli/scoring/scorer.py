@@ -10,10 +10,9 @@ import numpy as np
 from ..reading.truth.labelmap import LabelMap, Legend, check_background, legend_of
 from ..support.arrays import Bools, Counts
 from .boundaries import Boundary, boundary_of, displacement
-from .confusion import Confusion
 from .matching import match
 from .metrics import average
-from .overlap import overlap, overlap_scores
+from .overlap import Confusion, overlap, overlap_scores
 
 
 class PointsShown(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
-from ..errors import InputError
+from ..errors import ColorsegError, UsageError
 from ..support.signature import is_signed
 
 PARTIAL = ".colorseg-partial"
@@ -55,10 +55,10 @@ def publish_durably(path: str, text: str) -> None:
     os.close(folder)
 
 
-def check_replaceable(path: str) -> None:
+def check_replaceable(path: str, refusal: type[ColorsegError] = UsageError) -> None:
     """Refuse a path that holds anything but a file that colorseg wrote, or an empty file."""
     if os.path.lexists(path) and (not os.path.isfile(path) or (os.path.getsize(path) and not is_signed(path))):
-        raise InputError(f"{path} is in the way, and colorseg did not write it")
+        raise refusal(f"{path} is in the way, and colorseg did not write it")
 
 
 def remove_own(path: str) -> None:

@@ -15,7 +15,7 @@ import tifffile
 from isal import isal_zlib
 
 from ..reading.class_tables import CLASSES_TAG
-from ..reading.gdal.formats import CLASS_TAG
+from ..reading.formats import CLASS_TAG
 from ..reading.grid import Georeference
 from ..reading.raster import Raster
 from ..reading.scale import SIZE_KEY

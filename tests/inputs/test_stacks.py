@@ -15,8 +15,7 @@ from colorseg_cli.errors import InputError
 from colorseg_cli.inputs.discovery import Input
 from colorseg_cli.inputs.stacks import stacked
 from colorseg_cli.reading import image as reader
-from colorseg_cli.reading import stack
-from colorseg_cli.reading.gdal import scene
+from colorseg_cli.reading import scene
 
 BANDS = reflectance()
 COARSE = Affine(60, 0, 400000, 0, -40, 5000000)
@@ -50,7 +49,7 @@ def test_files_are_grouped_and_named_by_what_they_share(names, endings, scenes):
 def test_bands_meet_on_the_finest_grid_with_their_own_nodata_and_scale(run, monkeypatch, stream_above):
     monkeypatch.setattr(reader, "STREAM_ABOVE", stream_above)
     monkeypatch.setattr(scene, "READ_BYTES", 0)
-    monkeypatch.setattr(stack, "READ_BYTES", 5000)
+    monkeypatch.setattr(reader, "STACK_BYTES", 5000)
     tiles = {"tiled": True, "blockxsize": 16, "blockysize": 16, "compress": "lzw"}
     coarse = BANDS[::2, ::2, 0].astype(np.int16)
     coarse[-3:] = -1

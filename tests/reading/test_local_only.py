@@ -12,7 +12,7 @@ from gis import PARTS, reflectance, write_scene, write_vrt
 
 import colorseg_cli as colorseg
 from colorseg_cli.errors import InputError
-from colorseg_cli.reading.gdal.opening import opened
+from colorseg_cli.reading.gdal import opened
 
 
 @pytest.fixture

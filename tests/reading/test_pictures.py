@@ -19,9 +19,8 @@ import colorseg_cli as colorseg
 from colorseg_cli.errors import InputError
 from colorseg_cli.reading import image as reader
 from colorseg_cli.reading.color import IGNORED_PROFILE
-from colorseg_cli.reading.image import read_image
+from colorseg_cli.reading.image import read_image, read_stack
 from colorseg_cli.reading.raster import FIRST_FRAME, Raster
-from colorseg_cli.reading.stack import read_stack
 
 RGB, PARTS = scene()
 NOISY = scene(noise=9)[0]

@@ -18,7 +18,7 @@ from rasterio.vrt import WarpedVRT
 import colorseg_cli as colorseg
 from colorseg_cli.errors import InputError
 from colorseg_cli.reading import image as reader
-from colorseg_cli.reading.gdal import scene
+from colorseg_cli.reading import scene
 from colorseg_cli.reading.grid import Grid
 from colorseg_cli.reading.image import read_image
 from colorseg_cli.reading.sidecars import possible_sidecars, sidecars_of

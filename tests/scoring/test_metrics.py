@@ -12,9 +12,9 @@ from scipy.optimize import linear_sum_assignment
 
 import colorseg_cli as colorseg
 from colorseg_cli.scoring import boundaries, overlap
-from colorseg_cli.scoring.confusion import Confusion
 from colorseg_cli.scoring.matching import assign
 from colorseg_cli.scoring.metrics import DIRECTIONS
+from colorseg_cli.scoring.overlap import Confusion
 
 IMAGE, PARTS = scene()
 GUESS = np.roll(PARTS, 5, axis=1)

@@ -180,7 +180,7 @@ class Ledger:
                 set_aside(self.root, name)
             elif template not in old.written and os.path.lexists(path) and not template.endswith(METADATA):
                 if new.name and not template.startswith(STATE_FOLDER):
-                    check_replaceable(path)
+                    check_replaceable(path, InputError)
                 if digest(path) != new.written[template][2]:  # it is of a lost entry, and may have been edited
                     set_aside(self.root, name)
         for template in edited:

@@ -1,1 +1,1 @@
-"""`colorseg measure`: `finding` lists the label maps, `task` does one, `store` keeps the rows, and `run` joins them."""
+"""`colorseg measure`: `task` does one label map, and `run` brings a folder up to date."""

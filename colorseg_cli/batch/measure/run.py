@@ -15,8 +15,7 @@ from ...reading.options import ReadOptions
 from ...settings import Settings
 from ...support.layout import LABELS
 from ..executor import Executor
-from ..jobs import Totals
-from ..label_maps import find_maps, images_of, without_suffix, zones_for
+from ..jobs import Totals, find_maps, images_of, without_suffix, zones_for
 from ..ledger.command import Intent, Job, Task
 from ..ledger.journal import Entry, digest_of
 from ..ledger.ledger import Ledger, Tables

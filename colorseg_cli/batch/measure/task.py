@@ -11,7 +11,7 @@ from ...measuring.question import MAX_LISTED, Names, Question
 from ...reading.options import ReadOptions
 from ...reading.truth.values import class_name
 from ...settings import Settings
-from ...writing.tables import csv_text
+from ...writing.tables import column_text, csv_text
 from ..ledger.command import Made
 from ..ledger.folder import Stage
 from ..ledger.journal import IMAGE, STATUS
@@ -93,8 +93,6 @@ class Measurer:
 
 def _rows(item: Item, result: "Measurement", table: str, columns: tuple[str, ...]) -> Iterator[str]:
     import numpy as np
-
-    from ...writing.columns import column_text
 
     cells = {
         "image": IMAGE,

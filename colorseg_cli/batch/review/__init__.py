@@ -1,1 +1,1 @@
-"""`colorseg review`: `items` lists the results, `pictures` draws them, `page` describes them, and `run` joins these."""
+"""`colorseg review`: `pictures` draws the results, `page` describes them, and `run` joins these."""

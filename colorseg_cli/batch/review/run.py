@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ...errors import InputError, UsageError
+from ...errors import UsageError
 from ...inputs.discovery import Input
 from ...inputs.pairing import Location, pair_truth
 from ...inputs.source import Source, sources_of, with_truth_classes
@@ -39,10 +39,7 @@ class Request:
 def review_folder(request: Request, executor: Executor) -> Totals:
     if not is_segment_folder(request.folder):
         raise UsageError(f"{request.folder} is not an output folder of colorseg segment")
-    try:
-        check_replaceable(os.path.join(request.folder, PAGE))
-    except InputError as error:
-        raise UsageError(str(error)) from None
+    check_replaceable(os.path.join(request.folder, PAGE))
     with Ledger.holding(request.folder, "review") as ledger:
         command = _Review(request, Results.of(request.folder))
         return update_held(ledger, command, command.jobs(), Intent(request.folder, force=request.force), executor)

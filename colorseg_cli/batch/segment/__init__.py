@@ -1,1 +1,1 @@
-"""`colorseg segment`: `survey` looks at a folder, `plan` decides, `task` does one image, and `run` joins them."""
+"""`colorseg segment`: `task` does one image, and `run` brings a folder up to date."""

@@ -145,10 +145,7 @@ def segment_file(request: Request, executor: Executor) -> Totals:
     (source,), target = sources_of(inputs, request.masks), os.path.abspath(request.output)
     if os.path.realpath(target) in map(os.path.realpath, source.files):
         raise UsageError(f"{request.output} is an input; choose another output")
-    try:
-        check_replaceable(target)
-    except InputError as error:
-        raise UsageError(str(error)) from None
+    check_replaceable(target)
     if not request.force and is_altered(target):
         raise UsageError(f"{request.output} was corrected after colorseg wrote it; --force sets it aside")
 

@@ -9,7 +9,7 @@ from ...errors import InputError
 from ...support.arrays import Bools, Counts, Doubles, ranges
 from ..grid import Grid
 from ..ground import transformed
-from .documents import LONGITUDE_LATITUDE
+from .formats import LONGITUDE_LATITUDE
 from .layer import AREA, LINE, POINTS, Feature, Figure, Layer
 
 if TYPE_CHECKING:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import InputError, blaming_the_file, naming, some_of
+from ...settings import Settings
 from ...support.arrays import Array
 from ...support.signature import is_signed
 from ..annotations.formats import is_annotation
@@ -27,6 +28,9 @@ from .values import class_name, is_value, names_of
 
 ARRAY_EXTENSIONS = (".mat", ".seg", ".npy")
 MOST_SURVEYED = 1 << 25  # pixels
+
+JUDGED_ROWS = 256  # in the middle of a picture that may be a photo
+MIN_SHADES = 16
 
 
 def read_truths(places: Sequence[Paired], grid: Grid, options: ReadOptions) -> list[LabelMap]:
@@ -114,7 +118,7 @@ def whole_map(raster: Raster, max_megapixels: float) -> LabelMap:
 
 def _truths_in(path: str, paired: Paired, grid: Grid, options: ReadOptions) -> list[LabelMap]:
     if is_annotation(path):
-        from .polygons import drawn_truth, layer_for
+        from .drawn import drawn_truth, layer_for
 
         return [drawn_truth(layer_for(path, paired, grid), grid, options)]
     if is_strokes(path):
@@ -175,7 +179,7 @@ def _is_ignored(name: str, options: ReadOptions) -> bool:
 
 
 def _painted_truth(path: str, paired: Paired, grid: Grid, options: ReadOptions) -> LabelMap:
-    from .brush import painted
+    from .drawn import painted
 
     sheet, table, by_key = read_sheet(path), table_of(path, paired), values_by_key(options.classes)
     sheet.check_shape(grid.shape)
@@ -234,3 +238,18 @@ def _arrays(path: str, max_megapixels: float) -> list[Array]:
         height, width, *_ = *(side for side in array.shape if side > 1), 1, 1
         check_size(width, height, max_megapixels)
         return [one_band(array)]
+
+
+def is_photo(path: str) -> bool:
+    """A label map has few values, or has them in runs. In a photo, most runs are of one or two pixels."""
+    try:
+        raster = read_image(path, Settings.max_megapixels, raw=True)
+        top = max(raster.height - JUDGED_ROWS, 0) // 2
+        pixels = raster.read(slice(top, min(top + JUDGED_ROWS, raster.height))).pixels
+    except InputError:
+        return False
+    if pixels.shape[2] not in (1, 3) or (pixels.shape[2] == 3 and pixels.dtype != np.uint8):
+        return True
+    pixels = pixels.reshape(-1, pixels.shape[2])
+    starts = np.flatnonzero((pixels[1:] != pixels[:-1]).any(axis=1)) + 1
+    return len(np.unique(pixels[starts])) >= MIN_SHADES and bool(np.median(np.diff(starts)) <= 2)

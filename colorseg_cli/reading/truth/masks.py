@@ -26,7 +26,7 @@ def read_mask(paired: Paired, grid: Grid, values: str, options: ReadOptions) -> 
     path, chosen = paired.only("mask"), MaskValues.parse(values)
     with naming(f"mask {path}"):
         if is_annotation(path):
-            from .polygons import drawn_mask
+            from .drawn import drawn_mask
 
             return drawn_mask(path, paired, grid, chosen, options)
         mask = open_values(path, paired, grid, options, raw=bool(chosen.items)).buffered()

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from colorseg_cli.labelers.network.encoding import UNIT, Encoded
 from numpy.testing import assert_allclose
 from scipy import ndimage
 
+from colorseg_cli.labelers.encoding import UNIT, Encoded
 from colorseg_cli.labelers.features import filters
 from colorseg_cli.labelers.features.filters import blur, features_at, interpolated, layout, pyramid
 

@@ -23,10 +23,9 @@ from rasterio.warp import transform
 import colorseg_cli as colorseg
 from colorseg_cli.errors import ColorsegError
 from colorseg_cli.reading.annotations import formats
-from colorseg_cli.reading.annotations.documents import parse_geojson
-from colorseg_cli.reading.annotations.drawing import Drawing, _count_showing, _paint
+from colorseg_cli.reading.annotations.drawing import Drawing, _count_showing, _paint, run_spans
+from colorseg_cli.reading.annotations.formats import parse_geojson
 from colorseg_cli.reading.annotations.layer import RunLengths
-from colorseg_cli.reading.annotations.spans import run_spans
 from colorseg_cli.reading.grid import Grid
 
 IMAGE, PARTS = scene()

@@ -22,11 +22,9 @@ from rasterio.warp import transform
 
 import colorseg_cli as colorseg
 from colorseg_cli.errors import ColorsegError
-from colorseg_cli.reading.annotations.documents import parse_geojson
-from colorseg_cli.reading.annotations.drawing import Drawing
-from colorseg_cli.reading.annotations.formats import read_layers
+from colorseg_cli.reading.annotations.drawing import Drawing, area_spans, line_spans
+from colorseg_cli.reading.annotations.formats import parse_geojson, read_layers
 from colorseg_cli.reading.annotations.outlines import outlines_of
-from colorseg_cli.reading.annotations.spans import area_spans, line_spans
 from colorseg_cli.reading.grid import Georeference, Grid
 from colorseg_cli.reading.truth.classes import names_in
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from colorseg_cli.errors import InputError
 from colorseg_cli.inputs.discovery import find_inputs
 from colorseg_cli.inputs.pairing import Location, pair
-from colorseg_cli.reading.truth.brush import painted
+from colorseg_cli.reading.truth.drawn import painted
 from colorseg_cli.reading.truth.strokes import Sheet, Stroke, read_sheet
 
 STORED = ROOT / "tests/stored/strokes-1"

@@ -13,18 +13,18 @@ from rasterio.io import DatasetReader
 from rasterio.transform import from_gcps
 from rasterio.vrt import WarpedVRT
 
-from ...errors import InputError
-from ...support.arrays import Bytes, Doubles
-from ..block import Decoded, depth_of
-from ..color import in_colors, in_srgb, with_alpha
-from ..grid import Elsewhere, Georeference, Grid
-from ..ground import transformed
-from ..raster import FIRST_FRAME, check_stored
-from ..sidecars import MASK
-from ..stored import Band, ReadMode, Stored
-from ..tiff_pages import PageRows, deflated_rows
+from ..errors import InputError
+from ..support.arrays import Bytes, Doubles
+from .block import Decoded, depth_of
+from .color import in_colors, in_srgb, with_alpha
 from .formats import SCENE_DRIVERS, SEQUENTIAL
-from .opening import Vetting, opened
+from .gdal import Vetting, opened
+from .grid import Elsewhere, Georeference, Grid
+from .ground import transformed
+from .raster import FIRST_FRAME, check_stored
+from .sidecars import MASK
+from .stored import Band, ReadMode, Stored
+from .tiff_pages import PageRows, deflated_rows
 
 SAME_PLACE = 0.01  # pixels; programs round coordinates differently
 NODES = 33

@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ...measuring.object_scores import OBJECT_METRICS, ObjectCounts
-from ...measuring.question import Shares
-from ...reading.truth.values import class_name
-from ...scoring.confusion import UNLABELED, UNMATCHED, Confusion
-from ...scoring.metrics import BOUNDARY_METRICS, USUAL_METRICS, average, mean
-from ...scoring.scorer import Scores
-from ...writing.tables import csv_text, path_cell, table_text, text_cell
-from .request import Request
+from ..measuring.object_scores import OBJECT_METRICS, ObjectCounts
+from ..measuring.question import Ratio, Shares
+from ..reading.truth.values import class_name
+from ..scoring.metrics import BOUNDARY_METRICS, USUAL_METRICS, average, mean
+from ..scoring.overlap import UNLABELED, UNMATCHED, Confusion
+from ..scoring.scorer import Scores
+from ..writing.tables import csv_text, path_cell, table_text, text_cell
 
 METRIC_COLUMNS = ("image", *USUAL_METRICS, "match", "pixels", "status", "error")
 SUMMARY_COLUMNS = ("image", *USUAL_METRICS, "match", "pooled_kappa", "images", "failed")
@@ -52,16 +51,18 @@ class Report:
         self,
         images: Sequence[ImageScores],
         classes: Classes,
-        request: Request,
+        *,
+        ratios: Sequence[Ratio],
+        boundaries: bool,
+        objects: bool,
         groups: Sequence[str],
         stray_points: int,
     ) -> None:
         rule, pooled, self._names, *_ = classes
         self._pooled, self._groups = pooled, groups
-        shares = {ratio.name: ratio.resolve(classes.known) for ratio in request.ratios if pooled}
-        self.ratios = {ratio.name: [f"{ratio.name}_{part}" for part in RATIO_COLUMNS] for ratio in request.ratios}
-        ratios = [name for row in self.ratios.values() for name in row]
-        self._more = ["scored", *BOUNDARY_METRICS * request.boundaries, *ratios]
+        shares = {ratio.name: ratio.resolve(classes.known) for ratio in ratios if pooled}
+        self.ratios = {ratio.name: [f"{ratio.name}_{part}" for part in RATIO_COLUMNS] for ratio in ratios}
+        self._more = ["scored", *BOUNDARY_METRICS * boundaries, *(name for row in self.ratios.values() for name in row)]
         self._rows = [self._row(image, rule, shares) for image in images]
         failed = sum(bool(image.error) for image in images)
         self.summary: Row = {
@@ -77,7 +78,7 @@ class Report:
         counts = list(map(ObjectCounts.pooled, zip(*(image.objects for image in images if image.objects), strict=True)))
         self.objects = {name: each.scores() for name, each in zip(groups, counts, strict=False)}
         self.summary |= (totals := self._object_cells(counts))
-        self._more += totals or OBJECT_METRICS * bool(request.objects)
+        self._more += totals or OBJECT_METRICS * objects
         self.classes: list[Row] = [
             {**scores._asdict(), "class": class_name(scores.value), "name": self._name(scores.value)}
             for scores in (pooled.per_class() if pooled else ())

@@ -21,16 +21,15 @@ import tifffile
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader, MemoryFile
 
-from ...errors import InputError, decoding_failure
-from ...settings import Settings
-from ...support.arrays import Array, spans
-from ..codestreams import jpeg2000_is_lossy, webp_is_lossy
-from ..raster import check_size
-from ..sidecars import MASK, files_beside
-from ..tiff_header import CUT_SHORT, VITAL_TAGS, read_header
-from ..tiff_pages import PageRows, Plane, first_frame
-from ..vrt import defused
-from .formats import HEAD_BYTES, SEQUENTIAL, SIGNATURES, driver_of
+from ..errors import InputError, decoding_failure
+from ..settings import Settings
+from ..support.arrays import Array, spans
+from .codestreams import jpeg2000_is_lossy, webp_is_lossy
+from .formats import CUT_SHORT, HEAD_BYTES, SEQUENTIAL, SIGNATURES, VITAL_TAGS, driver_of, read_header
+from .raster import check_size
+from .sidecars import MASK, files_beside
+from .tiff_pages import PageRows, Plane, first_frame
+from .vrt import defused
 
 OPTIONS = {
     "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",  # it then tries only the sidecars that `files_beside` knows

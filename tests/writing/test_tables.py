@@ -2,8 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from colorseg_cli.writing.columns import column_text
-from colorseg_cli.writing.tables import csv_text, text_cell
+from colorseg_cli.writing.tables import column_text, csv_text, text_cell
 
 texts = st.text('a%,"=\r\né ', max_size=4)
 

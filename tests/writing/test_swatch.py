@@ -9,7 +9,7 @@ from helpers import PALETTE, load, save
 from numpy.testing import assert_array_equal
 
 from colorseg_cli.writing.class_colors import class_color
-from colorseg_cli.writing.sheet import FOOT, HEAD, MARK, by_likeness, lay_out
+from colorseg_cli.writing.swatch import FOOT, HEAD, MARK, by_likeness, lay_out
 
 RARE = (250, 240, 20)
 

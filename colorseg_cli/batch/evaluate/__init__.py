@@ -1,1 +1,0 @@
-"""`colorseg evaluate`: score a folder of label maps."""

@@ -1,1 +1,0 @@
-"""Georeferenced files, which GDAL reads. Importing anything but `formats` loads rasterio."""
