@@ -13,6 +13,7 @@ from ..labelers.base import Cache, SharedLabeler
 from ..labelers.features.learner import fit_features
 from ..labelers.network.learner import fit_network
 from ..labelers.prototypes.learning import learn_prototypes
+from ..labelers.samples import fair_order
 from ..labelers.training import Example, TrainingImage, TrainingSet, factors_for
 from ..scoring.overlap import Confusion
 from ..support.arrays import Counts, Doubles
@@ -27,6 +28,7 @@ MUCH_TRUTH = 200_000  # pixels of strokes or polygons, at the working size, for 
 IMAGE_MARGIN, BLOCK_MARGIN, SPARSE_MARGIN = 0.01, 0.03, 0.1
 BRIEF_LOSS = 0.06  # about what a brief training scores below a full one
 HOPELESS = 0.15  # a learner that begins so far behind is tried no further
+SIZING = 15  # images that suffice to choose a working size
 SMOOTHING_MARGIN = 0.0005
 OTHER_LIGHTS = ((1.15, 1.0, 0.85), (0.6, 0.7, 0.8))  # gains of the first, middle and last band: warm, and dim and cool
 OTHER_LIGHT_WEIGHT = 0.25
@@ -69,6 +71,10 @@ class Trial(NamedTuple):
     smoothings: Sequence[Smoothing]
     labelers: Sequence[SharedLabeler] = ()
     held: Sequence[Held] = ()
+
+    def at(self, factor: int) -> "Trial":
+        """Start again at this working size."""
+        return Trial(self.learner, factor, self.smoothings)
 
     @property
     def best(self) -> int:
@@ -150,7 +156,8 @@ def _cross_validate(
     if rival and trial.score() < rival.score(len(trial.held)) - HOPELESS:
         return trial
     if not (learner.by_color or factor):
-        trial = _best_size(trial, training, folds)
+        are_many = sum(bool(image.examples) for image in training.images) > SIZING
+        trial = _sized_on_few(trial, training) if are_many else _best_size(trial, training, folds)
     return _extended(trial, training, folds, learner.images if folds.by_image else learner.images // 2)
 
 
@@ -166,11 +173,20 @@ def _best_size(start: Trial, training: TrainingSet, folds: Folds) -> Trial:
         for factor in side if best.factor == start.factor else ():
             if not best.score() + margin < 1:
                 break
-            trial = _extended(start._replace(factor=factor, labelers=(), held=()), training, folds, 2)
+            trial = _extended(start.at(factor), training, folds, 2)
             if not (_without_each(trial) > _without_each(best) + margin).all():
                 break
             best = trial
     return best
+
+
+def _sized_on_few(start: Trial, training: TrainingSet) -> Trial:
+    """Each size needs the features of all images anew, so it is chosen on some of them."""
+    order = fair_order([image.sample.classes if image.examples else () for image in training.images])
+    few = replace(training, images=tuple(training.images[index] for index in order[:SIZING]))
+    folds = split(few)
+    factor = _best_size(_extended(start.at(start.factor), few, folds, 2), few, folds).factor
+    return start if factor == start.factor else start.at(factor)
 
 
 def _without_each(trial: Trial) -> Doubles:

@@ -91,9 +91,10 @@ def test_colors_alone_lose_if_other_light_defeats_them(script, relit, winner):
 
 
 @pytest.mark.parametrize("start", [1, 2])
-def test_a_working_size_that_is_better_wins(script, start):
+@pytest.mark.parametrize("count", [5, 17])
+def test_a_working_size_that_is_better_wins(script, start, count):
     script(features=lambda _, factor: 10 if factor == start else 5)
-    assert choose(replace(pictures(learner="features"), factor=start)).trial.factor == 3 - start
+    assert choose(replace(pictures(count, learner="features"), factor=start)).trial.factor == 3 - start
 
 
 @pytest.mark.parametrize("odd", range(5))
