@@ -55,7 +55,8 @@ def _by_model(image: PreparedImage, settings: Settings, model: "Model") -> Segme
     model.check_suits(image.shown(settings, reread=not (summed and model.labeler.sums_colors)))
     labeling, verdict = model.label(image.filtered(settings), summed=summed)
     result = _finished(image, settings, model.labeler, labeling, model.classes)
-    return replace(result, **verdict._asdict())
+    missing = model.familiarity.misses_a_class([each.value for each in model.classes], result.pixels)
+    return replace(result, unexplained=verdict.unexplained, doubt=verdict.doubt, suspect=verdict.suspect or missing)
 
 
 def _by_itself(image: PreparedImage, settings: Settings) -> Segmentation:

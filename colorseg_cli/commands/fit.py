@@ -88,7 +88,7 @@ def _report(console: "Console", model: "Model", scores: "FitScores") -> None:
         _report_mean(model, scores, statistics.fmean(known))
     if unscored := [name for name, iou in zip(model.names, scores.iou, strict=True) if iou is None]:
         log.info("too little truth to hold any out for %s; mark more places", ", ".join(unscored))
-    if sizes := [f"{each.name} {each.min_size}" for each in model.classes if each.min_size]:
+    if sizes := [f"{each.name} {each.min_size}" for each in model.classes if each.min_size > 1]:
         log.info("counts agree with the truth from these sizes, in pixels: %s", ", ".join(sizes))
     if len(scores.agreement) > 1:
         least = list(scores.agreement.items())[:LEAST_AGREEING]
@@ -112,4 +112,5 @@ def _report_mean(model: "Model", scores: "FitScores", mean: float) -> None:
     else:
         log.info("mean IoU with %s held out in turn: %.3f%s", held, mean, spread)
     tried = ", ".join(f"{learner} {score:.3f}" for learner, score in scores.tried.items())
-    log.info("the model uses the %s (%s)", model.labeler.kind, tried)
+    brief = "; a network is scored after only a brief training" * (model.labeler.kind == "network")
+    log.info("the model uses the %s (%s)%s", model.labeler.kind, tried, brief)

@@ -30,6 +30,7 @@ DOUBT_STEP = 2  # doubt is summed over every so many rows and columns
 
 class TiledLabeler(SharedLabeler):
     sums_colors: ClassVar[bool] = False
+    sharpness: ClassVar[float] = 1  # by which the logits are multiplied for the doubt
 
     encoder: Encoder
     factor: int  # the working size is this many times smaller than the image
@@ -50,7 +51,7 @@ class TiledLabeler(SharedLabeler):
             window = slice(top, top + labels.shape[0]), slice(left, left + labels.shape[1])
             store[window] = labels if encoded.gaps is None else labels * ~encoded.gaps[window]
             present = encoded.planes[0][rows, columns][::DOUBT_STEP, ::DOUBT_STEP] != MISSING
-            some = logits[:, 1:-1:DOUBT_STEP, 1:-1:DOUBT_STEP].reshape(len(logits), -1)
+            some = logits[:, 1:-1:DOUBT_STEP, 1:-1:DOUBT_STEP].reshape(len(logits), -1) * self.sharpness
             return expected_confusion(softmax(some if present.all() else some.compress(present.ravel(), axis=1)))
 
         confusion = np.sum(self._each_tile(encoded, scorer, write, watched=raster.streamed), axis=0)

@@ -107,10 +107,14 @@ class TrainingImage:
     def is_whole(self) -> bool:
         return [example.shape for example in self.examples] == [self.shape]
 
+    def pixels_of(self, values: Iterable[int]) -> list[float]:
+        """About how many pixels each of these classes has in the truth."""
+        classes = self.sample.classes
+        return [float(classes[value].weights.sum()) if value in classes else 0 for value in values]
+
     @property
     def labeled(self) -> float:
-        """About how many pixels have a true class."""
-        return sum(float(part.weights.sum()) for part in self.sample.classes.values())
+        return sum(self.pixels_of(self.sample.classes))
 
     @property
     def is_full(self) -> bool:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..labelers.samples import class_samples
 from ..labelers.training import TrainingSet, true_labels
 from ..reading.raster import block_rows
 from ..reading.truth.labelmap import LabelMap
@@ -33,8 +32,7 @@ class Smoothing(NamedTuple):
 def smoothings_to_try(training: TrainingSet, *, by_color: bool) -> list[Smoothing]:
     """List them from the mildest. Strokes say nothing about edges, and a labeler that sees neighbors needs none."""
     given, values = training.settings.smoothing, training.values
-    samples = [image.sample for image in training.images]
-    pixels = np.array([sum(part.weights.sum() for part in class_samples(samples, value)) for value in values], float)
+    pixels = np.sum([image.pixels_of(values) for image in training.images], axis=0)
     rarities = (pixels.mean() / pixels.clip(1e-4 * pixels.sum())).clip(1)
     votes = [dict(zip(values, (rarities**power).round(2).tolist(), strict=True)) for power in POWERS]
     if training.is_sparse or not by_color:

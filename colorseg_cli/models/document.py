@@ -58,8 +58,9 @@ def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
     """Version 2 had no limit on doubt, and gave a scene's black border a class."""
     if document["settings"].get("nodata", "auto") == "auto":
         document = {**document, "settings": document["settings"] | {"nodata": "declared"}}
-    familiar = document.get("familiar")
-    return {**document, "version": 3, **({"familiar": {**familiar, "doubt": 1}} if isinstance(familiar, dict) else {})}
+    if isinstance(familiar := document.get("familiar"), dict):
+        document = {**document, "familiar": {**familiar, "doubt": 1}}
+    return {**document, "version": 3}
 
 
 def masks_of(document: dict[str, Any]) -> tuple[str, ...]:

@@ -2,11 +2,12 @@
 
 A spot of an image is a point: its color in the model's space, and how rough the image is there. It is *explained* if
 it is within reach of one of a few dozen landmarks. An image is *suspect* if too many of its spots are not; if it is
-much darker or brighter than the known ones, which the landmarks would miss since shadows make dim colors familiar; or
-if the model doubts its labels far more than it did on images that were held out.
+much darker or brighter than the known ones, which the landmarks would miss since shadows make dim colors familiar; if
+the model doubts its labels far more than it did on images that were held out; or if a class that is large in every
+mask nearly vanishes, as when a paler stain gives it the colors of another.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,7 +19,7 @@ from ..features.space import Space
 from ..labelers.base import finite
 from ..labelers.samples import Spots
 from ..settings import Settings
-from ..support.arrays import Floats
+from ..support.arrays import Counts, Floats
 
 LANDMARKS = 64
 BINS = 4096
@@ -31,7 +32,9 @@ HEADROOM = 1.5  # between the unexplained share of an unusual familiar image and
 UNUSUAL = 0.05  # the share of familiar images that count as unusual, at each end
 EXPOSURE = 1.3  # how much darker or brighter than an unusual image one may be
 HIGHLIGHTS = 0.95  # this quantile is an image's brightness; unlike the mean, it hardly depends on what is shown
-DOUBT_HEADROOM, DOUBT_MARGIN = 1.5, 0.1  # from the held-out images' usual doubt to the limit: times, and then plus
+DOUBT_HEADROOM, DOUBT_MARGIN = 1.5, 0.08  # the limit is so many times the held-out images' median, and so much more
+LARGE, VANISHING = 0.05, 0.25  # the share of each mask that makes a class large, and how much of that it must keep
+LEAST_MASKS = 5  # for knowing that a class is always large
 
 
 class Verdict(NamedTuple):
@@ -47,6 +50,7 @@ class Familiarity(NamedTuple):
     limit: float  # the highest unexplained share that is not suspect
     brightness: tuple[float, ...]  # the lowest and the highest that is not suspect; empty if that is not known
     doubt: float = 1.0  # the highest that is not suspect
+    shares: Mapping[str, float] = {}  # for some classes, by their value in the truth: the lowest that is not suspect
 
     @classmethod
     def calibrated(cls, images: Sequence[Spots], space: Space) -> Self:
@@ -74,11 +78,19 @@ class Familiarity(NamedTuple):
         return cls(np.pad(centers, ((0, 0), (0, 1))), 0.0, reach, LEAST_LIMIT + FEW_IMAGES, ())
 
     def with_doubts(self, held_out: Sequence[float]) -> Self:
-        """Set the limit from the doubt of images that the model had not seen."""
-        if not held_out:
+        """Set the limit from images that the model had not seen. Those on which it failed must not raise it."""
+        usual = float(np.median(held_out)) if held_out else 1
+        return self._replace(doubt=min(max(DOUBT_HEADROOM * usual, usual + DOUBT_MARGIN), 1))
+
+    def with_shares(self, values: Sequence[str], masks: Sequence[Sequence[float]]) -> Self:
+        """`masks` has the pixels of each class in each full mask."""
+        if len(masks) < LEAST_MASKS:
             return self
-        usual, unusual = np.quantile(held_out, [0.5, 1 - UNUSUAL]).tolist()
-        return self._replace(doubt=min(max(DOUBT_HEADROOM * usual, unusual) + DOUBT_MARGIN, 1))
+        least = zip(values, np.min(masks / np.sum(masks, axis=1, keepdims=True), axis=0).tolist(), strict=True)
+        return self._replace(shares={value: round(VANISHING * share, 4) for value, share in least if share >= LARGE})
+
+    def misses_a_class(self, values: Sequence[str | None], pixels: Counts) -> bool:
+        return bool((pixels < pixels.sum() * np.array([self.shares.get(value or "", 0) for value in values])).any())
 
     def judge(self, spots: Spots, space: Space, doubt: float | None) -> Verdict:
         if not len(spots):
@@ -90,7 +102,8 @@ class Familiarity(NamedTuple):
         return Verdict(float(unexplained), doubt, bool(unexplained > self.limit or doubted or not exposed))
 
     def to_document(self) -> dict[str, Any]:
-        return {**self._asdict(), "landmarks": [[float(str(value)) for value in row] for row in self.landmarks]}
+        entry = {**self._asdict(), "landmarks": [[float(str(value)) for value in row] for row in self.landmarks]}
+        return {key: value for key, value in entry.items() if value != {}}
 
     @classmethod
     def from_document(cls, entry: dict[str, Any], space: Space) -> Self:
@@ -99,7 +112,8 @@ class Familiarity(NamedTuple):
         if landmarks.shape[1:] != (len(space.weights) + 1,) or len(brightness) not in (0, 2):
             raise UsageError("its familiar colors do not fit its space")
         roughness, reach, limit, doubt = finite([entry[key] for key in ("roughness", "reach", "limit", "doubt")])
-        return cls(landmarks, roughness, reach, limit, brightness, doubt)
+        shares = {value: finite([share])[0] for value, share in entry.get("shares", {}).items()}
+        return cls(landmarks, roughness, reach, limit, brightness, doubt, shares)
 
 
 def _points(spots: Spots, space: Space, roughness: float) -> Floats:

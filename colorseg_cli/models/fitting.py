@@ -95,7 +95,9 @@ def _with_truth(corpus: Corpus, contents: Contents, settings: Settings, names: S
     ]
     model = model_of(labeler, classes, training.images, replace(settings, smoothing=smoothing.radius))
     doubts = [held.doubt for held in trial.held if held.doubt is not None]
-    model = replace(model, familiarity=model.familiarity.with_doubts(doubts))
+    masks = [image.pixels_of(training.values) for image in training.images if image.is_full]
+    written = [contents.written[value] for value in training.values]
+    model = replace(model, familiarity=model.familiarity.with_doubts(doubts).with_shares(written, masks))
 
     each = [mean_iou(confusion) for confusion in trial.confusions if confusion.any()] or [np.nan]
     pooled = np.sum(list(confusions.values()), axis=0)

@@ -40,3 +40,17 @@ def test_leaf_disease(data, monkeypatch):
 
     others = sorted(data.glob("bsds500/images/val/*.jpg"))[:40]
     assert sum(colorseg.segment(colorseg.read(path), model=model).suspect for path in others) >= 37
+
+
+def test_slides_in_which_colors_find_hardly_any_nuclei_are_suspect(data):
+    def slides(part):
+        paths = sorted((data / "nuclei" / part / "images").iterdir())
+        truths = (data / "nuclei" / part / "truth" / f"{path.stem}.png" for path in paths)
+        return [[np.asarray(Image.open(path))[::2, ::2] for path in each] for each in (paths, truths)]
+
+    images, truths = slides("fit")
+    model = colorseg.fit(images, truths=truths, learner="prototypes", smoothing=0)
+    results = [(colorseg.segment(image, model=model), truth) for image, truth in zip(*slides("check"), strict=True)]
+    found = np.array([result.pixels[1] / np.count_nonzero(truth == 2) for result, truth in results])
+    suspect = np.array([result.suspect for result, _ in results])
+    assert (set(suspect[found < 0.1]), set(suspect[found > 0.4])) == ({True}, {False})

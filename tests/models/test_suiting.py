@@ -90,3 +90,11 @@ def test_colors_between_the_classes_are_doubted_and_suspect(learner):
     clear, unclear = (colorseg.segment(image, model=model) for image in (IMAGE, pale))
     assert (clear.suspect, unclear.suspect, unclear.unexplained < 0.1) == (False, True, True)
     assert unclear.doubt > clear.doubt + 0.1
+
+
+@pytest.mark.parametrize("masks", [4, 5])
+def test_a_class_that_was_always_large_must_not_vanish(tmp_path, masks):
+    images, truths = zip(*(scene(seed, noise=4) for seed in range(masks)), strict=True)
+    colorseg.fit(images, truths=truths, clusters=3).save(tmp_path / "m.json")
+    model = colorseg.Model.load(tmp_path / "m.json")
+    assert [colorseg.segment(image, model=model).suspect for image in (IMAGE, IMAGE[32:])] == [False, masks == 5]

@@ -95,7 +95,7 @@ def _described(root: str, result: Result, item: Item, drawn: Drawn, names: Names
     notes = [
         result.error and f"it could not be segmented: {result.error}",
         *drawn["problems"],
-        suspect and "it is unlike the images that the model was fitted to",
+        suspect and "it or its labels are unlike what the model was fitted to",
         result.stale and f"the result is out of date: {result.stale}",
         has_other_classes(result, names) and f"its labels are not the legend's, but {_listed(names_in(result))}",
         result.corrected and "the label map was corrected, and the shares are counted from it",

@@ -177,7 +177,7 @@ def _tell(name: str, values: Mapping[str, Any], suspects: list[str]) -> None:
 def _warn_of_suspects(names: Sequence[str]) -> None:
     if names:
         log.warning(
-            "%d image(s) are unlike those that the model was fitted to, so their results are suspect: %s",
+            "%d image(s) are suspect, since they or their labels are unlike what the model was fitted to: %s",
             len(names),
             some_of(names, 20),
         )

@@ -54,6 +54,7 @@ class Pretrained(NamedTuple):
 @dataclass(frozen=True)
 class FeatureLabeler(TiledLabeler):
     kind: ClassVar[str] = "features"
+    sharpness: ClassVar[float] = 2  # training under noise leaves every class a little probability everywhere
 
     space: Space
     display: Display

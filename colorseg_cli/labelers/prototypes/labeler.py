@@ -137,7 +137,10 @@ class SharedPrototypes(PrototypeLabeler, SharedLabeler):
         return self._class_centers
 
     def doubt(self, labeling: Labeling, spots: Array) -> float | None:
-        """Without shapes, a class's odds fall with a power of the distance to its nearest prototype."""
+        """Without shapes, a class's odds fall with the eighth power of the distance to its nearest prototype.
+
+        With a lower power, what a rare class gets all over the image would hide the places that are really unclear.
+        """
         if not len(spots):
             return None
         points = self.space.features(np.ascontiguousarray(spots[:, 0]))
@@ -147,7 +150,7 @@ class SharedPrototypes(PrototypeLabeler, SharedLabeler):
             squares = np.full((self.classes, len(spots)), np.inf, np.float32)
             for label in set(self.labels.tolist()):
                 squares[label - 1] = nearest(points, self.prototypes.centers[self.labels == label])[1] + 1e-3
-            odds = np.square(squares.min(axis=0) / squares)
+            odds = np.square(np.square(squares.min(axis=0) / squares))
         return doubt_of(expected_confusion(odds / odds.sum(axis=0)))
 
     @functools.cached_property
