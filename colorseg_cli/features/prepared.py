@@ -9,7 +9,6 @@ from ..reading.block import Block
 from ..reading.raster import Raster
 from ..reading.spool import spooled
 from ..settings import Settings, Stage
-from .bilateral import denoised
 from .display import Display, fit_display
 from .histogram import Histogram, PointCloud, bins_for
 from .sample import draw_sample, pixels_with_data, sample_size
@@ -38,6 +37,7 @@ class PreparedImage:
         """The chosen bands as labelers see them."""
 
         def apply() -> Raster:
+            from .bilateral import denoised
             from .median import median_filtered
 
             raster = median_filtered(shown, settings.median) if settings.median else shown

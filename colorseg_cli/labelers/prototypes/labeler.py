@@ -13,7 +13,6 @@ from ...clustering.nearest import nearest, nearest_color
 from ...clustering.objective import Loss
 from ...clustering.prototypes import Prototypes
 from ...errors import UsageError
-from ...features.bilateral import REACH, voted
 from ...features.display import Display
 from ...features.prepared import PreparedImage
 from ...features.space import Space
@@ -70,14 +69,18 @@ class PrototypeLabeler(ImageLabeler):
         return self.prototypes.centers
 
     def label(self, raster: Raster, *, summed: bool = False) -> Labeling:
-        store, halo = new_store(raster), REACH if raster.noise else 0
+        store, halo = new_store(raster), 0
+        if raster.noise:
+            from ...features import bilateral
+
+            halo = bilateral.REACH
 
         def visit(rows: slice, block: Block) -> tuple[ColorSums | None, int]:
             own = inner(rows, halo)
             labels, unexplained = self.label_block(block.rows(own))
             if raster.noise:
                 above, below = (self.label_block(block.rows(part))[0] for part in np.s_[: own.start, own.stop :])
-                labels = voted(np.vstack([above, labels, below]), block.pixels, raster.noise)[own]
+                labels = bilateral.voted(np.vstack([above, labels, below]), block.pixels, raster.noise)[own]
             store[rows] = labels
             sums = sum_colors(labels.reshape(-1), self.display.srgb(block.pixels[own]), self.count) if summed else None
             return sums, unexplained
