@@ -12,11 +12,13 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 import click
 import numpy as np
+import painting
 from races import RACES
 
 HERE = Path(__file__).parent.resolve()
@@ -105,6 +107,19 @@ class Bench:
         once(self.command("colorseg review result -q"), keep=True)
         seconds = subprocess.check_output([self.python, HERE / "scroll.py", "result/review.html"])
         print(f"| {title} | {float(seconds):.2f} | | | | | | |", flush=True)
+    def stroke(self, title):
+        """Images are read in another process, since this one's memory counts into that of each that it starts."""
+        *command, masks = self.command("colorseg paint {leaves-10} {leafmasks-10}")
+        with ProcessPoolExecutor(1) as pool:
+            strokes = pool.submit(painting.strokes_on, command[-1], masks).result()
+            ours = min(Timing(*painting.latency(command, strokes)) for _ in range(2))
+            theirs = Timing(*pool.submit(painting.forest_latency, command[-1], strokes).result())
+        show(title, ours, "random forest", theirs)
+
+    def first_image(self, title):
+        for what, inputs in (("10 photos", "leaves-10"), ("10,000 photos", "jpeg-10000"), ("20,000² RGB", "rgb-20000")):
+            command = self.command(f"colorseg paint {{{inputs}}}")
+            show(f"{title}: {what}", min(Timing(*painting.opening(command)) for _ in range(2)), "", None)
 
     def start_up(self, title):
         bare = best(self.python, HERE / "bare_numba.py")
@@ -150,6 +165,8 @@ def main(words, colorseg, avx2):
         ("300 images, `sweep` of 35 settings", bench.sweep),
         ("Rerun over 20,000 finished images", bench.rerun),
         ("Filling the cards after a scroll through 20,000, `review`", bench.scroll),
+        ("`paint`, from a stroke to its overlay, 10 photos of 2 megapixels", bench.stroke),
+        ("`paint`, until the first image shows", bench.first_image),
         ("Start-up", bench.start_up),
     ]
     print(f"Instruction set: {'AVX2' if avx2 else instruction_set()}\n")

@@ -23,3 +23,31 @@ venv/bin/colorseg segment "$root/sample_images/scenes/leaf2.png" --model model.j
 venv/bin/colorseg measure leaves --ratio severity=lesion/leaf+lesion --objects lesion -o leaves
 venv/bin/colorseg review leaves
 grep -q lesion leaves/objects.csv
+
+# Paint three strokes as the page would, and go on from them.
+exec 3< <(exec venv/bin/colorseg paint "$root/sample_images/scenes/leaf1.png" --names background,leaf,lesion \
+  --no-browser -o painted.json)
+server=$!
+trap 'kill "$server" 2> /dev/null || true; rm -rf "$work"' EXIT
+read -r address <&3
+venv/bin/python - "$address" <<'END'
+import json, sys, urllib.request
+
+def ask(path, body=None):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    return opener.open(sys.argv[1].replace("?", f"{path}?"), body and json.dumps(body).encode()).read()
+
+assert b"paint.js" in ask("") and b"photo" in ask("images/0/photo/1-0-0")
+for paint, points in enumerate([[2, 2, 52, 52], [59, 55, 111, 107], [119, 91, 129, 101]], 1):
+    ask("images/0/strokes", {"stroke": {"id": str(paint), "paint": paint, "size": 5, "points": points}, "seen": []})
+while (state := json.loads(ask("state")))["learning"]:
+    ask(f"state/{state['version']}")
+ask("stop", {"now": True})
+END
+grep -q 'colorseg segment' <&3
+venv/bin/colorseg fit "$root/sample_images/scenes/leaf1.png" --truth painted.strokes -o fitted.json
+for model in painted fitted; do
+  venv/bin/colorseg segment "$root/sample_images/scenes/leaf2.png" --model $model.json -o $model
+  venv/bin/colorseg measure $model --ratio severity=lesion/leaf+lesion -o $model
+  grep -q severity $model/ratios.csv
+done

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..painting.job import Job
 
 LAST_FIT_SECONDS = 20
+M_ARENA_MAX = -8
 
 
 @options.command(usual="output names ratios pretrained")
@@ -105,6 +106,7 @@ def paint(
 
 
 def _serve(job: "Job", port: int | None, *, browser: bool) -> None:
+    import ctypes
     import threading
     import webbrowser
 
@@ -116,6 +118,8 @@ def _serve(job: "Job", port: int | None, *, browser: bool) -> None:
         from ..labelers.pretrained.weights import find_weights
 
         find_weights(download=True)
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_ARENA_MAX, 2)  # glibc would keep a heap of freed arrays for each of the server's threads
     server, session = Server(port, job.strokes), Session(job)
     collector.resume()
     click.echo(server.address)

@@ -115,6 +115,7 @@ def test_the_tools_and_keys(photos, browser):
         draw(page, parts.shape, (60, 8), (88, 10))
         page.press("2", "f")
         draw(page, parts.shape, (10, 10))
+        painter.until(lambda state: state["model"])
         page.until("$('#classes li:last-child .share').innerText")
         page.press("e")
         draw(page, parts.shape, (10, 10), (12, 12))

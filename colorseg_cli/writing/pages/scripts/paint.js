@@ -296,13 +296,13 @@ function layers() {
   const opacity = field("opacity").valueAsNumber;
   const colors = new Uint32Array(256);
   for (const { id, color } of state.classes) colors[id] = rgba(Number.parseInt(color.slice(1), 16));
-  const [fill, line] = field("outlines").checked ? [0, 1] : [opacity, 0];
+  const [fill, line] = field("outlines").checked ? [0, 1] : [opacity, Math.min(2 * opacity, 1)];
   const unsure = field("unsure").checked;
   const overlay = unsure
     ? { tiles: tiles.unsure, map: "unsure", colors: colors.map((_, level) => rgba(0xff1fd0, level)), fill: 1 }
     : { tiles: tiles.labels, map: "labels", colors, fill, line };
   const truth = { tiles: tiles.truth, map: "truth", line: 1 };
-  return [{ tiles: tiles.photo, gray: unsure }, ...(state.model ? [overlay] : []), ...(hasTruth ? [truth] : [])];
+  return [{ tiles: tiles.photo, gray: unsure || field("gray").checked }, ...(state.model ? [overlay] : []), ...(hasTruth ? [truth] : [])];
 }
 
 function renderModel() {
@@ -314,15 +314,16 @@ function renderModel() {
   else if (model?.origin === "full") text += " It is from the longer training, until the next stroke.";
   if (result) {
     const scores = Object.entries(result.scores).map(([learner, score]) => `${learner} ${score.toFixed(3)}`);
-    const meaning = result.sparse ? "Held-out strokes are told apart, which is not the IoU to expect" : "Held-out IoU";
+    const meaning = result.sparse ? "How well held-out strokes are told apart (expect a lower IoU)" : "Held-out IoU";
     text = `It chose the ${result.learner}.${scores.length ? ` ${meaning}: ${scores.join(", ")}.` : ""}`;
+    text += " If you like its labels less, you can go back.";
   } else if (full) text = full.error ? `Training failed: ${full.error}` : `${sentence(full.stage)}…`;
   part("origin").textContent = text;
   Object.assign(part("progress"), { hidden: !full || Boolean(result || full.error), value: full?.progress ?? 0 });
   Object.assign(part("longer"), { hidden: Boolean(full) || !setup.output, disabled: model?.origin !== "quick" });
   part("accept").hidden = !result;
   part("cancel").hidden = !full && model?.origin !== "full";
-  part("cancel").textContent = result || full?.error ? "Discard" : full ? "Cancel" : "Use the quick one";
+  part("cancel").textContent = result || full?.error ? "Discard" : full ? "Cancel" : "Back to the quick model";
 }
 
 function renderNumbers() {
@@ -419,7 +420,7 @@ const actions = {
   stop,
 };
 for (const [id, action] of Object.entries(actions)) part(id).onclick = action;
-for (const id of ["opacity", "unsure", "outlines", "bare"]) field(id).oninput = render;
+for (const id of ["opacity", "unsure", "outlines", "gray", "bare"]) field(id).oninput = render;
 field("size").oninput = () => setSize(field("size").valueAsNumber);
 menu.onchange = () => go(menu.selectedIndex);
 part("adding").onsubmit = async (event) => {
@@ -452,6 +453,7 @@ listenToKeys(() => {
     k: () => setup.run && keep(),
     u: () => field("unsure").click(),
     o: () => field("outlines").click(),
+    g: () => field("gray").click(),
     h: () => field("bare").click(),
     "[": () => resize(-1),
     "]": () => resize(1),
