@@ -107,6 +107,7 @@ class Bench:
         once(self.command("colorseg review result -q"), keep=True)
         seconds = subprocess.check_output([self.python, HERE / "scroll.py", "result/review.html"])
         print(f"| {title} | {float(seconds):.2f} | | | | | | |", flush=True)
+
     def stroke(self, title):
         """Images are read in another process, since this one's memory counts into that of each that it starts."""
         *command, masks = self.command("colorseg paint {leaves-10} {leafmasks-10}")

@@ -100,13 +100,13 @@ class StrokesFolder:
                 if number not in self.painting.sheets and len(self.painting.sheets) < MOST_SEEN:
                     self._store(number, Sheet("", shape))
 
-    def add_class(self, name: str, value: str | None = None) -> PaintedClass:
+    def add_class(self, name: str, value: str | None = None, taken: Iterable[int] = ()) -> PaintedClass:
+        """It gets none of the ids that are `taken`."""
         with self._lock:
             classes = self.painting.classes
             if len(classes) >= MAX_CLASSES:
                 raise InputError(f"there can be at most {MAX_CLASSES} classes")
-            used = {stroke.paint for sheet in self.painting.sheets.values() for stroke in sheet.strokes}
-            free = min(set(range(1, MAX_ID + 1)) - used - {each.id for each in classes})
+            free = min(set(range(1, MAX_ID + 1)).difference(taken, (each.id for each in classes)))
             colors = (f"#{class_color(label).hex()}" for label in range(1, MAX_ID))
             color = next(color for color in colors if color not in (each.color for each in classes))
             added = PaintedClass.parse({"id": free, "name": name, "color": color, "value": value})
@@ -119,9 +119,11 @@ class StrokesFolder:
             self._store_classes([changed if each.id == paint else each for each in self.painting.classes])
 
     def remove_class(self, paint: int) -> None:
+        """Its strokes go first, so that the folder is sound wherever this is cut short."""
         with self._lock:
-            if any(stroke.paint == paint for sheet in self.painting.sheets.values() for stroke in sheet.standing):
-                raise InputError(f"{self.class_of(paint).name} has strokes; undo them first, or rename it")
+            for number, sheet in self.painting.sheets.items():
+                if (others := tuple(each for each in sheet.strokes if each.paint != paint)) != sheet.strokes:
+                    self._store(number, sheet._replace(strokes=others))
             self._store_classes([each for each in self.painting.classes if each.id != paint])
 
     def class_of(self, paint: int) -> PaintedClass:

@@ -149,7 +149,7 @@ class Session:
 
     def add_class(self, name: str) -> int:
         with self._changing():
-            return self.folder.add_class(name).id
+            return self.folder.add_class(name, taken=self.live.shown.learned.ids if self.live.shown else ()).id
 
     def change_class(self, paint: int, name: str, color: str) -> None:
         with self._changing():
@@ -162,8 +162,6 @@ class Session:
         with self._changing():
             if self._is_true(self.folder.class_of(paint)):
                 raise InputError("the truth has this class, or the results do, so it has to stay")
-            if self.live.shown and paint in self.live.shown.learned.ids:
-                raise InputError("the model has this class; undo or erase its strokes first")
             self.folder.remove_class(paint)
 
     def keep(self, number: int, model: int) -> None:

@@ -83,9 +83,9 @@ def test_all_goes_on_after_a_kill(photos):
         stroke = before["strokes"][0]
         painter.ask("/images/1/strokes", {"stroke": stroke, "seen": []})  # as after an answer that was lost
         assert len(painter.ask("/images/1/strokes")["strokes"]) == 4
-        assert "has" in painter.refusal("/classes/2/remove", {})
-        painter.ask(f"/classes/{painter.ask('/classes', {'name': 'spare'})}/remove", {})
-        assert len(painter.settled()["classes"]) == 3
+        painter.ask("/classes/2/remove", {})
+        assert set(np.unique(painter.whole(1))) == {1, 3}
+        assert classes_in("m.json") == ["water", "moss"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")

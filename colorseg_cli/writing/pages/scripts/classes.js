@@ -8,14 +8,14 @@ import { button, element, percent } from "colorseg/dom.js";
  * @typedef {object} Actions
  * @property {(id: number) => void} choose
  * @property {(changed: PaintedClass) => void} change
- * @property {(id: number) => void} remove
+ * @property {(painted: PaintedClass) => void} remove
  */
 
 export class ClassList {
   #list;
   #actions;
   #drawn = "";
-  /** @type {Map<number, {choice: HTMLElement, share: HTMLElement, remove: HTMLElement}>} */
+  /** @type {Map<number, {choice: HTMLElement, share: HTMLElement}>} */
   #rows = new Map();
 
   /** @param {HTMLElement} list @param {Actions} actions */
@@ -27,18 +27,17 @@ export class ClassList {
   /**
    * Rows are made anew only if a class has changed, so that news does not interrupt typing.
    * @param {PaintedClass[]} classes @param {number} chosen @param {Record<number, number>} shares
-   * @param {number[]} used Those that cannot be removed.
+   * @param {number[]} known Those that the model has.
    */
-  show(classes, chosen, shares, used) {
+  show(classes, chosen, shares, known) {
     if (this.#drawn !== JSON.stringify(classes)) {
       this.#drawn = JSON.stringify(classes);
       this.#rows.clear();
       this.#list.replaceChildren(...classes.map((each, index) => this.#row(each, index)));
     }
-    for (const [id, { choice, share, remove }] of this.#rows) {
+    for (const [id, { choice, share }] of this.#rows) {
       choice.setAttribute("aria-pressed", String(id === chosen));
-      share.textContent = id in shares && used.includes(id) ? percent(shares[id]) : "";
-      remove.hidden = used.includes(id);
+      share.textContent = id in shares && known.includes(id) ? percent(shares[id]) : "";
     }
   }
 
@@ -68,9 +67,9 @@ export class ClassList {
     };
     choice.ondblclick = edit;
 
-    const [rename, cross] = [button("✎", `Rename ${name}`, edit), button("×", `Remove ${name}`, () => remove(id))];
+    const [rename, cross] = [button("✎", `Rename ${name}`, edit), button("×", `Remove ${name}`, () => remove(painted))];
     rename.className = cross.className = "small";
-    this.#rows.set(id, { choice, share, remove: cross });
-    return element("li", {}, swatch, choice, field, cross, rename);
+    this.#rows.set(id, { choice, share });
+    return element("li", {}, swatch, choice, field, rename, cross);
   }
 }

@@ -79,7 +79,10 @@ const brush = new Brush(viewer, add, (x, y) => attempt(fill(x, y)));
 const classList = new ClassList(part("classes"), {
   choose,
   change: (changed) => attempt(ask(`classes/${changed.id}`, changed)),
-  remove: (id) => attempt(ask(`classes/${id}/remove`, {})),
+  remove: ({ id, name }) => {
+    const question = `Remove “${name}” and all its strokes, on every image? This cannot be undone.`;
+    if (!state.paints.includes(id) || confirm(question)) attempt(ask(`classes/${id}/remove`, {}));
+  },
 });
 
 // What the user does.
@@ -252,10 +255,13 @@ async function listen() {
     document.onvisibilitychange = () => hidden.abort();
     if (document.hidden) await new Promise((resolve) => (document.onvisibilitychange = resolve));
     try {
-      const news = await ask(lost || state.full ? "state" : `state/${state.version}`, undefined, hidden.signal);
-      [state, lost] = [news, ""];
-      follow();
-      if (state.full) await pause(300); // its progress is no news
+      const isTraining = state.full && !state.full.result && !state.full.error; // its progress is no news
+      if (isTraining) await pause(300);
+      const before = lost ? -1 : state.version;
+      state = await ask(lost || isTraining ? "state" : `state/${state.version}`, undefined, hidden.signal);
+      lost = "";
+      if (state.version === before) renderModel();
+      else follow();
     } catch (error) {
       if (hidden.signal.aborted) continue;
       const { status, message } = /** @type {Failure} */ (error);
@@ -302,7 +308,11 @@ function layers() {
     ? { tiles: tiles.unsure, map: "unsure", colors: colors.map((_, level) => rgba(0xff1fd0, level)), fill: 1 }
     : { tiles: tiles.labels, map: "labels", colors, fill, line };
   const truth = { tiles: tiles.truth, map: "truth", line: 1 };
-  return [{ tiles: tiles.photo, gray: unsure || field("gray").checked }, ...(state.model ? [overlay] : []), ...(hasTruth ? [truth] : [])];
+  return [
+    { tiles: tiles.photo, gray: unsure || field("gray").checked },
+    ...(state.model ? [overlay] : []),
+    ...(hasTruth ? [truth] : []),
+  ];
 }
 
 function renderModel() {
@@ -328,7 +338,7 @@ function renderModel() {
 
 function renderNumbers() {
   const numbers = open?.numbers;
-  classList.show(state.classes, brush.paint, numbers?.shares ?? {}, [...state.paints, ...(state.model?.ids ?? [])]);
+  classList.show(state.classes, brush.paint, numbers?.shares ?? {}, state.model?.ids ?? []);
   part("ratios").replaceChildren(
     ...(numbers?.ratios ?? []).flatMap(({ name, value, problem }) => [
       element("dt", {}, name),
