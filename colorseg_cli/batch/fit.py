@@ -7,20 +7,20 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Generic
 
-from ..errors import InputError, UsageError, some_of
+from ..errors import InputError, some_of
 from ..features.prepared import PreparedImage
-from ..inputs.pairing import Location, pair_truth
+from ..inputs.pairing import Location
 from ..inputs.source import Source, sources_of, with_truth_classes
 from ..labelers.prototypes.labeler import SharedPrototypes
 from ..models.corpus import Value, Visit
 from ..models.fitting import Fitted, fit_model
 from ..reading.options import ReadOptions
 from ..settings import Settings
-from ..support.parallel import Watch, unwatched, working
+from ..support.parallel import Watch, unwatched, working, workspace
 from ..writing.atomic import publish, publish_text, remove_own
 from ..writing.swatch import sheet_file
 from .executor import Executor
-from .jobs import Totals, find_images, warn_unpaired
+from .jobs import Totals, find_images, truth_of_some
 from .model_files import check_outputs, sheet_path
 
 log = logging.getLogger(__name__)
@@ -45,10 +45,12 @@ class ImageTask(Generic[Value]):
     settings: Settings
     reading: ReadOptions
     function: Visit[Value]
+    scratch: str | None = None  # the folder for temporary files
 
     def __call__(self, source: Source) -> Value:
-        raster = PreparedImage(source.open(self.reading)).filtered(self.settings)
-        return self.function(raster, source.truths(raster.grid, self.reading))
+        with working(scratch=self.scratch):
+            raster = PreparedImage(source.open(self.reading)).filtered(self.settings)
+            return self.function(raster, source.truths(raster.grid, self.reading))
 
 
 class _Files:
@@ -63,7 +65,8 @@ class _Files:
 
     def map(self, function: Visit[Value], indices: Sequence[int]) -> Iterator[tuple[int, Value]]:
         self.protect_earlier_model()
-        task = ImageTask(self._request.settings, self._request.reading, function)
+        scratch = None if self._executor.scheduler else workspace().scratch  # a cluster need not see the model's folder
+        task = ImageTask(self._request.settings, self._request.reading, function, scratch)
         indices = [index for index in indices if index not in self.rejected]
         with self._executor.running(task, [self._sources[index] for index in indices]) as outcomes:
             for index, (_, outcome) in zip(indices, outcomes, strict=True):
@@ -89,18 +92,11 @@ class _Files:
 def fit_files(request: Request, executor: Executor, watch_steps: Watch = unwatched) -> tuple[Totals, Fitted]:
     check_outputs(request.output, force=request.force)
     inputs = find_images(request.paths, None, *request.masks, *request.truth, reading=request.reading)
-    pairing = pair_truth(inputs, request.truth, required=False)
-    sources = sources_of(inputs, request.masks, pairing.files)
+    sources = sources_of(inputs, request.masks, truth_of_some(inputs, request.truth))
     corpus = _Files(
         sources, replace(request, reading=with_truth_classes(sources, request.reading, request.names)), executor
     )
-    if request.truth and not any(corpus.has_truth):
-        raise UsageError(
-            f"no file in {' or '.join(map(str, request.truth))} is named like an input; is --truth-suffix needed?"
-        )
-    warn_unpaired(pairing)
-
-    with working(threads=executor.workers, watch=watch_steps):
+    with working(threads=executor.workers, watch=watch_steps, scratch=os.path.dirname(os.path.abspath(request.output))):
         fitted = fit_model(corpus, request.settings, request.names)
     _tell_notes({corpus.names[index]: notes for index, notes in fitted.notes.items()})
     labeler, sheet = fitted.model.labeler, None

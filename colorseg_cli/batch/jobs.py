@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..errors import UsageError
 from ..inputs.discovery import LABEL_EXTENSIONS, Input, find_inputs, is_own_picture, left_out, stem_of
-from ..inputs.pairing import Location, TruthPairing, pair, pair_images
+from ..inputs.pairing import Location, TruthPairing, pair, pair_images, pair_truth
 from ..inputs.stacks import mosaic_of, stacked, without_parts
 from ..reading.annotations.formats import is_annotation
 from ..reading.options import ReadOptions
@@ -65,6 +65,15 @@ def find_images(
     if required and not inputs and any(map(os.path.isdir, paths)):
         raise UsageError(f"found no images in {', '.join(paths[:3])}")
     return [mosaic_of(inputs)] if reading.mosaic and inputs else inputs
+
+
+def truth_of_some(inputs: Sequence[Input], truth: Sequence[Location]) -> list[tuple[Paired, ...]]:
+    """Pair the inputs with their truth, which not all of them need to have."""
+    pairing = pair_truth(inputs, truth, required=False)
+    if truth and not any(pairing.files):
+        raise UsageError(f"no file in {' or '.join(map(str, truth))} is named like an input; is --truth-suffix needed?")
+    warn_unpaired(pairing)
+    return pairing.files
 
 
 def warn_unpaired(pairing: TruthPairing) -> None:

@@ -64,9 +64,8 @@ def paint(
       colorseg paint photos --names background,leaf,lesion --ratio severity=lesion/leaf+lesion -o leaves.json
       colorseg paint out
     """
-    from ..batch.jobs import find_images, warn_unpaired
+    from ..batch.jobs import find_images, truth_of_some
     from ..inputs.discovery import stem_of
-    from ..inputs.pairing import pair_truth
     from ..inputs.source import sources_of
     from ..painting.correcting import open_run
     from ..painting.job import Job
@@ -81,13 +80,9 @@ def paint(
     reading = truth.added_to(pixels.reading(chosen, settings.max_megapixels, class_field))
     masks, locations = pixels.mask_files(chosen), truth.files()
     inputs = run.inputs if run else find_images(paths, None, *masks, *locations, reading=reading)
-    pairing = pair_truth(inputs, locations, required=False)
-    if locations and not any(pairing.files):
-        raise UsageError(f"no file in {' or '.join(truth.truth)} is named like an input; is --truth-suffix needed?")
-    warn_unpaired(pairing)
     model = output or (run and run.model_path) or ""
     job = Job(
-        sources=sources_of(inputs, masks, pairing.files),
+        sources=sources_of(inputs, masks, truth_of_some(inputs, locations)),
         settings=settings,
         reading=reading,
         names=[name.strip() for name in names.split(",")] if names else [],
