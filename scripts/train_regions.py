@@ -14,7 +14,7 @@ from regions_fitting import Lessons, fit
 from colorseg_cli import Settings
 from colorseg_cli.labelers.regions.cues import WEIGHTS, Network, Networks, with_context
 from colorseg_cli.labelers.regions.merging import FEWER, PAIR_INPUTS, Trace, merge
-from colorseg_cli.scoring.overlap import partition_scores
+from colorseg_cli.scoring.overlap import Overlap, overlap_scores
 
 CREDIT = (
     "Trained on the train split of BSDS500: P. Arbeláez, M. Maire, C. Fowlkes and J. Malik, Contour Detection and "
@@ -25,6 +25,12 @@ ROUNDS = 2
 TRACE_ROWS = 20_000
 STOPS = np.linspace(-0.6, 1.2, 19)  # log odds at which merging might end
 WORTH = {"pri": 3.0, "voi": -0.2, "covering": 1.0}  # in choosing among them
+
+
+def partition_scores(table: np.ndarray) -> dict[str, float | None]:
+    """Score a whole table of pixels by class and label."""
+    rows, columns = table.nonzero()
+    return overlap_scores(Overlap.of(rows, columns, table[rows, columns], np.ones(len(rows), bool)))
 
 
 def edge_lessons(example, random, edge_network=None):

@@ -57,7 +57,7 @@ class Date(NamedTuple):
     clusters: tuple[str, ...] = ()  # the prototypes of a model whose classes are only numbered clusters
 
 
-class Item(NamedTuple):
+class MapPair(NamedTuple):
     before: Source  # with the zones
     after: Source
     labels: tuple[LabelFile, LabelFile]
@@ -72,7 +72,7 @@ class ChangeTask:
     pixel_size: PixelSize | None
     reading: ReadOptions
 
-    def __call__(self, item: Item, stage: Stage) -> Made:
+    def __call__(self, item: MapPair, stage: Stage) -> Made:
         from ..measuring.change import compare, open_map
         from ..measuring.zones import Zones, zones_of
 
@@ -166,7 +166,7 @@ def _jobs(before: Date, after: Date, request: Request) -> list[Job]:
         problem = match.problem or ("" if match.files else f"{request.after} has no map of this name")
         problem = problem or next(filter(None, (each.problem for each in results)), "")
         first, second = (result.label_map if result else LabelFile(source.path) for source, result in dates)
-        item = Item(one, other, (first, second), by_place, max((each.suspect for each in results), default=""))
+        item = MapPair(one, other, (first, second), by_place, max((each.suspect for each in results), default=""))
         files, origins = (*one.files, *other.files), tuple(each.origin for each in results)
         jobs.append(Job(one.name, files, item, one.details, problem, origins, len(files)))
     missing = f"{request.before} has no map of this name"

@@ -61,7 +61,7 @@ class Request:
     options: str
 
 
-class Item(NamedTuple):
+class Prediction(NamedTuple):
     source: Source  # whose file is the label map
     labels: LabelFile
     image: Paired
@@ -75,7 +75,7 @@ class Item(NamedTuple):
 
 
 class Work(NamedTuple):
-    items: list[Item]
+    items: list[Prediction]
     unpaired: list[Input]  # truth that has no label map
     classes: dict[int, StoredClass]  # of the model that made the label maps, if one did
     covers_all: bool  # whether `segment` made them, and labeled all pixels that have data in their files
@@ -104,9 +104,9 @@ def find_work(request: Request) -> Work:
     named = without_suffix(files, request.label_suffix)
     truths, images = pair_truth(named, request.truth), images_of(named, request.images)
     items = [
-        Item(source, each.label_map, image, each.turi, each.problem, each.least_sizes)
+        Prediction(source, each.label_map, image, each.turi, each.problem, each.least_sizes)
         if each
-        else Item(source, LabelFile(source.path), image, None, "")
+        else Prediction(source, LabelFile(source.path), image, None, "")
         for source, image, each in zip(sources_of(files, truth=truths.files), images, recorded, strict=True)
     ]
     paths = [item.source.path for item in items if not item.problem and request.truth]
@@ -115,7 +115,7 @@ def find_work(request: Request) -> Work:
     return Work(items, [] if request.subset else truths.unpaired, classes, covers_all)
 
 
-def classes_named_like(truth: Sequence[NamedClass], items: Sequence[Item]) -> dict[int, StoredClass]:
+def classes_named_like(truth: Sequence[NamedClass], items: Sequence[Prediction]) -> dict[int, StoredClass]:
     """Return the classes in the tables of another tool's label maps, if the truth has any of their names."""
     tables = (class_names(item.source.path, None if item.source.sidecars else ()) for item in items if truth)
     entries = {entry for table in tables for entry in table.items()}
@@ -152,7 +152,7 @@ class ScoreTask:
     reading: ReadOptions
     covers_all: bool  # see `Work`
 
-    def __call__(self, item: Item) -> Scored:
+    def __call__(self, item: Prediction) -> Scored:
         labels, truths = _read(item, self.reading)
         scores, notes = Scores({}, [], []), [note for each in (labels, *truths) for note in each.notes]
         if truths:
@@ -180,11 +180,11 @@ class ObjectTask:
     scorer: ObjectScorer
     reading: ReadOptions
 
-    def __call__(self, item: Item) -> list[ObjectCounts]:
+    def __call__(self, item: Prediction) -> list[ObjectCounts]:
         return self.scorer.count(*_read(item, self.reading), item.least_sizes or stored_least_sizes(item.source.path))
 
 
-def _read(item: Item, reading: ReadOptions) -> tuple[LabelMap, list[LabelMap]]:
+def _read(item: Prediction, reading: ReadOptions) -> tuple[LabelMap, list[LabelMap]]:
     if item.problem:
         raise InputError(item.problem)
     raster = item.labels.open(reading.max_megapixels)

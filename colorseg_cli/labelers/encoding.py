@@ -102,6 +102,19 @@ MAX_COMPONENTS = 16
 NOISE = 1e-3  # added to each variance before whitening, as a share of the largest
 
 
+class Light(NamedTuple):
+    """How much the light varies, as standard deviations of logarithms."""
+
+    brightness: float
+    tint: float  # of each band on its own
+    contrast: float
+    clips: bool  # whether a band stops at white, which changes the hue of bright things
+
+
+CAMERA = Light(0.18, 0.08, 0.1, clips=True)
+CALIBRATED = Light(0.03, 0.005, 0.02, clips=False)  # a satellite's bands tell classes apart by small differences
+
+
 class Encoded(NamedTuple):
     """An image at the working size. It is on disk if the image is streamed."""
 

@@ -95,7 +95,7 @@ def _draw_classes(raster: Raster, truth: LabelMap, sizes: dict[int, int]) -> dic
     blocks = [rows for rows in spans(raster.height, block_rows(raster.width)) if sizes and truth.ids[rows].any()]
     random, source, ranks, strides = np.random.default_rng(0), raster.buffered(), {}, {}
     for each, size in sizes.items():
-        count = sum(np.count_nonzero(truth.ids[rows] == each) for rows in blocks)
+        count = sum(int(np.count_nonzero(truth.ids[rows] == each)) for rows in blocks)
         ranks[each], strides[each] = spread_ranks(count, min(size, count), random), count / min(size, count)
     parts: dict[int, list[Array]] = {each: [] for each in sizes}
     for rows in blocks:

@@ -248,15 +248,8 @@ def step_to_fit(shape: tuple[int, ...], side: int) -> int:
     return -(-max(shape[:2]) // side)
 
 
-def subsampled(raster: Raster, step: int) -> Block:
-    """Keep every `step`th pixel along both axes."""
-    if not raster.streamed:
-        return subsampled_block(raster.whole(), step)
-    return Block.stacked(list(raster.map(lambda rows, block: subsampled_block(block, step, rows.start))))
-
-
-def subsampled_block(block: Block, step: int, top: int = 0) -> Block:
-    """`top` is the row of the image that the block starts at."""
+def subsampled(block: Block, step: int, top: int = 0) -> Block:
+    """Keep every `step`th pixel along both axes. `top` is the row of the image that the block starts at."""
     if step == 1:
         return block
     pixels, valid = block.rows(slice(-top % step, None, step))

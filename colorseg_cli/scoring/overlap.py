@@ -112,12 +112,6 @@ def overlap_scores(counts: Overlap) -> dict[str, float | None]:
     }
 
 
-def partition_scores(table: Counts) -> dict[str, float | None]:
-    """Return the `overlap_scores` of a whole table of pixels by class and label."""
-    rows, columns = table.nonzero()
-    return overlap_scores(Overlap.of(rows, columns, table[rows, columns], np.ones(len(rows), bool)))
-
-
 class ClassScores(NamedTuple):
     """Scores of one true class, from 0 to 1. Higher is better."""
 

@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-# Array type aliases, room for kernels to work in, and what NumPy lacks.
-
 Array = NDArray[Any]
 Bools = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
@@ -35,9 +33,6 @@ def ranges(starts: Counts, lengths: Counts) -> Counts:
     return np.arange(lengths.sum()) + (starts - (np.cumsum(lengths) - lengths)).repeat(lengths)
 
 
-# Cut a length into slices, and give them halos.
-
-
 def spans(length: int, step: int) -> list[slice]:
     """Cut `range(length)` into slices of `step`."""
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
@@ -57,11 +52,11 @@ def shifted(rows: slice, offset: int) -> slice:
     return slice(rows.start + offset, rows.stop + offset)
 
 
-# A temporary file for arrays that do not fit in memory.
-
-
 class ScratchFile:
-    """It has no name, so it goes with the last reference to it, or with the process. Threads may share it."""
+    """Room for arrays that do not fit in memory. It has no name, so it goes with its last reference or the process.
+
+    Threads may share it.
+    """
 
     def __init__(self, folder: str | None) -> None:
         self._descriptor, path = tempfile.mkstemp(dir=folder)

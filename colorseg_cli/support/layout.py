@@ -1,20 +1,8 @@
-"""What an output folder can hold. A name that ends in a slash is a folder, which is never searched for inputs."""
+"""What an output folder can hold."""
 
 STATE_FOLDER = ".colorseg"  # marks an output folder
 ASIDE_FOLDER = "set_aside"  # for a person's edits that were in the way
 LABELS = "labels/"
-
-# What `segment` makes of each image, in the order of their columns. The classes are in `writing.outputs`.
-OUTPUTS = {
-    LABELS: "LabelMaps",
-    "previews/": "Previews",
-    "memberships/": "Memberships",
-    "summary": "Summary",
-    "geometry": "Geometry",
-    "values": "TruthValues",
-    "areas": "GroundAreas",
-    "doubt": "Doubt",
-}
 
 # The files that each command writes of all images together.
 TABLES: dict[str, tuple[str, ...]] = {
@@ -28,7 +16,7 @@ TABLES: dict[str, tuple[str, ...]] = {
 }
 ROW_COMMANDS = ("measure", "change")  # each of whose rows has a status
 
-OUTPUT_FOLDERS = (*(name[:-1] for name in OUTPUTS if name.endswith("/")), "outlines", "changes", ASIDE_FOLDER)
+OUTPUT_FOLDERS = ("labels", "previews", "memberships", "outlines", "changes", ASIDE_FOLDER)  # never searched for inputs
 
 
 def options_file(command: str) -> str:

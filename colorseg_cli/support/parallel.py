@@ -50,8 +50,6 @@ def working(**changes: Any) -> Iterator[None]:
         _current.reset(token)
 
 
-# An ordered map over threads that keeps a bounded number of results in memory.
-
 OWN_GROUPS, GROUPS = "/proc/self/cgroup", "/sys/fs/cgroup"
 
 Item = TypeVar("Item")
@@ -114,9 +112,6 @@ def thread_map(
     finally:
         hurry()
         pool.shutdown(cancel_futures=True)
-
-
-# Work that is put off until a thread needs it.
 
 
 def once(compute: Callable[[], Result]) -> Callable[[], Result]:

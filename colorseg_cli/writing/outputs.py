@@ -1,6 +1,5 @@
 """What `segment` makes of each result: files, and cells in the tables."""
 
-import functools
 from collections.abc import Callable, Iterable
 from typing import Any, BinaryIO, ClassVar
 
@@ -12,11 +11,9 @@ from ..reading.sidecars import METADATA
 from ..segmentation import Segmentation
 from ..settings import Settings
 from ..support.arrays import spans
-from ..support.layout import OUTPUTS
+from ..support.layout import LABELS
 from .png import compressed_rows, png_file
 from .previews import is_palette, palette, preview_file
-
-# What every output has in common.
 
 Writer = Callable[[BinaryIO], object]
 
@@ -60,14 +57,6 @@ class Output:
         return {}
 
 
-@functools.cache
-def outputs() -> dict[str, Output]:
-    return {name: globals()[kind]() for name, kind in OUTPUTS.items()}
-
-
-# The label map.
-
-
 class LabelMaps(Output):
     def files(self, subject: Subject) -> dict[str, Writer]:
         return tiff_files(subject) if subject.result.raster.georeference else png_files(subject)
@@ -103,9 +92,6 @@ def _classes(subject: Subject) -> str:
     return classes_text(classes, [each.min_size for each in subject.result.classes]) if classes else ""
 
 
-# The preview.
-
-
 class Previews(Output):
     def is_wanted(self, settings: Settings) -> bool:
         return settings.preview != "none"
@@ -114,9 +100,6 @@ class Previews(Output):
         result, style = subject.result, subject.settings.preview
         rows = subject.compressed_labels() if is_palette(result, style) else None
         return {".png": lambda file: file.writelines(preview_file(result, style, rows))}
-
-
-# The membership maps.
 
 
 class Memberships(Output):
@@ -203,6 +186,19 @@ class Doubt(Output):
 
     def image_values(self, subject: Subject) -> dict[str, Any]:
         return {"doubt": subject.result.doubt}
+
+
+# In the order of their columns. A name that ends in a slash is a folder, and one of `layout.OUTPUT_FOLDERS`.
+OUTPUTS: dict[str, Output] = {
+    LABELS: LabelMaps(),
+    "previews/": Previews(),
+    "memberships/": Memberships(),
+    "summary": Summary(),
+    "geometry": Geometry(),
+    "values": TruthValues(),
+    "areas": GroundAreas(),
+    "doubt": Doubt(),
+}
 
 
 def _coordinates(prototype: list[float]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from ..reading.block import Block
-from ..reading.raster import block_rows, step_to_fit, subsampled_block
+from ..reading.raster import block_rows, step_to_fit, subsampled
 from ..segmentation import Segmentation
 from ..support.arrays import Array, Bytes, spans
 from .class_colors import class_palette
@@ -57,7 +57,7 @@ def reduced_image(result: Segmentation, step: int) -> Bytes:
     """Every `step`th pixel along both axes, in sRGB, with black where there is no data."""
 
     def reduce(rows: slice, block: Block) -> Bytes:
-        pixels, valid = subsampled_block(block, step, rows.start)
+        pixels, valid = subsampled(block, step, rows.start)
         rgb = result.display.srgb(pixels).reshape(*pixels.shape[:2], 3)
         return rgb if valid is None else rgb * valid[..., None]
 

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ..features.display import LUMA
 from ..labelers.prototypes.labeler import SharedPrototypes
-from ..reading.raster import Raster, subsampled_block
+from ..reading.raster import Raster, subsampled
 from ..support.arrays import Bytes, Labels, spans
 from .class_colors import class_color
 from .png import picture_file
@@ -140,7 +140,7 @@ def _squares(labeler: SharedPrototypes, side: int, raster: Raster) -> Iterator[t
     step = min(max(max(raster.shape) // (CROPS_ACROSS * side), 1), MOST_STEP)
     strips = _windows(raster.height, side * step)
     for rows in strips[:: -(-len(strips) // MOST_STRIPS)]:
-        block = subsampled_block(raster.read(rows), step)
+        block = subsampled(raster.read(rows), step)
         clusters = unmerged.label_block(block)[0]
         rgb = labeler.display.srgb(block.pixels).reshape(*clusters.shape, 3)
         for columns in _windows(clusters.shape[1], side):

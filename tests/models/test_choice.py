@@ -10,7 +10,7 @@ from textures import weave
 
 import colorseg_cli as colorseg
 from colorseg_cli.labelers.features import learner as features
-from colorseg_cli.labelers.network import learner, training
+from colorseg_cli.labelers.network import learner
 from colorseg_cli.labelers.training import Example
 from colorseg_cli.models.folds import by_blocks, by_patches
 
@@ -93,7 +93,7 @@ def test_an_interrupted_training_leaves_the_earlier_model(run, weaves, monkeypat
 
     run("fit", "in", "-o", "model.json")
     before = Path("model.json").read_bytes(), Path("model.swatch.png").read_bytes()
-    monkeypatch.setattr(training, "backpropagate", interrupt)
+    monkeypatch.setattr(learner, "backpropagate", interrupt)
     run("fit", "in", "--truth", "truth", "-o", "model.json", code=130)
     assert (Path("model.json").read_bytes(), Path("model.swatch.png").read_bytes()) == before
 

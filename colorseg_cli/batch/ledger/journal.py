@@ -80,7 +80,7 @@ def _line(body: bytes) -> bytes:
 
 def parse(data: bytes) -> tuple[Json, list[Entry]]:
     """Return the header and the entries. A line that is damaged, as by a kill or a full disk, is left out."""
-    header, fields, texts = {}, [], []
+    header, fields, texts = {}, list[bytes](), list[Any]()
     for line in data.split(b"\n")[1:]:
         if line[:12] == b"[%10d," % zlib.crc32(body := line[12:-1]):
             start, is_entry, text = body.partition(b",\t")

@@ -184,7 +184,7 @@ def _warn_of_suspects(names: Sequence[str]) -> None:
 
 
 def _image_table(entries: Sequence[Entry]) -> Iterator[str]:
-    from ...writing.outputs import outputs
+    from ...writing.outputs import OUTPUTS
 
     def row(entry: Entry) -> list[Any]:
         values, labels, is_ok = entry.values.get("image", {}), next(iter(entry.written), ""), entry.status == "ok"
@@ -198,7 +198,7 @@ def _image_table(entries: Sequence[Entry]) -> Iterator[str]:
         error = "" if is_ok else text_cell(entry.error)
         return [path_cell(entry.name), entry.status, error, entry.file(labels), *map(cells.get, columns)]
 
-    columns = [column for output in outputs().values() for column in output.image_columns]
+    columns = [column for output in OUTPUTS.values() for column in output.image_columns]
     yield csv_text([("image", "status", "error", "labels", *columns)])
     for start in range(0, len(entries), ROWS_AT_ONCE):
         yield csv_text(map(row, entries[start : start + ROWS_AT_ONCE]))
@@ -206,7 +206,7 @@ def _image_table(entries: Sequence[Entry]) -> Iterator[str]:
 
 def _cluster_table(entries: Sequence[Entry], settings: Settings) -> Iterator[str]:
     """An output that the settings leave out still has its columns while a result of other settings fills them."""
-    from ...writing.outputs import outputs
+    from ...writing.outputs import OUTPUTS
 
     def rows(entry: Entry) -> Iterator[tuple[Any, ...]]:
         values = {**entry.values.get("clusters", {})}
@@ -218,7 +218,7 @@ def _cluster_table(entries: Sequence[Entry], settings: Settings) -> Iterator[str
     filled = {column for entry in entries for column in entry.values.get("clusters", ())}
     columns = [
         column
-        for output in outputs().values()
+        for output in OUTPUTS.values()
         if output.is_wanted(settings) or filled.intersection(output.cluster_columns)
         for column in output.cluster_columns
     ]

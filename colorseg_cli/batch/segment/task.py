@@ -114,11 +114,11 @@ def _write(stage: Stage, folder: str, writers: "Mapping[str, Writer]") -> None:
 
 def _outputs(subject: "Subject", source: Source, stage: Stage, skipped: Collection[str] = ()) -> Json:
     """Make every output that the settings ask for."""
-    from ...writing.outputs import outputs
+    from ...writing.outputs import OUTPUTS
 
     image: dict[str, Any] = {}
     clusters: dict[str, list[Any]] = {}
-    for name, output in outputs().items():
+    for name, output in OUTPUTS.items():
         if output.is_wanted(subject.settings) and name not in skipped:
             _write(stage, name, output.files(subject))
             image |= output.image_values(subject)

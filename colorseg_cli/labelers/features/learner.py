@@ -13,8 +13,7 @@ import numpy as np
 
 from ...support.arrays import Array, Counts, Doubles, Floats, spans
 from ...support.parallel import thread_map, workspace
-from ..encoding import MISSING, box_majority
-from ..network.training import CALIBRATED, CAMERA
+from ..encoding import CALIBRATED, CAMERA, MISSING, box_majority
 from ..optimizer import AdamW, one_cycle
 from ..tiled import TILE, softmax
 from ..training import Example, TrainingSet, usual_factor

@@ -10,8 +10,6 @@ from ...support.arrays import Array, Bools, Counts
 from ..raster import BLOCK_PIXELS
 from .values import COLOR, NamedClass, class_name
 
-# A label map or a ground truth, with whatever ids it came with turned into small indices.
-
 DIRECT_RANGE = 256  # values below this serve as indices; larger ones are numbered
 TABLE_RANGE = 1 << 22
 

@@ -328,13 +328,10 @@ class Brightness(outputs.Output):
         return {"brightest": int(subject.result.colors.max())}
 
 
-def test_a_new_output_is_one_row_and_shifts_no_old_cell(run, photos, monkeypatch, request):
+def test_a_new_output_is_one_row_and_shifts_no_old_cell(run, photos, monkeypatch):
     segment(run)
     old = rows("out/images.csv")
-    monkeypatch.setattr(outputs, "Brightness", Brightness, raising=False)
-    monkeypatch.setattr(outputs, "OUTPUTS", {"brightness": "Brightness", **layout.OUTPUTS})
-    outputs.outputs.cache_clear()
-    request.addfinalizer(outputs.outputs.cache_clear)
+    monkeypatch.setattr(outputs, "OUTPUTS", {"brightness": Brightness(), **outputs.OUTPUTS})
     save("in/d.png", IMAGE)
     segment(run)
     *kept, new = rows("out/images.csv")

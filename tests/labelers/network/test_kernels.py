@@ -21,7 +21,7 @@ from colorseg_cli.labelers.encoding import (
     enlarged_labels,
 )
 from colorseg_cli.labelers.network import unet
-from colorseg_cli.labelers.network.cells import View, cells_of
+from colorseg_cli.labelers.network.labeler import View, cells_of
 from colorseg_cli.labelers.network.layers import (
     EPSILON,
     add_halving_gradient,

@@ -6,19 +6,16 @@ from helpers import scene
 from numpy.testing import assert_allclose, assert_array_equal
 
 from colorseg_cli.features.levels import Levels
-from colorseg_cli.labelers.encoding import MISSING, TOE, UNIT, Encoder
+from colorseg_cli.labelers.encoding import CAMERA, MISSING, TOE, UNIT, Encoder, Light
 from colorseg_cli.labelers.network import unet
-from colorseg_cli.labelers.network.cells import View
-from colorseg_cli.labelers.network.labeler import pixel_logits
-from colorseg_cli.labelers.network.training import (
-    CAMERA,
+from colorseg_cli.labelers.network.labeler import View, channels_of, pixel_logits
+from colorseg_cli.labelers.network.learner import (
     CROPS,
     FIRST_LOOK,
     Batches,
-    Light,
     Relighting,
     Trainer,
-    cut_examples,
+    cut_out,
     has_stalled,
 )
 from colorseg_cli.reading.raster import Raster
@@ -30,7 +27,7 @@ STEADY = Light(0, 0, 0, clips=False)
 
 
 def examples_of(image, labels):
-    return cut_examples(Raster.from_array(image), labels, ENCODER, 1, labels.size)
+    return cut_out(Raster.from_array(image), labels, ENCODER, 1, labels.size)
 
 
 def gray_examples(labels):
@@ -104,12 +101,12 @@ def test_a_training_has_stalled_only_if_its_gain_is_surely_small(gain, noise, st
 def test_a_task_that_is_soon_learned_gets_few_steps():
     labels, taken = np.kron(np.eye(2, dtype=np.uint8) + 1, np.ones((8, 8), np.uint8)), []
     with working(watch=lambda steps, _: map(taken.append, steps)):
-        Trainer(ENCODER.channels, 2, seed=0).train(Batches(gray_examples(labels), ENCODER, STEADY), 1000)
+        Trainer(channels_of(ENCODER), 2, seed=0).train(Batches(gray_examples(labels), ENCODER, STEADY), 1000)
     assert FIRST_LOOK < len(taken) <= 2 * FIRST_LOOK
 
 
 def test_a_few_dozen_steps_learn_a_plain_scene():
-    trainer = Trainer(ENCODER.channels, 3, seed=0)
+    trainer = Trainer(channels_of(ENCODER), 3, seed=0)
     trainer.train(Batches(examples_of(*scene(noise=4)), ENCODER, CAMERA, 32), 60)
     image, parts = scene(1, noise=4)
     encoded = ENCODER.encode(Raster.from_array(image), 1)
@@ -129,5 +126,5 @@ def test_whoever_watches_the_training_sees_each_step_and_can_end_it():
 
     batches = Batches(examples_of(*scene()), ENCODER, CAMERA, 16)
     with working(watch=watch, threads=2), pytest.raises(InterruptedError):
-        Trainer(ENCODER.channels, 3, seed=0).train(batches, 10**9)
+        Trainer(channels_of(ENCODER), 3, seed=0).train(batches, 10**9)
     assert seen == [(1, 10**9), (2, 10**9), (3, 10**9)]
