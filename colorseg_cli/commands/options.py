@@ -58,7 +58,8 @@ class _Command(click.Command):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         others = [each for each in self.get_params(ctx) if isinstance(each, click.Option) and each not in self._usual]
-        for title, params in {"Usual options": self._usual, "More options": others}.items():
+        sections: dict[str, Sequence[click.Parameter]] = {"Usual options": self._usual, "More options": others}
+        for title, params in sections.items():
             with formatter.section(title):
                 formatter.write_dl([record for each in params if (record := each.get_help_record(ctx))])
 

@@ -96,7 +96,7 @@ def paint(
     if run and not output and not run.can_go_on(job):
         job = replace(job, output=None, strokes=strokes or os.path.join(run.folder, "corrections.strokes"))
     labeling = [*run.roots, "-c", run.config_path] if run else [*paths, *_repeated(pixels, keys, class_field)]
-    commands = _next_commands(labeling, job.output, job.run and job.run.folder, ratios)
+    commands = _next_commands(labeling, job.output, job.run.folder if job.run else None, ratios)
     _serve(replace(job, commands=commands), port, browser=not no_browser)
 
 

@@ -67,8 +67,8 @@ def sweep(
       colorseg sweep photos --truth masks --grid preset=colorrcp-hampel,kmeans,regions --rank boundary_f -o sweep
       colorseg segment photos -c sweep/best.yaml -o out
     """
-    from ..batch.sweep.request import Request
     from ..batch.sweep.run import sweep_files
+    from ..batch.sweep.task import Request
 
     console = running.console()
     chosen, _ = keys.read()

@@ -23,7 +23,7 @@ CROSSINGS_AT_ONCE = 1 << 18
 SLACK = 1e-6  # pixels that an outline may stray beyond the image by rounding
 
 
-class Shapes(NamedTuple):
+class ZoneEdges(NamedTuple):
     """Edges lead down on the left side of a zone, and up on its right. They are in the order of their upper ends."""
 
     names: Array  # see `Zones` for the first four
@@ -50,7 +50,7 @@ class Shapes(NamedTuple):
             yield cover_of(edges[start:stop], zones[start:stop], rows, self.width, before[stop] - before[start])
 
 
-def read_shapes(path: str, files: Paired, grid: Grid, options: ReadOptions) -> Shapes:
+def read_zone_edges(path: str, files: Paired, grid: Grid, options: ReadOptions) -> ZoneEdges:
     """Make each feature a zone, and those of the same name one. Shapes that are no polygons cover whole pixels."""
     layer, (height, width) = layer_for(path, files, grid), grid.shape
     with blaming_the_file():
@@ -75,7 +75,7 @@ def read_shapes(path: str, files: Paired, grid: Grid, options: ReadOptions) -> S
     tops, bottoms = np.minimum(edges[:, 1], edges[:, 3]), np.maximum(edges[:, 1], edges[:, 3])
     order = np.flatnonzero(reaching[zones] & (tops < bottoms))
     order = order[np.argsort(tops[order], kind="stable")]
-    return Shapes(
+    return ZoneEdges(
         names[kept],
         names[~kept],
         overhangs[kept],
@@ -130,12 +130,12 @@ class Rings(NamedTuple):
 
 def _zones_in(layer: Layer, field: str | None) -> tuple[Array, Counts, Rings]:
     """Return the zones' names, each feature's zone, and all rings. One layer may serve many tiles."""
-    if (Shapes, field) not in layer.derived:
+    if (ZoneEdges, field) not in layer.derived:
         named = names_in(layer, field)
         numbers = {name: number for number, name in enumerate(dict.fromkeys(named))}
         zone_of = np.array([numbers[name] for name in named], np.int64)
-        layer.derived[Shapes, field] = np.array(list(numbers), object), zone_of, Rings.of(outlines_of(layer))
-    return layer.derived[Shapes, field]
+        layer.derived[ZoneEdges, field] = np.array(list(numbers), object), zone_of, Rings.of(outlines_of(layer))
+    return layer.derived[ZoneEdges, field]
 
 
 def _shells(outlines: Outlines) -> Bools:

@@ -163,11 +163,11 @@ def zones_of(files: Paired, grid: Grid, options: ReadOptions) -> Zones:
     with naming(f"zones {path}"):
         try:
             if is_annotation(path):
-                from .polygons import read_shapes
+                from .polygons import read_zone_edges
 
-                shapes = read_shapes(path, files, grid, options)
-                elsewhere = shapes.elsewhere.tolist()
-                return Zones(shapes.names, grid.shape, shapes.covers, shapes.overhangs, shapes.touches_edge, elsewhere)
+                edges = read_zone_edges(path, files, grid, options)
+                elsewhere = edges.elsewhere.tolist()
+                return Zones(edges.names, grid.shape, edges.covers, edges.overhangs, edges.touches_edge, elsewhere)
             raster = open_values(path, files, grid, options).buffered()
         except Elsewhere:
             if not files.optional:

@@ -1,1 +1,1 @@
-"""Compare groups of samples, such as treatments, by what `measure` found. Imports nothing heavy."""
+"""Compare groups of samples, such as treatments, by what `measure` found."""

@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
-from ..writing.pages.axes import COLORS, round_levels
+from ..writing.pages.render import COLORS, round_levels
 from .groups import Comparison, Group, natural_order
 from .sheet import ISO_DATE
 

@@ -128,7 +128,7 @@ def once(compute: Callable[[], Result]) -> Callable[[], Result]:
     return get
 
 
-def shared_cache(compute: Callable[[Item], Result], size: int) -> Callable[[Item], Result]:
+def shared_cache(compute: Callable[[Any], Result], size: int) -> Callable[[Any], Result]:
     """Keep the last results, as `functools.lru_cache` does, but compute each `once`."""
     pending = functools.lru_cache(size)(lambda item: once(lambda: compute(item)))
     return lambda item: pending(item)()

@@ -24,7 +24,7 @@ from ...writing.pages.tiles import Photo, Tiles, map_tiles, photo_tiles
 from .stored import MOST_SIDE_AS_IS, Jpeg, PlainPng
 
 if TYPE_CHECKING:
-    from .pictures import Item
+    from .pictures import Card
 
 MOST_JPEG_STEP = 8  # a JPEG decodes several times as fast at a half, a quarter or an eighth of its size
 NAMES = {"labels": "the label map", "photo": "the input", "truth": "the truth"}
@@ -33,7 +33,7 @@ NAMES = {"labels": "the label map", "photo": "the input", "truth": "the truth"}
 class Layers:
     """A layer that cannot be read is left out, since the others are still worth showing."""
 
-    def __init__(self, item: "Item", settings: Settings, reading: ReadOptions) -> None:
+    def __init__(self, item: "Card", settings: Settings, reading: ReadOptions) -> None:
         self._item, self._settings, self._reading = item, settings, reading
         self._jpeg = Jpeg.of(item.source, settings)
         self._whole_jpeg = self._jpeg.for_browsers() if self._jpeg and item.step == 1 else None

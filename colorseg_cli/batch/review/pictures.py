@@ -25,7 +25,7 @@ MOST_MEGAPIXELS = 2000  # of all pictures together, which then take about a giga
 Drawn = dict[str, Any]  # see `DrawTask`
 
 
-class Item(NamedTuple):
+class Card(NamedTuple):
     """What it takes to draw one result."""
 
     source: Source
@@ -57,7 +57,7 @@ class DrawTask:
     settings: Settings
     reading: ReadOptions
 
-    def __call__(self, item: Item, stage: Stage) -> Made:
+    def __call__(self, item: Card, stage: Stage) -> Made:
         def write(address: Address, parts: dict[str, bytes]) -> None:
             stage.write(f"{PICTURES}/{item.key}-{address.name}.js", tile_script(parts))
 
@@ -76,7 +76,7 @@ class DrawTask:
         return Made({**drawn, "pyramid": layers.pyramid if stage.files else None}, "; ".join(layers.problems))
 
 
-def _stored_tile(item: Item, settings: Settings) -> tuple[Pyramid, dict[str, bytes]] | None:
+def _stored_tile(item: Card, settings: Settings) -> tuple[Pyramid, dict[str, bytes]] | None:
     """A small JPEG and its label map are a tile as they are, which takes no decoding and no NumPy."""
     from .stored import Jpeg, PlainPng
 

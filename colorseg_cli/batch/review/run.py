@@ -19,9 +19,8 @@ from ..ledger.journal import Entry, digest, digest_of
 from ..ledger.ledger import Ledger, Tables
 from ..ledger.results import Results, is_segment_folder
 from ..ledger.update import update_held
-from .columns import Column, folder_classes, measured_columns, score_columns
-from .page import PAGE, review_page
-from .pictures import DrawTask, Item, steps_within_limit
+from .page import PAGE, Column, folder_classes, measured_columns, review_page, score_columns
+from .pictures import Card, DrawTask, steps_within_limit
 
 
 @dataclass(frozen=True)
@@ -56,12 +55,12 @@ class _Review(Command):
         self.items = self._items()
         self.from_tables = self._table_columns()
 
-    def _items(self) -> list[Item]:
+    def _items(self) -> list[Card]:
         images, truths = self.results.images, self._truths()
         shapes = [(max(height, 1), max(width, 1)) for height, width in (each.label_map.shape for each in images)]
         steps = [1] * len(images) if self.request.full_size else steps_within_limit(shapes)
         return [
-            Item(source, os.path.exists(source.path), each.label_map, truths.get(each.name), step * bool(each.labels))
+            Card(source, os.path.exists(source.path), each.label_map, truths.get(each.name), step * bool(each.labels))
             for each, source, step in zip(images, self.results.sources(), steps, strict=True)
         ]
 

@@ -8,7 +8,7 @@ from ...config import PRESET
 from ...scoring.metrics import BOUNDARY_METRICS, DIRECTIONS, USUAL_METRICS, average
 from ...settings import Settings
 from ...writing.tables import path_cell
-from .request import Request
+from .task import Request
 
 Row = dict[str, Any]
 

@@ -22,8 +22,7 @@ from ..ledger.update import update
 from .pictures import are_reduced
 from .ranking import Ranking
 from .report import report_page
-from .request import Request
-from .task import SweepTask, Trial
+from .task import Request, SweepTask, Trial
 
 MAX_THUMBNAILS = 900
 MAX_PICTURED = 24

@@ -1,10 +1,11 @@
-"""Try every setting on one image, which is decoded once and whose ground truth is prepared once."""
+"""What a sweep was asked to do, and trying every setting on one image, which is decoded once with its truth."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...errors import InputError
+from ...inputs.pairing import Location
 from ...inputs.source import Source
 from ...reading.options import ReadOptions
 from ...settings import Settings, Stage
@@ -15,6 +16,26 @@ from .pictures import Picture, labels_picture, photo_picture, pyramid_for
 if TYPE_CHECKING:
     from ...reading.raster import Raster
     from ...support.arrays import Bools
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    paths: Sequence[str]
+    output: str
+    grid: Sequence[Settings]
+    keys: Sequence[str]
+    presets: Sequence[str]  # for each setting, if `preset` is among the keys
+    masks: tuple[Location, ...]
+    truth: tuple[Location, ...]
+    match: str
+    boundaries: bool
+    reading: ReadOptions
+    rank: str
+    subset: bool
+    force: bool
+    keep_missing: bool
+    full_size: bool
+    options: str
 
 
 class Trial(NamedTuple):

@@ -1,6 +1,7 @@
-"""Fill a template. Every value is escaped, so users' text stays text."""
+"""Fill a template, and give its plots their colors and axes. Every value is escaped, so users' text stays text."""
 
 import json
+import math
 import re
 from base64 import b64encode
 from pathlib import Path
@@ -16,6 +17,10 @@ HERE = Path(__file__).parent
 IMPORT = re.compile(r'^[^/\n]* from "colorseg/(.+)";$', re.MULTILINE)
 MOST_DECIMALS = 10
 PALETTE = {"chosen": [int.from_bytes(CHOSEN[at : at + 3]) for at in range(0, len(CHOSEN), 3)], "stride": STRIDE}
+
+# Okabe and Ito's colors without the yellow, which show on white and on black.
+COLORS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8f6fd0", "#8a8a8a")
+LEAST_SPAN = 1e-6  # as a share of the values; closer ones are drawn as equal
 
 
 def render(template: str, **values: Any) -> str:
@@ -60,3 +65,15 @@ def _script(name: str) -> Markup:
         f'<script type="importmap">{json.dumps({"imports": modules})}</script>\n'
         f'<script type="module">import "colorseg/{name}";</script>'
     )
+
+
+def round_levels(low: float, high: float, count: int) -> dict[float, str]:
+    """Return about `count` round numbers that reach from `low` to `high` or beyond, with texts that all differ."""
+    size = max(abs(low), abs(high))
+    if high - low <= LEAST_SPAN * size:
+        low, high = low - size / 10, high + (size / 10 or 1)
+    exponent = math.floor(math.log10((high - low) / count))
+    factor = next(factor for factor in (1, 2, 5, 10) if 10.0**exponent * factor * (count + 1) >= high - low)
+    step, decimals = 10.0**exponent * factor, max(-exponent - (factor == 10), 0)
+    levels = [index * step for index in range(math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9) + 1)]
+    return {level: f"{level:,.{decimals}f}" if 1e-4 < size < 1e6 else f"{level:.9g}" for level in levels}

@@ -15,11 +15,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from colorseg_cli import __version__
 from colorseg_cli.batch.sweep import pictures
-from colorseg_cli.batch.sweep.plots import score_plot
+from colorseg_cli.batch.sweep.report import score_plot
 from colorseg_cli.scoring.metrics import DIRECTIONS, MEANINGS
 from colorseg_cli.writing.class_colors import class_palette
-from colorseg_cli.writing.pages.axes import round_levels
-from colorseg_cli.writing.pages.render import number
+from colorseg_cli.writing.pages.render import number, round_levels
 
 SIZE = (800, 500)
 LONG = "colorrcp-geman-mcclure"
