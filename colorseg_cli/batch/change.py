@@ -1,6 +1,5 @@
 """`colorseg change`: pair the label maps of two dates, and write a map and a table of what changed."""
 
-import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,8 +30,6 @@ if TYPE_CHECKING:
 MEASURED = "zone", "from", "to", "pixels", "area", "unit", "hectares", "observed", "label"
 COLUMNS = "image", *MEASURED, "suspect", "corrected", "status"
 GRAYS = 160, 235  # of the classes that stay, so that the changes stand out
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,6 +91,7 @@ class ChangeTask:
 
 class _Change(RowCommand):
     name, overview = "change", ("compared.csv", "changes")
+    notes_place = "in compared.csv"
 
     def __init__(self, request: Request, before: Date, after: Date) -> None:
         cells = request.zones if isinstance(request.zones, Cells) else None
@@ -109,10 +107,6 @@ class _Change(RowCommand):
     def drops(self, entry: Entry, path: str, *, other_recipe: bool) -> bool:
         left_segment = is_segment_folder(self._before) and path.startswith(f"{self._before}/{LABELS}")
         return left_segment or (other_recipe and self._force)
-
-    def tell(self, entry: Entry) -> None:
-        for note in entry.values["notes"]:
-            log.warning("%s: %s", entry.name, note)
 
 
 def change_folder(request: Request, executor: Executor) -> Totals:

@@ -10,6 +10,8 @@ VALUE_TABLE, VALUE_TABLE_ENCODING = ".vat.dbf", ".vat.cpg"
 RAW_EXTENSIONS = frozenset(["", ".dat", ".img", ".bsq", ".bil", ".bip", ".raw", ".bin", ".flt", ".envi"])
 VECTOR_PARTS = {".shp": (".shx", ".dbf", ".prj", ".cpg"), ".gpkg": (".gpkg-wal",)}
 RAW_PARTS = (HEADER, ".prj", ".clr", ".ige")
+# What a GIS adds to an `.aux.xml` file unasked: the starts of tags, of metadata keys and of their domains.
+UNASKED = ("Histograms", "STATISTICS_", "IMAGE_STRUCTURE", "PyramidResamplingType", "SourceBandIndex")
 PLACING_PARTS = (".wld", ".aux", ".tab", ".rpb", "_rpc.txt")
 ENDINGS = (MASK, METADATA, "w", *RAW_PARTS, *PLACING_PARTS, *(part for row in VECTOR_PARTS.values() for part in row))
 
@@ -24,7 +26,7 @@ def sidecars_of(path: str, siblings: Collection[str] | None = None) -> tuple[str
         from .vrt import files_named_by
 
         found += tuple(file for source in files_named_by(path) for file in (source, *files_beside(source)))
-    return found
+    return tuple(file for file in found if not is_metadata(file) or substance_of(file))
 
 
 def files_beside(path: str, siblings: Collection[str] | None = None) -> tuple[str, ...]:
@@ -43,6 +45,30 @@ def files_beside(path: str, siblings: Collection[str] | None = None) -> tuple[st
     if siblings is None:
         return tuple(name for name in dict.fromkeys(names) if os.access(name, os.F_OK))
     return tuple(name for name in dict.fromkeys(names) if name.rpartition("/")[2] in siblings)
+
+
+def is_metadata(path: str) -> bool:
+    return path[-len(METADATA) :].lower() == METADATA
+
+
+def substance_of(metadata: str) -> bytes:
+    """Return what an `.aux.xml` file says, without its layout and the statistics that looking at a raster leaves."""
+    from xml.etree.ElementTree import Element, ParseError, fromstring
+
+    def said(element: Element) -> list[object]:
+        if any(element.get(name, element.tag).startswith(UNASKED) for name in ("key", "domain")):
+            return []
+        parts = sorted(filter(None, map(said, element)), key=lambda part: str(part[0]))
+        text, names = (element.text or "").strip(), [each for each in element.items() if "AsString" not in each[0]]
+        is_empty = not (parts or text) and element.tag in ("PAMDataset", "PAMRasterBand", "Metadata")
+        return [] if is_empty else [element.tag, sorted(names), text, parts]
+
+    try:
+        with open(metadata, "rb") as file:
+            data = file.read()
+        return repr(parts).encode() if (parts := said(fromstring(data))) else b""
+    except (OSError, ParseError, ValueError, LookupError, RecursionError):
+        return b"unreadable"
 
 
 def possible_sidecars(folder: str) -> frozenset[str]:

@@ -1,5 +1,6 @@
 """What a command must say to be resumable: a task and a table writer. All else has a default."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple
@@ -59,6 +60,7 @@ class Intent(NamedTuple):
     force: bool = False
     remove_missing: bool = False
     options: str = ""  # as YAML, for the record
+    keep_missing: bool = False  # also where new options leave their results stale
 
 
 class Command(ABC):
@@ -66,6 +68,8 @@ class Command(ABC):
     revision: ClassVar[int] = 1  # raise it when earlier results are wrong, and they are done again
     marks_stale: ClassVar[bool] = True  # whether its tables can say so; if not, only a whole run writes them
     derived: ClassVar[bool] = True  # whether results take their inputs' names, and go stale without those
+    note_level: ClassVar[int] = logging.WARNING
+    notes_place: ClassVar[str] = "not shown"  # where the rest are, if there are many
     recipe: Json  # the options that its results depend on
 
     @abstractmethod
@@ -82,11 +86,12 @@ class Command(ABC):
     def check(self, ledger: Ledger) -> None:  # noqa: B027
         """Refuse a run that is not forced, before it changes anything."""
 
-    def tell(self, entry: Entry) -> None:  # noqa: B027
-        """Pass on what the user should hear about a new result."""
+    def tell(self, entry: Entry) -> Sequence[str]:
+        """Take note of a new result, and return what the user should hear about it."""
+        return entry.values.get("notes", ())
 
-    def replaces(self, job: Job, path: str) -> bool:
-        """Whether a job takes over the entry with its name, which was made from another file, at `path`."""
+    def replaces(self, job: Job, paths: Sequence[str]) -> bool:
+        """Whether a job takes over the entry with its name, which was made from other `paths`, the image first."""
         return True
 
     def drops(self, entry: Entry, path: str, *, other_recipe: bool) -> bool:

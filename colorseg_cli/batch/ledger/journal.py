@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
 
+from ...reading.sidecars import is_metadata, substance_of
 from ...settings import STAGES, Settings, Stage
 from ...support.layout import STATE_FOLDER
 from ...support.signature import stamp
@@ -119,6 +120,8 @@ def digest(path: str) -> str:
 def _digest(path: str, _: object) -> str:
     from xxhash import xxh3_64
 
+    if is_metadata(path):
+        return xxh3_64(substance_of(path)).hexdigest()
     content = xxh3_64()
     with open(path, "rb", buffering=0) as file:
         while piece := file.read(PIECE_BYTES):

@@ -16,7 +16,7 @@ from itertools import chain
 from typing import BinaryIO, Self
 
 from ...errors import InputError, UsageError
-from ...reading.sidecars import METADATA, views_of
+from ...reading.sidecars import is_metadata, views_of
 from ...support.layout import STATE_FOLDER, TABLES
 from ...support.signature import HEADER_BYTES, is_signed, stamp
 from ...writing.atomic import check_replaceable, publish, remove_partials
@@ -27,6 +27,7 @@ from .journal import FIRST_LINE, Entry, Json, digest, facts, header_line, parse
 Tables = Mapping[str, Iterable[bytes | str]]  # the content of each file, by its name
 
 MAPS = (".png", ".tif")  # which a GIS may keep views of
+WAY_OUT = "to have the image done again, move that file away, or pass --force, which sets all edited files aside"
 
 log = logging.getLogger(__name__)
 
@@ -70,8 +71,8 @@ class Ledger:
         in_the_way = [name for name in TABLES[command] if os.path.lexists(os.path.join(root, name))]
         if in_the_way and not has_ledger(root, command):
             raise UsageError(
-                f"{os.path.join(root, in_the_way[0])} is in the way, and colorseg {command} did not write it; "
-                "choose another output folder"
+                f"{os.path.join(root, in_the_way[0])} is in the way, and colorseg {command} has no record of it; "
+                f"choose another output folder or, if this one is a copy, copy its hidden folder {STATE_FOLDER} too"
             )
         with locked(root):
             ledger = cls(root, command, recipe)
@@ -120,6 +121,13 @@ class Ledger:
             self.restamped = True
         return True if True in found else None if None in found else False
 
+    def strengthen(self, entry: Entry) -> None:
+        """Replace an earlier release's marks by digests while the dates still hold, since a copy loses those."""
+        for at, known in enumerate(entry.digests):
+            path = self.path(entry.reads[at])
+            if migration.is_weak(known) and stamp([path]) == entry.stamps[3 * at : 3 * at + 3]:
+                entry.digests[at], self.restamped = digest(path) or known, True
+
     def condition(self, entry: Entry, template: str) -> Condition:
         size, date, known = entry.written[template]
         try:
@@ -129,7 +137,7 @@ class Ledger:
         if status.st_size != size or status.st_mtime_ns != date:
             if _differs(path, known, size, status.st_size) is False:
                 entry.written[template], self.restamped = facts(path), True
-            elif template.endswith(METADATA):  # a GIS adds its statistics unasked
+            elif is_metadata(template):  # a GIS rewrites it unasked
                 return Condition.INTACT
             else:
                 is_ours = template.startswith(STATE_FOLDER) or digest(path) in entry.previous
@@ -171,14 +179,17 @@ class Ledger:
 
     def put(self, old: Entry, new: Entry, staged: Mapping[str, str], *, force: bool) -> None:
         """Replace a result. `new.written` describes the `staged` files, and any of the old ones that stay."""
-        edited = self.edited(old)
-        if not force and (protected := [template for template in edited if template in staged]):
-            raise InputError(protection(old.file(protected[0])))
+        edited, staged = self.edited(old), dict(staged)
+        for template in () if force else [each for each in edited if each in staged]:
+            if new.written[template][2] != old.written[template][2]:
+                raise InputError(protection(old.file(template)))
+            new.written[template] = old.written[template]  # it is what the person has edited, so the edit still holds
+            del staged[template]
         for template in staged:
             path, name = self.file(new, template), new.file(template)
             if template in edited:
                 set_aside(self.root, name)
-            elif template not in old.written and os.path.lexists(path) and not template.endswith(METADATA):
+            elif template not in old.written and os.path.lexists(path) and not is_metadata(template):
                 if new.name and not template.startswith(STATE_FOLDER):
                     check_replaceable(path, InputError)
                 if digest(path) != new.written[template][2]:  # it is of a lost entry, and may have been edited
@@ -254,7 +265,7 @@ def has_ledger(root: str, command: str) -> bool:
 
 
 def protection(name: str) -> str:
-    return f"{name} was edited or corrected after colorseg wrote it; --force sets it aside and does the image again"
+    return f"{name} was edited or corrected after colorseg wrote it; {WAY_OUT}"
 
 
 def digest_like(known: str, path: str) -> str:
@@ -263,7 +274,9 @@ def digest_like(known: str, path: str) -> str:
 
 
 def _differs(path: str, known: str, old_size: int, size: int) -> bool | None:
-    if size != old_size:
+    if is_metadata(path) and ":" in known:
+        return digest_like(known, path) != known and None
+    if size != old_size and not is_metadata(path):
         return True
     return digest_like(known, path) != known and (None if migration.is_weak(known) else True)
 

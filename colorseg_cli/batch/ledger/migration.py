@@ -19,6 +19,7 @@ from hashlib import sha256
 from typing import TYPE_CHECKING, Any
 
 from ...errors import InputError, UsageError
+from ...reading.sidecars import METADATA, substance_of
 from ...settings import ALLOWED, Settings
 from ...support.layout import LABELS, TABLES
 from ...support.signature import is_signed, stamp
@@ -130,6 +131,15 @@ def _read_files(paths: Sequence[str], stamps: list[int]) -> tuple[list[str], lis
     return reads, stamps, [f"date of:{_dated(stamps[1], paths[0])}", *(f"date:{date}" for date in stamps[4::3])]
 
 
+def _without_statistics(stamps: list[int], paths: Iterable[str]) -> list[int]:
+    """An `.aux.xml` file with nothing but statistics counted as a source."""
+    for path in paths if len(stamps) > 3 else ():
+        if not substance_of(path + METADATA) and (size := os.path.getsize(path + METADATA)) in stamps[3::3]:
+            at = 3 * stamps[::3].index(size, 1)
+            stamps = stamps[:at] + stamps[at + 3 :]
+    return stamps
+
+
 # segment
 
 V1_IMAGE_COLUMNS = ("image", "status", "error", "labels", "width", "height", "clusters", "turi", "unexplained", "note")
@@ -160,7 +170,9 @@ def _segment(ledger: "Ledger", old: Json, lines: list[Json], recipe: Json | None
         entry = Entry(line["name"], line["stem"], [line["source"]], error=line.get("error", ""))
         if not line.get("files"):
             return entry
-        entry.reads, entry.stamps, entry.digests = _read_files(line.get("bands") or entry.reads, line.get("stamp", []))
+        paths = line.get("bands") or entry.reads
+        stamps = _without_statistics(line.get("stamp", []), map(ledger.path, paths))
+        entry.reads, entry.stamps, entry.digests = _read_files(paths, stamps)
         if (content := line.get("content")) is not None:
             is_sure = entry.stamps[0] < 2 * PIECE * PIECES or entry.reads[0].lower().endswith(PACKED)
             entry.digests[0] = f"pieces:{content}" if is_sure else f"date and pieces:{entry.stamps[1]} {content}"
@@ -257,9 +269,8 @@ def _measure(ledger: "Ledger", old: Json, lines: list[Json], recipe: Json | None
         entry = Entry(line["name"], stem, [line["source"]], error=line["error"])
         if line["outlines"]:
             entry.written["outlines/*.geojson"] = [line["outline_bytes"], 0, "signed:True"]
-            labels, outlines, journal = stamp([*map(ledger.path, (line["source"], line["outlines"])), ledger.journal])[
-                1::3
-            ]
+            files = ledger.path(line["source"]), ledger.path(line["outlines"]), ledger.journal
+            labels, outlines, journal = stamp(files)[1::3]
             if [labels] == line["stamp"][1:2] and outlines > journal:  # a copy's dates say nothing
                 entry.written["outlines/*.geojson"][2] = "later:"  # edited, though its size may be the same
         if not line["pack"]:

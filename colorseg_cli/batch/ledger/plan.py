@@ -5,8 +5,8 @@ The rule behind all of it: a result goes only when its replacement is whole, or 
 
 import os
 import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, OrderedDict, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from enum import Enum, auto
 from functools import cached_property
@@ -25,7 +25,7 @@ CHANGED = "its input has changed"
 INCOMPLETE = "one of its files is missing"
 EDITED = "it was edited since"
 OLD = "an earlier release made it"
-GONE = "its input is gone; --remove-missing drops its rows"
+GONE = "its input is gone or renamed; run the command again, with --remove-missing to drop its rows"
 
 
 class Case(NamedTuple):
@@ -59,7 +59,7 @@ def decide(case: Case, intent: Intent) -> Action:
         return Action.KEEP if case.edited and not intent.force else Action.REMOVE
     if case.given and not case.gone:
         return Action.DO if case.due else Action.SKIP
-    if not case.left_behind:
+    if not case.left_behind or (case.gone and intent.keep_missing):
         return Action.KEEP
     if not intent.force:
         return Action.REFUSE
@@ -74,6 +74,23 @@ class Step(NamedTuple):
     searched: bool = False
 
 
+class ByContent:
+    """Finds the entries that were made from a file's content."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self._kinds: dict[int, dict[str, str]] = defaultdict(dict)  # by size: a digest of each kind, to make its like
+        self._entries: dict[str, dict[str, Entry]] = defaultdict(OrderedDict)  # which stays fast as its first ones go
+        for entry in entries:
+            for known in entry.digests[:1]:
+                self._kinds[entry.stamps[0]][known.rpartition(":")[0]] = known
+                self._entries[known][entry.name] = entry
+
+    def like(self, path: str) -> Iterator[dict[str, Entry]]:
+        """Yield entries by their names. The file is read only if one of them has its size."""
+        for known in self._kinds.get(stamp([path])[0], {}).values() if self._kinds else ():
+            yield self._entries.get(digest_like(known, path), {})
+
+
 class Plan:
     """Pairs jobs with entries, and decides on each."""
 
@@ -83,13 +100,17 @@ class Plan:
         self.is_new_recipe = digest_of(ledger.header.get("recipe", command.recipe)) != self.recipe
         self.displaced: list[Entry] = []  # whose place another entry of the same image takes
         self.names: dict[int, tuple[str, str]] = {}  # the new name and stem of a job's entry, by the job's index
-        self.followed: list[int] = []  # the jobs whose entries were made from other paths
-        self._searched = [os.path.join(os.path.realpath(path), "") for path in intent.paths if os.path.isdir(path)]
+        self._searched = {os.path.join(os.path.realpath(path), "") for path in intent.paths if os.path.isdir(path)}
 
         by_path = {entry.reads[0]: entry for entry in ledger.entries.values()}
         self._entries = [by_path.pop(ledger.relative(job.files[0]), None) for job in jobs]
         self._changed = [self._has_changed(*pair) for pair in zip(self._entries, jobs, strict=True)]
         self._others = {entry.name: entry for entry in by_path.values()}
+        self.followed = [  # the jobs whose entries were made from other paths
+            at
+            for at, (entry, job) in enumerate(zip(self._entries, jobs, strict=True))
+            if entry and self._changed[at] is False and entry.reads[1:] != [*map(ledger.relative, job.files[1:])]
+        ]
         self._follow()
         self.steps = [*map(self._of_job, range(len(jobs)))]
         self.steps += (self._of_other(entry, None) for entry in self._others.values())
@@ -126,7 +147,7 @@ class Plan:
             self._take(at, entry)
         for at, job in loose.items():
             namesake = None if entries[at] else self._others.get(job.name)
-            if namesake and (not namesake.digests or self._command.replaces(job, ledger.path(namesake.reads[0]))):
+            if namesake and (not namesake.digests or self._command.replaces(job, [*map(ledger.path, namesake.reads)])):
                 self._take(at, namesake)
         derived = self._command.derived
         self._name(
@@ -141,23 +162,18 @@ class Plan:
         self._others.pop(entry.name, None)
         self._entries[at], self._changed[at] = entry, self._has_changed(entry, self._jobs[at])
         self.followed.append(at)
-        if self._searched and not os.path.exists(left := self._ledger.path(entry.reads[0]).removesuffix(entry.name)):
-            self._searched.append(left)  # a whole input folder was renamed
+        left = self._ledger.path(entry.reads[0]).removesuffix(entry.name)
+        if self._searched and left.endswith("/") and not os.path.exists(left):
+            self._searched.add(left)  # a whole input folder was renamed
 
     def _moved(self, loose: dict[int, Job]) -> dict[int, Entry]:
         """Find the jobs whose content is that of an entry whose own file is gone, or has other content now."""
         ledger, found = self._ledger, dict[int, Entry]()
         gone = (entry for entry in self._others.values() if is_gone(ledger.path(entry.reads[0])))
-        kinds: dict[int, dict[str, str]] = defaultdict(dict)  # by size: one digest of each kind, to make the like of
-        by_content: dict[str, dict[str, Entry]] = defaultdict(dict)
-        for entry in chain(gone, (self._entries[at] for at in loose)):
-            if entry and entry.digests:
-                kinds[entry.stamps[0]][entry.digests[0].rpartition(":")[0]] = entry.digests[0]
-                by_content[entry.digests[0]][entry.name] = entry
-        for namesakes_only in (True, False) if kinds else ():
+        by_content = ByContent(chain(gone, filter(None, (self._entries[at] for at in loose))))
+        for namesakes_only in (True, False):
             for at, job in loose.items():
-                for known in kinds.get(stamp(job.files[:1])[0], {}).values() if at not in found else ():
-                    twins = by_content.get(digest_like(known, job.files[0]), {})
+                for twins in by_content.like(job.files[0]) if at not in found else ():
                     for twin in [twins.get(job.name)] if namesakes_only else twins.values():
                         if twin and not ledger.has_changed(twin, job.files, first=job.identity):
                             found[at] = twins.pop(twin.name)
@@ -225,7 +241,8 @@ class Plan:
         else:
             stale = OLD if entry.revision < command.revision else ""
         due = job.adopts or command.is_due(job, entry, outdated=bool(stale) or self._intent.force)
-        if not os.path.exists(job.files[0]) and is_gone(job.files[0]) and not (job.problem or job.adopts):
+        gone = not (job.problem or job.adopts) and is_gone(job.files[0])
+        if gone and not command.drops(entry, job.files[0], other_recipe=entry.recipe != self.recipe):
             return self._of_other(entry, job)
         edited = ledger.edited(entry) if entry.edits or Condition.EDITED in conditions else []
         if edited and self._intent.force:
@@ -253,15 +270,19 @@ class Plan:
         )
         stale = why_stale(ledger, entry, self.recipe, derived=command.derived) if entry.digests else ""
         action = decide(case, self._intent)
-        if (
-            action is Action.KEEP
-            and not stale
-            and any(ledger.condition(entry, it) is Condition.EDITED for it in edited)
-        ):
+        if edited and action in (Action.KEEP, Action.REFUSE) and self._awaits_adoption(entry, edited):
             again = Job(entry.name, tuple(map(ledger.path, entry.reads)), None, entry.details)
-            if entry.recipe == self.recipe and (adoption := command.adoption(ledger, again, entry, entry.stem)):
-                return Step(Action.DO, entry, adoption, EDITED)
+            if adoption := command.adoption(ledger, again, entry, entry.stem):
+                return Step(Action.DO, entry, adoption, stale or EDITED)
         return Step(action, entry, job, stale, searched)
+
+    def _awaits_adoption(self, entry: Entry, edited: Sequence[str]) -> bool:
+        """A correction needs no image. One that a recipe has failed to adopt waits for the next recipe."""
+        if entry.stale == CHANGED or self._ledger.has_changed(entry):
+            return False
+        if entry.recipe != self.recipe:
+            return self.is_new_recipe or not entry.error
+        return any(self._ledger.condition(entry, template) is Condition.EDITED for template in edited)
 
 
 def why_stale(ledger: Ledger, entry: Entry, recipe: str, *, derived: bool) -> str:

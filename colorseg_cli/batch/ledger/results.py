@@ -1,10 +1,11 @@
 """A `segment` folder's results as they are now, for the commands that go on from them. Imports nothing heavy."""
 
 import logging
+import math
 import os
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,14 +15,14 @@ from ...inputs.discovery import Input, stem_of
 from ...inputs.pairing import Location, Pairing
 from ...inputs.source import Source, sources_of
 from ...reading.class_tables import StoredClass, stored_classes
+from ...reading.options import ReadOptions
 from ...reading.truth.paired import Paired
 from ...settings import ALLOWED, Settings
 from ...support.layout import LABELS
-from ...support.signature import stamp
 from .command import Origin
 from .journal import Entry, Json, digest_of
-from .ledger import Condition, Ledger, digest_like, has_ledger
-from .plan import CHANGED, INCOMPLETE
+from .ledger import Condition, Ledger, has_ledger
+from .plan import CHANGED, INCOMPLETE, ByContent
 
 if TYPE_CHECKING:
     from ...reading.raster import Raster
@@ -36,11 +37,10 @@ class Result:
         self.name, self.stem, self.error = entry.name, entry.stem, entry.error
         self.image: dict[str, Any] = entry.values.get("image", {})  # its cells in images.csv...
         self.clusters: dict[str, list[Any]] = entry.values.get("clusters", {})  # ...and in clusters.csv, by column
-        self.palette: list[str] = entry.values.get("palette") or self.clusters.get("color", [])  # as first written
         self.files = tuple(map(ledger.path, entry.reads))  # all that was read
         self.stale, self.labels, self.corrected = entry.stale, "", False
         self.counted = True  # whether its cells are of the label map as it is now
-        self._entry = entry
+        self.entry = entry
         if template := next(iter(entry.written), ""):
             condition = ledger.condition(entry, template)
             self.labels, self.counted = ledger.file(entry, template), condition is not Condition.EDITED
@@ -60,8 +60,8 @@ class Result:
     @cached_property
     def classes(self) -> list[Json]:
         """Those of the model that made it, each with the fields of a `ModelClass`; empty without a model."""
-        if "classes" in self._entry.values:
-            return list(self._entry.values["classes"])
+        if "classes" in self.entry.values:
+            return list(self.entry.values["classes"])
         cells = zip(self.clusters.get("class", ()), chain(self.clusters.get("value", ()), repeat("")), strict=False)
         stored = stored_classes(self.labels) if any(self.clusters.get("value", ())) else {}  # only it has the colors
         return [
@@ -75,15 +75,6 @@ class Result:
         """The labels that it has rows for, each with its class if a model made it."""
         names = chain(self.clusters.get("class", ()), repeat(""))
         return {int(label): name for label, name in zip(self.clusters.get("label", ()), names, strict=False)}
-
-    @property
-    def size(self) -> int:
-        """That of its image's file."""
-        return self._entry.stamps[0]
-
-    def is_of(self, path: str) -> bool:
-        """Whether a file has the content of its image."""
-        return digest_like(self._entry.digests[0], path) == self._entry.digests[0]
 
     @property
     def least_sizes(self) -> dict[int, int]:
@@ -100,19 +91,24 @@ class Result:
 
     @property
     def input(self) -> Input:
-        bands, tiles = self._entry.values.get("parts", (0, 0))
+        bands, tiles = self.entry.values.get("parts", (0, 0))
         return Input(self.name, self.files[0], self.files[:bands], tiles=tiles)
 
     @cached_property
     def origin(self) -> Origin:
         """The `version` covers what its label map does not show."""
-        version = digest_of([self._entry.values.get("classes"), self.suspect, self.corrected, self._entry.digests[:1]])
+        classes = self.entry.values.get("classes")  # an earlier release's result has none, and no lasting digest
+        version = digest_of([classes, self.suspect, self.corrected, classes is None or self.entry.digests[0]])
         return Origin(self.labels, version, self.problem)
 
     @property
     def label_map(self) -> "LabelFile":
         shape = int(self.image.get("height") or 0), int(self.image.get("width") or 0)
-        return LabelFile(self.labels, self.corrected, shape, tuple(self.palette) if self.corrected else ())
+        if not self.corrected:
+            return LabelFile(self.labels, False, shape)
+        colors = {color: label for label, color in enumerate(self.clusters.get("color", ()), 1) if color}
+        colors |= self.entry.values.get("colors", {})
+        return LabelFile(self.labels, True, shape, len(self.classes or self.names), colors, self.input)
 
 
 class LabelFile(NamedTuple):
@@ -121,7 +117,9 @@ class LabelFile(NamedTuple):
     path: str
     corrected: bool = False
     shape: tuple[int, int] = (0, 0)
-    palette: Sequence[str] = ()  # each label's mean color, as `segment` first wrote it
+    highest: int = 0  # label that it had. This and the rest are for reading a corrected one.
+    colors: Mapping[str, int] = {}  # the label of each mean color that a preview has shown
+    image: Input | None = None
 
     def open(self, max_megapixels: float) -> "Raster":
         from ...reading.truth.files import open_labels
@@ -133,15 +131,19 @@ class LabelFile(NamedTuple):
         return self.decoded(raster)
 
     def decoded(self, raster: "Raster") -> "Raster":
-        """Give one band of labels, also if an editor has saved them as colors."""
+        """Give one band of labels, also if an editor has saved them as colors, or dropped the georeference."""
         from ...reading.truth.corrections import corrected_labels
         from ...writing.class_colors import class_color
 
         if not self.corrected:
             return raster
-        colors = [(bytes.fromhex(color[1:]), label) for label, color in enumerate(self.palette, 1) if color]
-        colors += [(class_color(label), label) for label in range(len(self.palette) + 1)]
-        return corrected_labels(raster, colors, len(self.palette))
+        if self.image and self.path.endswith(".tif") and not raster.georeference and raster.shape == self.shape:
+            with suppress(InputError):  # it may be gone
+                image = sources_of([self.image])[0].open(ReadOptions(max_megapixels=math.inf))
+                raster = replace(raster, georeference=image.georeference)
+        colors = [(bytes.fromhex(color[1:]), label) for color, label in self.colors.items()]
+        colors += [(class_color(label), label) for label in range(self.highest + 1)]
+        return corrected_labels(raster, colors, self.highest)
 
 
 class Results:
@@ -185,12 +187,10 @@ class Corrections:
             raise UsageError(f"{unnamed.labels} was made without a model, so its labels are no classes to learn")
         known = {path: each for each in results for path in (each.files[0], each.labels)}
         names = {stem_of(each.name): each for each in results} if self.by_name else {}
-        sizes = defaultdict(list)
-        for each in results:
-            sizes[each.size].append(each)
+        by_name, by_content = {each.name: each for each in results}, ByContent(each.entry for each in results)
 
         def result_of(file: Input) -> Result | None:
-            twins = (each for each in sizes.get(stamp([file.path])[0], ()) if each.is_of(file.path))
+            twins = (by_name[name] for twins in by_content.like(file.path) for name in twins)
             return known.get(file.path) or names.get(stem_of(file.name)) or next(twins, None)
 
         found = list(map(result_of, inputs))
@@ -200,7 +200,8 @@ class Corrections:
             else Paired()
             for each in found
         ]
-        return Pairing(paired, [Input(each.name, each.labels) for each in results if each not in found])
+        unused = {*results} - {*found}
+        return Pairing(paired, [Input(each.name, each.labels) for each in results if each in unused])
 
 
 def with_corrections(truth: Sequence[Location], *, of_label_maps: bool = False) -> tuple[Location, ...]:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from hashlib import sha256
 from itertools import chain
 
-from ...support.layout import STATE_FOLDER
+from ...support.layout import STATE_FOLDER, TABLES
 from ...writing.atomic import publish
 from .command import Command, Intent, Job
 from .journal import stamp
@@ -44,7 +44,9 @@ class Shortcut:
         written = {
             entry.file(each): known for entry in (*entries, ledger.tables) for each, known in entry.written.items()
         }
-        written[ledger.relative(ledger.journal)] = stamp([ledger.journal])
+        journals = (f"{STATE_FOLDER}/{command}.jsonl" for command in TABLES)  # the others follow this one
+        folders = {name.rpartition("/")[0] for name in written} - {""}  # a person may add files
+        written |= {name: stamp([ledger.path(name)]) for name in (*journals, *folders)}
         read = list(chain.from_iterable(entry.stamps for entry in entries))
         summed = self._summed(jobs, read, list(chain.from_iterable(known[:2] for known in written.values())))
         parts = summed, "\0".join(job.files[0] for job in jobs), "\0".join(written)

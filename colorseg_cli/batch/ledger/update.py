@@ -22,6 +22,7 @@ from .ledger import Condition, Ledger, Tables, protection
 from .plan import Action, Plan, Step
 
 UNREACHED = "the run was stopped before it came to this image"
+MAX_NOTES = 10  # on the console
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +75,7 @@ class _Update:
         self.steps: dict[Action, list[Step]] = defaultdict(list)
         for step in plan.steps:
             self.steps[step.action].append(step)
-        self.totals = Totals()
+        self.totals, self.notes = Totals(), 0
         self.header = {**command.header(), "recipe": command.recipe, "options": intent.options}
         self.as_planned: dict[tuple[int, str], list[Any]] = {}  # the edited files of the work
 
@@ -85,6 +86,7 @@ class _Update:
         if self._is_settled():
             if ledger.restamped:
                 ledger.save()
+            pass_on(ledger)  # others may have seen a correction that was taken back since
             return self.totals
         due, barred = self._due()
         work = [_Work(at, job.files, job.item) for at, (job, _) in enumerate(due)]
@@ -98,6 +100,8 @@ class _Update:
             stack.enter_context(ledger.appending())
             for each, outcome in outcomes:
                 self._accept(each.number, *due[each.number], outcome)
+        if self.notes > MAX_NOTES:
+            log.log(command.note_level, "%d more notes are %s", self.notes - MAX_NOTES, command.notes_place)
         return self.totals
 
     def _changes(self) -> str:
@@ -106,11 +110,13 @@ class _Update:
 
     def _refuse(self) -> None:
         if refused := [step.entry.name for step in self.steps[Action.REFUSE]]:
+            can_keep = "model" in self.command.recipe and all(step.searched for step in self.steps[Action.REFUSE])
             raise UsageError(
                 f"{self.intent.output} was made with other settings ({self._changes()}), and this run does not cover "
                 f"{len(refused)} of its images ({some_of(refused)}); give the same options, which "
                 f"{os.path.join(self.intent.output, options_file(self.command.name))} has, "
-                "choose another output folder, or pass --force"
+                "choose another output folder, or pass "
+                + ("--keep-missing, which leaves their rows stale and keeps all corrections" if can_keep else "--force")
             )
 
     def _report(self) -> None:
@@ -183,6 +189,8 @@ class _Update:
             entry.error = problem
             self.totals.count(entry.name, problem)
         ledger.entries = {step.entry.name: step.entry for step in plan.steps if step.action is not Action.REMOVE}
+        for entry in ledger.entries.values():
+            ledger.strengthen(entry)
         ledger.header |= {**self.header, "finished": False}
         ledger.rename(moves)
         if self.command.marks_stale and not is_all:
@@ -202,7 +210,10 @@ class _Update:
                 new = self._entry(number, job, old, done)
                 self.ledger.put(old, new, done.staged, force=self.intent.force or job.adopts)
                 self.totals.count(new.name, new.error or new.stale)
-                self.command.tell(new)
+                for note in self.command.tell(new):
+                    self.notes += 1
+                    if self.notes <= MAX_NOTES:
+                        log.log(self.command.note_level, "%s: %s", new.name, note)
                 return
         except InputError as problem:
             error = str(problem)

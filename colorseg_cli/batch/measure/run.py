@@ -25,7 +25,6 @@ from ..ledger.update import update
 from .task import Item, Measurer
 
 PHOTOS = (".jpg", ".jpeg", ".png", ".heic", ".webp")
-MAX_NOTES = 10  # on the console
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +55,7 @@ def measure_folder(request: Request, executor: Executor) -> Totals:
 
 class _Measure(RowCommand):
     name, overview = "measure", ("measured.csv", "outlines")
+    notes_place = "in measured.csv"
 
     def __init__(self, request: Request, results: Results | None) -> None:
         self.request, self.results, question = request, results, request.question
@@ -67,7 +67,7 @@ class _Measure(RowCommand):
         }
         self.recipe = {key: repr(value) for key, value in vars(question).items() if value != getattr(Question(), key)}
         self.recipe |= {key: str(value) for key, value in files.items() if value}
-        self._notes, self._remarks, self._labels = 0, dict[str, None](), set[int]()
+        self._remarks, self._labels = dict[str, None](), set[int]()
         self._unreached: list[str] = []
 
     def task(self, jobs: Sequence[Job]) -> Task:
@@ -81,8 +81,8 @@ class _Measure(RowCommand):
         self._unreached = unreached_zones(ledger)
         return super().tables(ledger)
 
-    def replaces(self, job: Job, path: str) -> bool:
-        if os.path.isfile(path) and not self.request.force:
+    def replaces(self, job: Job, paths: Sequence[str]) -> bool:
+        if os.path.isfile(path := paths[0]) and not self.request.force:
             raise UsageError(
                 f"{self.request.output} has the rows of another {job.name}, from {path}; "
                 "choose another output folder, or pass --force to replace them"
@@ -99,19 +99,14 @@ class _Measure(RowCommand):
             return outdated
         return bool(entry.values.get("image was away")) and os.path.exists(job.item.image.path)
 
-    def tell(self, entry: Entry) -> None:
-        for note in entry.values["notes"]:
-            self._notes += 1
-            if self._notes <= MAX_NOTES:
-                log.warning("%s: %s", entry.name, note)
+    def tell(self, entry: Entry) -> Sequence[str]:
         self._remarks |= dict.fromkeys(entry.values["remarks"])
         self._labels.update(entry.values["labels"])
+        return super().tell(entry)
 
     def sum_up(self, totals: Totals) -> None:
         for remark in self._remarks:
             log.info("%s", remark)
-        if self._notes > MAX_NOTES:
-            log.warning("%d more notes are in measured.csv", self._notes - MAX_NOTES)
         if names := self._unreached:
             log.warning("%d zone(s) lie on no image, and have rows without one: %s", len(names), some_of(names))
         # Without a list of classes, a mistyped value looks like one that happens not to occur.

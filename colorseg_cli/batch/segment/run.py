@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ from ...errors import InputError, UsageError, some_of
 from ...inputs.source import sources_of
 from ...reading.options import ReadOptions
 from ...settings import Settings
-from ...support.layout import OUTPUT_FOLDERS, options_file
+from ...support.layout import LABELS, OUTPUT_FOLDERS, options_file
 from ...support.signature import is_altered
 from ...writing.atomic import check_replaceable
 from ...writing.tables import csv_text, path_cell, text_cell
@@ -20,7 +21,7 @@ from ..jobs import Totals
 from ..ledger.command import Command, Intent, Job, Task
 from ..ledger.folder import locked, move, remove_views, set_aside, staging
 from ..ledger.journal import UNKNOWN, Entry, Json, digest_of
-from ..ledger.ledger import Ledger, Tables
+from ..ledger.ledger import MAPS, Condition, Ledger, Tables
 from ..ledger.plan import INCOMPLETE
 from ..ledger.results import Result, Results
 from ..ledger.shortcut import Shortcut
@@ -40,7 +41,8 @@ log = logging.getLogger(__name__)
 def segment_folder(request: Request, executor: Executor) -> Totals:
     """Do the inputs that are new, changed or failed, and rewrite the tables."""
     command, options = _Segment(request), "".join(request.config_lines())
-    intent = Intent(request.output, request.paths, request.force, request.keep_missing is False, options)
+    keep = bool(request.keep_missing and request.model_path)  # --force would go on too, but without the corrections
+    intent = Intent(request.output, request.paths, request.force, request.keep_missing is False, options, keep)
     shortcut = Shortcut(command, intent)
     inputs = request.inputs(request.output, shortcut.inputs)
     ours = tuple(f"{os.path.realpath(request.output)}/{name}/" for name in OUTPUT_FOLDERS)
@@ -52,15 +54,34 @@ def segment_folder(request: Request, executor: Executor) -> Totals:
             return Totals(unchanged=len(jobs))
     with Ledger.holding(request.output, command.name, command.recipe) as ledger:
         totals = update_held(ledger, command, jobs, intent, executor)
-        shortcut.save(ledger, jobs)
-    _warn_of_suspects(command.suspects)
+        if not _warn_of_misnamed(ledger):
+            shortcut.save(ledger, jobs)
+    command.remarks.warn()
     return totals
+
+
+def _warn_of_misnamed(ledger: Ledger) -> bool:
+    """Fiji and napari save a TIFF unless told otherwise, and such a correction would pass unseen."""
+    files = {ledger.file(entry, each) for entry in ledger.entries.values() for each in entry.written}
+    maps = {path[:-4]: path for path in files if path.startswith(f"{ledger.root}/{LABELS}") and path.endswith(MAPS)}
+    misnamed = []
+    for folder in {os.path.dirname(stem) for stem in maps}:
+        with suppress(OSError):
+            paths = [f"{folder}/{name}" for name in os.listdir(folder) if name.lower().endswith((*MAPS, ".tiff"))]
+            misnamed += [path for path in paths if path not in files and path.rpartition(".")[0] in maps]
+    if misnamed:
+        names = [ledger.relative(path) for path in sorted(misnamed)]
+        example = ledger.relative(maps[min(misnamed).rpartition(".")[0]])
+        log.warning("%s: not used; save a correction over the label map itself, such as %s", some_of(names), example)
+    return bool(misnamed)
 
 
 class _Results(Command):
     """The tables and the corrections of a `segment` folder."""
 
     name, derived = "segment", False
+    note_level, notes_place = logging.INFO, "in images.csv"
+    has_model = False  # whether the task can number a correction as the recipe's model does
 
     def __init__(self, settings: Settings, recipe: Json) -> None:
         self.settings, self.recipe = settings, recipe
@@ -79,10 +100,10 @@ class _Results(Command):
         same_model = entry.recipe == digest_of(self.recipe) or (
             entry.recipe == digest_of(last) and model is not None and model == last.get("model")
         )
-        if not result.corrected or not (same_model or (model and result.classes)):
+        if not result.corrected or not (same_model or (self.has_model and result.classes)):
             return None
         source = job.item or sources_of([result.input])[0]
-        files = list(entry.written)
+        files = [each for each in entry.written if ledger.condition(entry, each) is not Condition.LOST]
         labels = result.label_map._replace(path=ledger.path(files[0].replace("*", stem)))
         correction = Correction(source, labels, result.classes, same_model, result.image, files)
         return job._replace(item=correction, adopts=True)
@@ -91,7 +112,7 @@ class _Results(Command):
 class _Segment(_Results):
     def __init__(self, request: Request) -> None:
         super().__init__(request.settings, request.recipe())
-        self.request, self.suspects = request, list[str]()
+        self.request, self.has_model, self.remarks = request, bool(request.model_path), _Remarks()
 
     def task(self, jobs: Sequence[Job]) -> Task:
         return Segmenter(self.settings, self.request.load_model() if jobs else None, self.request.reading)
@@ -106,12 +127,15 @@ class _Segment(_Results):
                     f"replace its results; give -c {config}, choose another output folder, or pass --force"
                 )
 
-    def tell(self, entry: Entry) -> None:
-        _tell(entry.name, entry.values["image"], [] if entry.edits else self.suspects)
+    def tell(self, entry: Entry) -> Sequence[str]:
+        return super().tell(entry) if entry.edits else self.remarks.add(entry.name, entry.values["image"])
 
-    def replaces(self, job: Job, path: str) -> bool:
+    def replaces(self, job: Job, paths: Sequence[str]) -> bool:
         """Namesakes are two images, unless one's path was lost, or they are one scene with another first file."""
-        return UNKNOWN in path or os.path.dirname(path) in map(os.path.dirname, job.item.bands.paths)
+        parts = job.item.bands.paths
+        return (
+            UNKNOWN in paths[0] or os.path.dirname(paths[0]) in map(os.path.dirname, parts) or bool({*parts} & {*paths})
+        )
 
     def drops(self, entry: Entry, path: str, *, other_recipe: bool) -> bool:
         return UNKNOWN in path and entry.stale == INCOMPLETE and self.request.keep_missing is False
@@ -163,24 +187,36 @@ def segment_file(request: Request, executor: Executor) -> Totals:
             remove_views(target)
             for ending, path in files.items():
                 move(path, target + ending)
-            _tell(source.name, values, suspects := list[str]())
-            _warn_of_suspects(suspects)
+            remarks = _Remarks()
+            for note in remarks.add(source.name, values):
+                log.info("%s: %s", source.name, note)
+            remarks.warn()
     return totals
 
 
-def _tell(name: str, values: Mapping[str, Any], suspects: list[str]) -> None:
-    if values.get("note"):
-        log.log(logging.INFO if values["clusters"] else logging.WARNING, "%s: %s", name, values["note"])
-    suspects += [name] * (values.get("suspect") == "yes")
+class _Remarks:
+    """Gathers what is said once of all images."""
 
+    def __init__(self) -> None:
+        self._suspects: list[str] = []
+        self._empty: dict[str, list[str]] = {}  # the images without any label, by the reason
 
-def _warn_of_suspects(names: Sequence[str]) -> None:
-    if names:
-        log.warning(
-            "%d image(s) are suspect, since they or their labels are unlike what the model was fitted to: %s",
-            len(names),
-            some_of(names, 20),
-        )
+    def add(self, name: str, cells: Mapping[str, Any]) -> list[str]:
+        """Return what remains to be said of this image alone."""
+        self._suspects += [name] * (cells.get("suspect") == "yes")
+        if (note := cells.get("note")) and not cells["clusters"]:
+            self._empty.setdefault(note, []).append(name)
+        return [note] if note and cells["clusters"] else []
+
+    def warn(self) -> None:
+        for note, names in self._empty.items():
+            log.warning("%s: %s", some_of(names), note)
+        if self._suspects:
+            log.warning(
+                "%d image(s) are suspect, since they or their labels are unlike what the model was fitted to: %s",
+                len(self._suspects),
+                some_of(self._suspects, 20),
+            )
 
 
 def _image_table(entries: Sequence[Entry]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ...errors import InputError
+from ...errors import InputError, some_of
 from ...inputs.source import Source
 from ...reading.options import ReadOptions
 from ...settings import Settings
@@ -15,6 +15,7 @@ from ...support.signature import seal
 from ..ledger.command import Made
 from ..ledger.folder import Stage
 from ..ledger.journal import Json
+from ..ledger.ledger import WAY_OUT
 from ..ledger.results import LabelFile
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ class Correction(NamedTuple):
     classes: Sequence[Json]  # of those labels
     same_model: bool  # whether those are the run's
     image: Json  # the result's cells in images.csv
-    files: Sequence[str]  # and its files, the label map first
+    files: Sequence[str]  # and those of its files that are there, the label map first
 
 
 @dataclass(frozen=True)
@@ -75,14 +76,14 @@ class Segmenter:
         values = _outputs(Subject(result, settings), source, stage, skipped)
         values["image"] |= {key: correction.image[key] for key in OF_THE_MODEL if key in correction.image}
         if isinstance(saved, LabelFile) and is_as_saved:
-            added = values["clusters"]["color"][len(saved.palette) :]
-            values["palette"] = [*saved.palette, *added]
+            values["colors"] = saved.colors
+        if strays := [str(at) for at, count in enumerate(result.pixels, 1) if count and 0 < len(classes) < at]:
+            values["notes"] = [f"its corrected label map has values that are no class: {some_of(strays)}"]
         if not has_image:
             values["image"].pop("turi", None)
             values["clusters"].pop("color")
-        kept = [each for each in correction.files if each.startswith(tuple(skipped))]
-        if not correction.same_model:
-            kept = [each for each in kept if each.startswith(LABELS)]
+        staying = tuple(skipped if correction.same_model else skipped & {LABELS})
+        kept = [each for each in correction.files if each.startswith(staying)]
         return Made(values, kept=kept, edits=[next(each for each in (*kept, *stage.files) if each.startswith(LABELS))])
 
 
@@ -145,10 +146,7 @@ def _renumbered(labels: "Raster", old: "Sequence[ModelClass]", new: "Sequence[Mo
     )
     if lacking := [label for label in sorted(occurring) if label > len(old) or (label and not table[label])]:
         name = old[lacking[0] - 1].name if lacking[0] <= len(old) else lacking[0]
-        raise InputError(
-            f"its corrected label map has the class {name}, which this model does not name; "
-            "--force sets the correction aside and does the image again"
-        )
+        raise InputError(f"its corrected label map has the class {name}, which this model does not name; {WAY_OUT}")
     return None if table == list(range(len(table))) else _translated(labels, table)
 
 

@@ -28,8 +28,6 @@ MAX_THUMBNAILS = 900
 MAX_PICTURED = 24
 MAX_RESULTS = 5_000_000
 
-log = logging.getLogger(__name__)
-
 
 def sweep_files(request: Request, executor: Executor) -> tuple[Totals, Ranking]:
     jobs = _jobs(request)
@@ -55,7 +53,7 @@ def _jobs(request: Request) -> list[Job]:
 
 
 class _Sweep(Command):
-    name, marks_stale = "sweep", False
+    name, marks_stale, note_level = "sweep", False, logging.INFO
     ranking: Ranking  # once the tables are written
 
     def __init__(self, request: Request, pictured: dict[str, bool]) -> None:
@@ -88,10 +86,6 @@ class _Sweep(Command):
         """The folder holds one grid."""
         return other_recipe or (bool(entry.digests) and not self._is_whole(entry))
 
-    def tell(self, entry: Entry) -> None:
-        for note in entry.values["notes"]:
-            log.info("%s: %s", entry.name, note)
-
     def tables(self, ledger: Ledger) -> Tables:
         """Other inputs' scores wait in the ledger for a later run. Only those of images that have left are shown."""
         folders = tuple(f"{os.path.realpath(path)}/" for path in self.request.paths if os.path.isdir(path))
@@ -99,7 +93,7 @@ class _Sweep(Command):
         for entry in ledger.in_order():
             if entry.name in self.pictured:
                 failed = {"scores": [{"error": entry.error}] * len(self.request.grid)}
-                shown[entry.name] = entry.values if entry.status == "ok" else failed
+                shown[entry.name] = entry.values if entry.status == "ok" or entry.stale == GONE else failed
             elif entry.stale == GONE and (UNKNOWN in (path := ledger.path(entry.reads[0])) or path.startswith(folders)):
                 shown[entry.name] = entry.values
         if self.request.match == "none":

@@ -22,7 +22,7 @@ def corrected_labels(raster: Raster, colors: Sequence[tuple[bytes, int]], count:
     known = {int.from_bytes(color): label for color, label in colors}
     known |= {level * sum(WEIGHTS): level for level in range(min(count, 255) + 1)}
     palette = None if raster.palette is None else raster.palette[:, :3].astype(np.int64) @ WEIGHTS
-    if palette is not None and _is_only_a_display(palette.tolist(), colors, known):
+    if palette is not None and _is_only_a_display(palette.tolist(), colors, known, count):
         palette = None
 
     def read(rows: slice) -> Block:
@@ -42,10 +42,12 @@ def corrected_labels(raster: Raster, colors: Sequence[tuple[bytes, int]], count:
     return replace(raster, read=read, bands=1, depth="uint16", palette=None, alpha=None)
 
 
-def _is_only_a_display(palette: list[int], colors: Sequence[tuple[bytes, int]], known: dict[int, int]) -> bool:
+def _is_only_a_display(
+    palette: list[int], colors: Sequence[tuple[bytes, int]], known: dict[int, int], count: int
+) -> bool:
     """Whether a palette's indices are the labels. Editors number the colors anew, and a GIS only shows other ones."""
     own = {(int.from_bytes(color), label) for color, label in colors}
-    labeled = [(color, index) for index, color in enumerate(palette) if known.get(color)]
+    labeled = [(color, index) for index, color in enumerate(palette[: count + 1]) if known.get(color)]
     return all(pair in own or known[pair[0]] == pair[1] for pair in labeled) and not (
         labeled and palette[0] not in known
     )

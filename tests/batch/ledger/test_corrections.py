@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from helpers import column, contents, load, rows, save, scene, with_palette
 from numpy.testing import assert_array_equal
+from PIL import Image
 
 from colorseg_cli.batch.segment.run import store_correction
 from colorseg_cli.reading.raster import Raster
@@ -26,6 +27,9 @@ FORMS = {
     "class colors with alpha": np.dstack([COLORS[np.maximum(MINE, 1)], np.uint8(255) * (MINE > 0)]),
     "the preview's palette": with_palette(MINE, COLORS),
     "a palette in another order": with_palette(3 - MINE, COLORS[::-1]),
+    "an inverted table of grays": with_palette(MINE, np.repeat(np.arange(255, -1, -1), 3)),
+    "a table of grays with more contrast": with_palette(MINE, np.repeat(np.minimum(np.arange(256) * 85, 255), 3)),
+    "gray with alpha": np.dstack([np.maximum(MINE, 1), np.uint8(255) * (MINE > 0)]),
     "a palette of its own": with_palette(MINE, [(9, 9, 0), (200, 0, 0), (0, 200, 0), (0, 0, 200)]),
 }
 
@@ -74,6 +78,17 @@ def test_one_that_cannot_be_meant_fails_and_stays(run, results, saved, cause):
     assert (column("out/images.csv", "status"), Path("out/labels/a.png").read_bytes()) == (["stale", "ok", "ok"], mine)
 
 
+def test_a_value_that_is_no_class_is_pointed_out(run, results):
+    save("out/labels/a.png", np.where(MINE == 3, 255, MINE))
+    assert "no class: 255" in segment(run)
+
+
+def test_one_with_another_extension_is_pointed_out(run, results):
+    save("out/labels/a.tif", MINE)
+    for _ in range(2):
+        assert "labels/a.tif: not used" in segment(run)
+
+
 def test_it_takes_the_numbers_of_a_model_with_another_order(run, results):
     mine = Path(save("out/labels/a.png", COLORS[MINE])).read_bytes()
     for name in "abc":
@@ -102,6 +117,56 @@ def test_it_is_counted_also_when_its_image_is_gone(run, results):
     os.rename("a.png", "in/z.png")
     segment(run)
     assert list(pixels("out/clusters.csv", "z.png").values()) == COUNTS
+
+
+def test_it_is_kept_under_a_better_model_though_images_are_gone(run, results):
+    for name in "ab":
+        save(f"out/labels/{name}.png", MINE)
+    for name in "abc":
+        save(f"turned/{name}.png", 4 - load(f"truth/{name}.png"))
+    fit(run, "disk,box,ground", "turned")
+    os.remove("in/b.png")
+    os.remove("in/c.png")
+    assert "1 of its images (c.png)" in (said := segment(run, code=2))
+    assert "--keep-missing" in said
+    assert "2 done" in segment(run, "--keep-missing")
+    assert "0 done" in segment(run)
+    assert column("out/images.csv", "status") == ["ok", "ok", "stale"]
+    expected = dict(zip(("ground", "box", "disk"), COUNTS, strict=True))
+    assert pixels("out/clusters.csv") == pixels("out/clusters.csv", "b.png") == expected
+
+
+def test_rows_do_not_outlive_one_that_segment_never_saw(run, results):
+    for keep_date in (shutil.copy2, shutil.copy):
+        shutil.copy2("out/labels/a.png", "backup.png")
+        save("out/labels/a.png", MINE)
+        run("measure", "out", "-o", "out")
+        keep_date("backup.png", "out/labels/a.png")
+        segment(run)
+        assert column("out/measured.csv", "status") == ["stale", "ok", "ok"]
+
+
+def test_the_preview_of_a_correction_can_be_painted_in_turn(run, photos):
+    for rows_painted in (0, 20, 30):
+        if rows_painted:
+            colors = np.array(Image.open("out/previews/a.png").convert("RGB"))
+            colors[:rows_painted] = colors[-1, 0]
+            save("out/labels/a.png", colors)
+        run("segment", "in", "-o", "out", "-k", 3)
+        expected = scene(0)[1].copy()
+        expected[:rows_painted] = 1
+        assert column("out/clusters.csv", "pixels", int)[:3] == np.bincount(expected.ravel())[1:].tolist()
+
+
+def test_edited_outlines_stay_while_they_would_be_drawn_the_same(run, results):
+    measure = "measure", "out", "-o", "out", "--objects", "disk", "--outlines"
+    run(*measure)
+    path = Path("out/outlines/a.geojson")
+    path.write_text(mine := path.read_text().replace('"disk"', '"coin"'))
+    run(*measure, "--ratio", "r=disk/box")
+    assert (column("out/ratios.csv", "status"), path.read_text()) == (["ok"] * 3, mine)
+    assert "a.geojson was edited" in run(*measure, "--objects", "box", code=1).stderr
+    assert path.read_text() == mine
 
 
 def test_a_folder_as_truth_gives_only_its_corrections_and_only_to_their_images(run, results):

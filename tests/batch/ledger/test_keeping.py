@@ -336,3 +336,29 @@ def test_a_new_output_is_one_row_and_shifts_no_old_cell(run, photos, monkeypatch
     segment(run)
     *kept, new = rows("out/images.csv")
     assert (kept, new["brightest"]) == ([{**row, "brightest": ""} for row in old], "210")
+
+
+def test_review_shows_an_image_whose_label_map_is_gone(run, photos):
+    segment(run)
+    run("review", "out")
+    os.remove("out/labels/a.png")
+    run("review", "out")
+    assert "one of its files is missing" in Path("out/review.html").read_text()
+
+
+def test_a_sweep_keeps_the_scores_of_a_listed_file_that_is_gone(run, photos):
+    sweep, listed = ("sweep", "--files-from", "-", "-o", "sweep", "--grid"), "in/a.png\nin/b.png"
+    run(*sweep, "clusters=2,3", stdin=listed)
+    before = rows("sweep/results.csv")
+    os.remove("in/a.png")
+    run(*sweep, "clusters=2,3", stdin=listed)
+    assert rows("sweep/results.csv") == before
+    assert "a.png: " in run(*sweep, "clusters=3,4", stdin=listed, code=1).stderr
+
+
+def test_notes_on_many_images_are_cut_short(run):
+    for number in range(12):
+        save(f"in/{number}.png", scene(number, noise=20, shape=(16, 24))[0])
+    said = segment(run, "-k", 2, "--set", "algorithm=rough-kmeans")
+    assert (said.count(".png: "), "2 more notes are in images.csv" in said) == (10, True)
+    assert all(column("out/images.csv", "note"))

@@ -98,3 +98,12 @@ def test_its_sweep_keeps_its_scores(run, project):
 def test_its_land_cover_follows_the_preset(run, project):
     run("segment", "in", "-c", "landcover", "-k", 3, "-o", "landcover")
     assert column("landcover/images.csv", "status") == ["ok"] * 3
+
+
+def test_it_can_be_copied_once_it_was_opened(run, project):
+    run(*SEGMENT)
+    run(*MEASURE, "--force")
+    for folder in ("in", "out"):
+        shutil.copytree(folder, f"copy/{folder}", copy_function=shutil.copy)
+    assert "0 done" in run("segment", "copy/in", "--model", "model.json", "-o", "copy/out").stderr
+    assert "0 done" in run("measure", "copy/out", "-o", "copy/out", *MEASURE[4:]).stderr
