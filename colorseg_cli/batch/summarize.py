@@ -2,7 +2,7 @@
 
 import csv
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from ..errors import UsageError
 from ..summarizing.groups import GROUP_COLUMNS, LEFT_OUT_COLUMNS, Comparison, Design, Row, compare
@@ -11,7 +11,7 @@ from ..summarizing.samples import Measure, Sample, samples_of
 from ..summarizing.sheet import NUMBER
 from ..support.layout import TABLES
 from ..writing.pages.render import render
-from ..writing.tables import csv_text, open_table, path_cell, path_in, text_cell, text_in
+from ..writing.tables import csv_text, path_cell, table_rows, text_cell
 from .ledger.dependents import record_tables, refreshed
 from .ledger.ledger import Ledger
 
@@ -69,12 +69,8 @@ def _check_measured(root: str) -> None:
         raise UsageError(f"{root} has no tables of measure; first run: colorseg measure LABELS -o {root}")
 
 
-def _rows(root: str, table: str) -> Iterator[dict[str, str]]:
-    if os.path.isfile(path := os.path.join(root, f"{table}.csv")):
-        with open_table(path) as file:
-            for row in csv.DictReader(file, restval=""):
-                row["image"] = path_in(row["image"])
-                yield row | {name: text_in(row[name]) for name in ("zone", "class") if name in row}
+def _rows(root: str, table: str) -> Iterable[dict[str, str]]:
+    return table_rows(path) if os.path.isfile(path := os.path.join(root, f"{table}.csv")) else ()
 
 
 def _table(rows: Sequence[Row], columns: Sequence[str]) -> str:

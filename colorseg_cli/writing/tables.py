@@ -5,7 +5,7 @@ import io
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ..support.arrays import Array
@@ -37,19 +37,17 @@ def text_cell(text: str) -> str:
     return f"'{text}" if text.startswith(FORMULA_STARTS) and not text[1:].isdigit() else text
 
 
-def path_in(cell: str) -> str:
-    """Undo `path_cell`."""
-    return cell.removeprefix("./")
-
-
 def text_in(cell: str) -> str:
     """Undo `text_cell`."""
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
 
 
-def open_table(path: str) -> TextIO:
-    """Open one of colorseg's tables for the `csv` module, also after a spreadsheet has saved it."""
-    return open(path, encoding="utf-8-sig", errors="surrogateescape", newline="")
+def table_rows(path: str) -> Iterator[dict[str, str]]:
+    """Read one of colorseg's tables, also after a spreadsheet has saved it. Names are as they were given."""
+    with open(path, encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
+        for row in csv.DictReader(file, restval=""):
+            row["image"] = row["image"].removeprefix("./")
+            yield row | {name: text_in(row[name]) for name in ("zone", "class") if name in row}
 
 
 def column_text(columns: "Sequence[Array | str]") -> Iterator[str]:

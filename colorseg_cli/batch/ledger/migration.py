@@ -13,7 +13,7 @@ import os
 import shutil
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any
@@ -23,7 +23,7 @@ from ...reading.sidecars import METADATA, substance_of
 from ...settings import ALLOWED, Settings
 from ...support.layout import LABELS, TABLES
 from ...support.signature import is_signed, stamp
-from ...writing.tables import csv_text, open_table, path_in, text_in
+from ...writing.tables import csv_text, table_rows, text_in
 from .journal import IMAGE, STATUS, UNKNOWN, VERSION, Entry, Json, digest, digest_of, facts, recipe_of
 
 if TYPE_CHECKING:
@@ -222,10 +222,10 @@ def recovered(ledger: "Ledger") -> dict[str, Entry]:
     entries, stems = {}, {entry.stem for entry in ledger.entries.values()}
     with suppress(*DAMAGE):
         clusters = defaultdict(list)
-        for row in _table(ledger.path("clusters.csv")):
+        for row in table_rows(ledger.path("clusters.csv")):
             clusters[row["image"]].append(row)
-        for row in _table(ledger.path("images.csv")):
-            name, (stem, ending) = path_in(row["image"]), os.path.splitext(row["labels"].removeprefix(LABELS))
+        for row in table_rows(ledger.path("images.csv")):
+            name, (stem, ending) = row["image"], os.path.splitext(row["labels"].removeprefix(LABELS))
             path, template = ledger.path(row["labels"]), f"{LABELS}*{ending}"
             if stem and ".." not in stem.split("/") and stem not in stems and name not in ledger.entries:
                 counts = _counts((each["label"], each["pixels"]) for each in clusters[row["image"]])
@@ -250,11 +250,6 @@ def _values(image: dict[str, str], clusters: list[dict[str, str]]) -> Json:
 
 def _rows(text: str, columns: Sequence[str]) -> list[dict[str, str]]:
     return [dict(zip(columns, cells, strict=False)) for cells in csv.reader(io.StringIO(text, newline=""))]
-
-
-def _table(path: str) -> Iterator[dict[str, str]]:
-    with open_table(path) as file:
-        yield from csv.DictReader(file)
 
 
 # measure, whose rows lay in packs: files of small CSV tables, one after another

@@ -1,6 +1,5 @@
 """review.html: each result's classes, shares, ratios and scores, as data for `writing/pages/scripts/review.js`."""
 
-import csv
 import logging
 import math
 import os
@@ -15,7 +14,7 @@ from ...measuring.question import Names, Ratio, ratio_columns
 from ...scoring.metrics import DIRECTIONS
 from ...writing.pages.pyramid import Pyramid
 from ...writing.pages.render import render
-from ...writing.tables import open_table, path_in
+from ...writing.tables import table_rows
 from ..ledger.dependents import refreshed
 from ..ledger.ledger import has_ledger
 from ..ledger.results import Result
@@ -283,12 +282,12 @@ def _rows_of(
             raise UsageError(f"there is no {path} that colorseg wrote; give the output folder of colorseg {command}")
         return (), []
     ledger = refreshed(given or root, command, held=os.path.realpath(given or root) == root)
-    with open_table(path) as file:
-        rows = csv.DictReader(file)
-        if "image" not in (names := rows.fieldnames or ()):
-            raise UsageError(f"{path} has no column named image, so it is not as colorseg wrote it")
-        for row in rows:
-            by_image[path_in(row["image"])].append(row)
+    try:
+        rows = list(table_rows(path))
+    except KeyError:
+        raise UsageError(f"{path} has no column named image, so it is not as colorseg wrote it") from None
+    for row in rows:
+        by_image[row["image"]].append(row)
 
     by_path = {ledger.path(entry.reads[0]): entry for entry in ledger.entries.values()}
     found, left_out = list[list[dict[str, str]]](), []
@@ -301,4 +300,4 @@ def _rows_of(
         log.warning("the rows of %s in %s are not of these files; run %s again", some_of(left_out), path, command)
     elif made_from and not any(found):
         log.warning("%s has none of this folder's images", path)
-    return names, found
+    return [name for row in rows[:1] for name in row if name], found

@@ -1,4 +1,4 @@
-// Make strokes with the pointer, and draw them over the image as `brush.py` turns them into pixels.
+// Make strokes with the pointer, and draw them over the image as `drawn.py` turns them into pixels.
 
 /** @import {Stroke} from "colorseg/requests.js" */
 /** @import {Point, Viewer} from "colorseg/viewer.js" */
