@@ -4,7 +4,8 @@ import functools
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import groupby, product
+from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from ..reading.block import Block
 from ..reading.raster import Raster
 from ..reading.truth.labelmap import LabelMap
 from ..settings import Settings
-from ..support.arrays import Array, Bools, Bytes, Counts, inner, spans, widened
+from ..support.arrays import Array, Bools, Bytes, Counts, inner, shifted, spans, widened
 from .base import Cache, Labeling, SharedLabeler
 from .encoding import Encoder
 from .samples import SPOTS, ImageSample, Probe, Spots, class_values_in, fair_order, quota, sample_classes, sample_image
@@ -25,6 +26,7 @@ from .tiled import MAX_FACTOR
 
 FULL = 0.8  # a truth that covers this share of its image is a full mask; strokes and polygons cover less
 USUAL_SIDE = 400  # of a picture at the working size that is tried first
+LARGEST_PHOTO = 128 << 20  # pixels; a larger picture is a slide or an aerial mosaic, with small things in it
 LEAST_SIDE = 48  # of an image at any reduced size
 RELATIVE_FROM = 4  # images with truth; fewer cannot show how an image's mean color varies with what is in it
 WHOLE_PICTURE, WHOLE_SCENE = 64 << 20, 2 << 20  # pixels; of a larger image, only windows with truth are kept
@@ -192,7 +194,8 @@ def factors_for(shape: tuple[int, int]) -> list[int]:
 
 def usual_factor(shape: tuple[int, int], *, photographic: bool) -> int:
     """A picture is framed around its subject, so its size says how large that is. A scene's size does not."""
-    ideal = min(math.prod(shape) ** 0.5 / USUAL_SIDE, MAX_FACTOR / 2) if photographic else 1
+    most = MAX_FACTOR / 2 if math.prod(shape) <= LARGEST_PHOTO else 2
+    ideal = min(math.prod(shape) ** 0.5 / USUAL_SIDE, most) if photographic else 1
     return min(factors_for(shape), key=lambda factor: abs(np.log(factor / ideal)))
 
 
@@ -217,14 +220,16 @@ def _examples(raster: Raster, truth: LabelMap, values: Sequence[int], settings: 
     windows = list(product(spans(raster.height, side), spans(raster.width, side)))
     order = fair_order([_ids_in(truth.ids[window]) for window in windows])
     chosen = [windows[index] for index in sorted(order[: max(room // (side + 2 * margin) ** 2, len(values))])]
-    strip = functools.lru_cache(1)(lambda top, bottom: raster.read(slice(top, bottom)))
     examples = []
-    for rows, columns in chosen:
-        down, across = widened(rows, margin, raster.height), widened(columns, margin, raster.width)
-        pixels, valid = strip(down.start, down.stop)
-        ids = np.zeros(pixels[:, across].shape[:2], np.uint8)
-        ids[inner(rows, margin), inner(columns, margin)] = true_labels(truth, values, (rows, columns))
-        examples.append(example(Block(pixels[:, across], None if valid is None else valid[:, across]), ids))
+    for rows, row in groupby(chosen, key=itemgetter(0)):
+        down, places = widened(rows, margin, raster.height), [columns for _, columns in row]
+        cuts = [widened(columns, margin, raster.width) for columns in places]
+        parts = (raster.read(shifted(part, down.start)) for part in spans(down.stop - down.start, WINDOW + 2 * MARGIN))
+        pieces = zip(*([block.cut(slice(None), across) for across in cuts] for block in parts), strict=True)
+        for columns, block in zip(places, (Block.stacked(list(each)) for each in pieces), strict=True):
+            ids = np.zeros(block.pixels.shape[:2], np.uint8)
+            ids[inner(rows, margin), inner(columns, margin)] = true_labels(truth, values, (rows, columns))
+            examples.append(example(block, ids))
     return tuple(examples)
 
 

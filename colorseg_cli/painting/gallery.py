@@ -22,6 +22,7 @@ from .news import News
 from .overlay import Overlay
 
 OPEN_IMAGES, CACHES = 2, 64
+FIRST_TILES_SECONDS = 0.7  # for which the first image has the cores to itself
 NEWS_SECONDS = 0.7  # between two reports on a large image
 RECHECKED, FRESH = 12, 48  # for each model: so many of the most doubtful images are judged again, and so many others
 ENOUGH_JUDGED, JUDGING_SECONDS = 12, 2.5  # what the question for the most doubtful image waits for, and how long
@@ -133,6 +134,7 @@ class Gallery:
         settings, image, self._unrehearsed = self._unrehearsed, self._images.current[1], None
 
         def work() -> None:
+            time.sleep(FIRST_TILES_SECONDS)
             with suppress(Exception):  # that corner may hold no data
                 rehearse(image, settings)
 

@@ -19,9 +19,9 @@ from ..support.parallel import shared_cache
 from ..writing.pages.pyramid import TILE, Pyramid
 from ..writing.pages.tiles import Photo
 
-STRIP_BYTES = 160 << 20  # of a streamed image's rows that are kept
+STRIP_BYTES = 112 << 20  # of a streamed image's rows that are kept
 OVERVIEW_STEP, OVERVIEW_BYTES = 8, 96 << 20
-PROBED_STRIPS = 4  # of a streamed image, to choose its brightness by
+PROBED_STRIPS = 3  # of a streamed image, to choose its brightness by
 FILL_REACH = 512  # a fill goes at most so many steps from the click
 FILL_TOLERANCE = 18  # in 8-bit levels, as the root mean square over red, green and blue
 SMALL_PATCH = 0.03  # of the area in a fill's reach
@@ -48,7 +48,7 @@ class Windows:
             top = index * self._unit
             first = rows.start - top if rows.start >= top else (rows.start - top) % step
             cut = slice(first, rows.stop - top, step), slice(columns.start, columns.stop, step)
-            parts.append(_cut(self._strip(index), *cut))
+            parts.append(self._strip(index).cut(*cut))
         return Block.stacked(parts)
 
 
@@ -77,7 +77,7 @@ class OpenImage(Windows):
         """Show a window, reduced by `step`. A coarse one of a streamed image is black below what is `surveyed`."""
         if self.raster.streamed and step >= self.coarse:
             rows, columns = (slice(span.start // self.coarse, -(-span.stop // self.coarse)) for span in (rows, columns))
-            return _reduced(self._photo.rgb(_cut(self.overview, rows, columns)), step // self.coarse)
+            return _reduced(self._photo.rgb(self.overview.cut(rows, columns)), step // self.coarse)
         parts = (shifted(part, rows.start) for part in spans(rows.stop - rows.start, step * max(TILE // step, 1)))
         return np.vstack([_reduced(self._photo.rgb(self.window(part, columns)), step) for part in parts])
 
@@ -144,10 +144,6 @@ class OpenImage(Windows):
 def for_windows(settings: Settings) -> Settings:
     """A window's bands have been chosen and scaled already."""
     return replace(settings, bands="all", nodata="auto", product_scale=False)
-
-
-def _cut(block: Block, rows: slice, columns: slice) -> Block:
-    return Block(block.pixels[rows, columns].copy(), None if block.valid is None else block.valid[rows, columns].copy())
 
 
 def _reduced(rgb: Bytes, factor: int) -> Bytes:

@@ -28,7 +28,9 @@ from .image import OpenImage, for_windows
 
 WHOLE_BY_COLOR, WHOLE_TILED = 64 << 20, 3 << 20  # pixels at the working size that are labeled in about a second
 CELL, MOST_CELL, MARGIN = 512, 2048, 144  # the first and the last are at the working size
-KEPT_PIXELS = 24 << 20  # of cells, with their margins
+KEPT_PIXELS = 32 << 20  # of labeled cells
+
+_one_cell_at_a_time = threading.Lock()  # each takes much memory, and all cores
 
 Caches = Callable[[tuple[int, int] | None], Cache]  # for what is slow to compute from a cell, or the whole image
 
@@ -54,7 +56,7 @@ class Overlay:
         self._side = max(shape) if self.is_whole else min(CELL * factor, MOST_CELL)
         self._margin = 0 if self.is_whole else MARGIN * factor
         self._spans = [spans(length, self._side) for length in shape]
-        self._cell = shared_cache(self._label_cell, max(KEPT_PIXELS // (self._side + 2 * self._margin) ** 2, 4))
+        self._cell = shared_cache(self._label_cell, max(KEPT_PIXELS // self._side**2, 1))
         self.has_begun = False  # whether it has answered anything yet
         self.is_outdated = False  # once it is, no further cell is labeled
         self._lock = threading.Lock()
@@ -126,11 +128,16 @@ class Overlay:
         model = replace(self._model, labeler=self._model.labeler.using(cache))
         if self.is_whole:
             return self._label(image.prepared, model, cell)
-        if self.is_outdated:
-            raise Cancelled
-        rows, columns = map(widened, cell, [self._margin] * 2, image.raster.shape)
-        block = image.window(rows, columns)
-        labeled = self._label_block(block, model, tuple(inner(span, self._margin) for span in cell))
+
+        def label() -> Labeled:
+            with _one_cell_at_a_time:
+                if self.is_outdated:
+                    raise Cancelled
+                rows, columns = map(widened, cell, [self._margin] * 2, image.raster.shape)
+                part = tuple(inner(span, self._margin) for span in cell)
+                return self._label_block(image.window(rows, columns), model, part)
+
+        labeled = label()._replace(unsure=once(lambda: label().unsure()))  # so that the cell's pixels are not kept
         with self._lock:
             reduced = tuple(slice(span.start // image.coarse, -(-span.stop // image.coarse)) for span in cell)
             self._coarse[reduced] = labeled.labels[:: image.coarse, :: image.coarse]

@@ -116,6 +116,12 @@ class Block(NamedTuple):
     def rows(self, span: slice) -> "Block":
         return Block(self.pixels[span], None if self.valid is None else self.valid[span])
 
+    def cut(self, rows: slice, columns: slice) -> "Block":
+        """Copy a part, so that it does not keep the rest in memory."""
+        return Block(
+            self.pixels[rows, columns].copy(), None if self.valid is None else self.valid[rows, columns].copy()
+        )
+
     def masked(self, keep: Bools | None) -> "Block":
         if keep is None or keep.all():
             return self

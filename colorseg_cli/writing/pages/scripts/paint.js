@@ -2,7 +2,7 @@
 
 import { Brush, newStroke } from "colorseg/brush.js";
 import { ClassList } from "colorseg/classes.js";
-import { byId, clamp, decimal, element, embedded, listenToKeys, percent } from "colorseg/dom.js";
+import { byId, clamp, decimal, element, embedded, listenToKeys } from "colorseg/dom.js";
 import { rgba, stepFor, valueAt } from "colorseg/drawing.js";
 import { ask, Failure, FORBIDDEN, OUTDATED, Outbox, pause } from "colorseg/requests.js";
 import { Tiles } from "colorseg/tiles.js";
@@ -348,7 +348,7 @@ function renderNumbers() {
   const notes = [...(open?.notes ?? []).map((note) => `This image ${note}.`)];
   if (numbers && numbers.surveyed < 1) notes.push(`Reading the whole image: ${Math.floor(100 * numbers.surveyed)}%.`);
   else if (numbers && numbers.labeled < 1) {
-    notes.push(`${percent(numbers.labeled)} of this large image is labeled so far. Zoom in to see any part at once.`);
+    notes.push(`Labeling the whole image: ${Math.floor(100 * numbers.labeled)}%. Zoom in to see any part at once.`);
   } else if (numbers && !numbers.whole) notes.push("These shares are estimated from a sample of the pixels.");
   part("partial").textContent = notes.join(" ");
 }
