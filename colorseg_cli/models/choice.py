@@ -27,6 +27,7 @@ MUCH_TRUTH = 200_000  # pixels of strokes or polygons, at the working size, for 
 # Gains in mean IoU that chance does not explain. Strokes and polygons are weak evidence.
 IMAGE_MARGIN, BLOCK_MARGIN, SPARSE_MARGIN = 0.01, 0.03, 0.1
 BRIEF_LOSS = 0.06  # about what a brief training scores below a full one
+PRETRAINED_GAIN = 0.03  # allowed for doing better on new kinds of images, which a few held ones cannot show
 HOPELESS = 0.15  # a learner that begins so far behind is tried no further
 SIZING = 15  # images that suffice to choose a working size
 SMOOTHING_MARGIN = 0.0005
@@ -131,7 +132,8 @@ def _handicaps(training: TrainingSet, *, by_image: bool) -> dict[str, float]:
     if settings.learner != "auto" or settings.clusters != "auto":
         return {"prototypes" if settings.learner == "auto" else settings.learner: 0}
     if not training.is_sparse:
-        handicaps = {"prototypes": 0, "features": margin, "network": margin - BRIEF_LOSS}
+        features = margin - PRETRAINED_GAIN * settings.pretrained
+        handicaps = {"prototypes": 0, "features": features, "network": margin - BRIEF_LOSS}
         return handicaps if training.labeled >= LEAST_TRUTH else {"prototypes": 0}
     # A few polygons in a scene are easily learned by their surroundings, and strokes hide what colors alone get wrong.
     pictures = training.frame.photographic or settings.pretrained

@@ -70,10 +70,10 @@ def fit_features(training: TrainingSet) -> FeatureLabeler:
     features = trainer.standardized(features)
     marked, unmarked = labels > 0, features[labels == 0]
     pixels = Pixels(features[marked], labels[marked] - 1, chances[marked], np.full(marked.sum(), NOISE, np.float32))
-    trainer.train(pixels)
+    trainer.train(pixels, unmarked)
     if training.is_sparse:
         pixels = _with_weak_truth(pixels, unmarked, trainer.perceptron)
-        trainer.train(pixels)
+        trainer.train(pixels, unmarked)
     correction = STROKE_CORRECTION if training.is_sparse else MASK_CORRECTION
     trainer.perceptron.second_bias[:] += correction * _share_shifts(pixels, trainer.perceptron.logits(unmarked))
 
@@ -231,19 +231,21 @@ class _Trainer:
         first = self.perceptron.first * self._scale[:, None]
         return self.perceptron._replace(first=first, first_bias=self.perceptron.first_bias - self._mean @ first)
 
-    def train(self, pixels: Pixels) -> None:
+    def train(self, pixels: Pixels, unmarked: Floats) -> None:
+        """Strokes borrow surroundings from each other, and from `unmarked` pixels, which also lie at edges."""
         steps, optimizer = STROKE_STEPS if self._is_sparse else MASK_STEPS, AdamW(self._flat, decay=DECAY)
         batches = self._random.choice(len(pixels.chances), (steps, BATCH), p=pixels.chances)
         for step, batch in enumerate(workspace().watch(iter(batches), steps)):
-            features = self._disturbed(pixels.features[batch], pixels.noise[batch])
+            features = self._disturbed(pixels.features[batch], pixels.noise[batch], unmarked)
             optimizer.step(gradient(self.perceptron, features, pixels.classes[batch]), RATE * one_cycle(step, steps))
 
-    def _disturbed(self, features: Floats, noise: Floats) -> Floats:
+    def _disturbed(self, features: Floats, noise: Floats, unmarked: Floats) -> Floats:
         random = self._random
         if self._is_sparse:
             count = int(BORROWING * BATCH)
             shares = random.random((count, 1), np.float32) * (self._levels >= random.integers(1, DEPTH + 1, (count, 1)))
-            features[:count] += shares * (features[::-1][:count] - features[:count])
+            donors = np.vstack([features[-count // 2 :], unmarked[random.integers(len(unmarked), size=count // 2)]])
+            features[:count] += shares * (donors - features[:count])
         draws = random.standard_normal((BATCH, len(self._lights) + 1), np.float32)
         features += self._contrast * draws[:, :1] * (features * self._linear + self._by_contrast)
         features += draws[:, 1:] @ self._lights
