@@ -8,8 +8,7 @@ from ..support.arrays import Doubles, Floats
 from .colorrcp import choose_classes, radius_of, robust_loss
 from .nearest import nearest
 from .objective import SQUARED, Loss
-from .prototypes import HARD, Prototypes
-from .solver import Solver
+from .prototypes import HARD, Prototypes, Solver
 
 RCP_ROUNDS = 3  # how often rcp estimates its scales
 RCP_MEDIANS = 4.0  # an rcp cluster's cut-off, in median distances

@@ -30,9 +30,8 @@ from . import objective
 from .nearest import nearest
 from .objective import Loss
 from .partition import least_squared_gap
-from .prototypes import Prototypes
+from .prototypes import Prototypes, Solver
 from .small import with_small_classes, without_specks
-from .solver import Solver
 
 
 class Estimator(NamedTuple):

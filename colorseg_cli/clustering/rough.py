@@ -26,8 +26,7 @@ from .colorrcp import radius_of
 from .nearest import nearest
 from .objective import SQUARED, Loss, Stop
 from .partition import Partition, RatedCenters, filled, merge_closest, partition, pushed_apart, squared_gaps, turi_index
-from .prototypes import HARD, Prototypes
-from .solver import Solver
+from .prototypes import HARD, Prototypes, Solver
 
 LEVELS = 256  # bins of one plane's histogram
 SHIFT = 1.0  # K-means stops when no center would move farther, as in the paper

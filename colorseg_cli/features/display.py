@@ -55,9 +55,9 @@ def fit_display(sample: Sample, depth: str, settings: Settings) -> Display:
     return Display(display_levels(sample.pixels, depth, measured=measured))
 
 
-def display_of(raster: Raster, size: int = 0) -> Display:
-    """Show an image as `segment` would. `size` is that of the sample."""
-    return fit_display(draw_sample(raster, size or sample_size(raster, 1)), raster.depth, Settings())
+def display_of(raster: Raster) -> Display:
+    """Show an image as `segment` would."""
+    return fit_display(draw_sample(raster, sample_size(raster, 1)), raster.depth, Settings())
 
 
 def display_levels(pixels: Array, depth: str, *, measured: bool) -> Levels:

@@ -1,4 +1,7 @@
-"""Patches, the 4-connected areas of one label: which of them stay, and where they lie."""
+"""Patches, the 4-connected areas of one label: which of them stay, and where they lie.
+
+The work is done on runs of equal labels along the rows, so its cost follows the length of the boundaries.
+"""
 
 from collections.abc import Callable
 
@@ -9,10 +12,6 @@ from ..reading.raster import block_rows
 from ..support.arrays import Array, Bools, Counts, Doubles, Indices, Labels, spans
 from ..support.jit import helper, kernel
 from .store import LabelStore
-
-# Patches are 4-connected areas of one label. Remove the small ones, or all but each label's largest.
-#
-# The work is done on runs of equal labels along the rows, so its cost follows the length of the boundaries.
 
 WINDOW_PIXELS = 1 << 22
 MAX_LABEL = np.iinfo(np.uint16).max
@@ -185,9 +184,6 @@ def _adopt(pairs: Indices, patches: Indices, doomed: Bools, ranks: Array, hosts:
     for run in range(len(labels)):
         labels[run] = labels[_root(hosts, patches[run])]
     return changed
-
-
-# Where each label lies.
 
 
 def measure(store: LabelStore, numbers: Array, pixels: Counts) -> tuple[Doubles, Counts]:

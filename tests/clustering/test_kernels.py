@@ -15,7 +15,7 @@ from colorseg_cli.clustering import objective
 from colorseg_cli.clustering.nearest import nearest, nearest_color, nearest_combination
 from colorseg_cli.clustering.objective import Loss, Stop, Work
 from colorseg_cli.clustering.partition import least_squared_gap
-from colorseg_cli.clustering.solver import Solver
+from colorseg_cli.clustering.prototypes import Solver
 from colorseg_cli.features.histogram import Histogram
 
 seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)

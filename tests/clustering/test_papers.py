@@ -11,8 +11,7 @@ from colorseg_cli import Settings
 from colorseg_cli.clustering import baselines, colorrcp, objective, rough
 from colorseg_cli.clustering.objective import Loss, Stop, Work
 from colorseg_cli.clustering.partition import least_squared_gap, partition, turi_index
-from colorseg_cli.clustering.prototypes import HARD
-from colorseg_cli.clustering.solver import Solver
+from colorseg_cli.clustering.prototypes import HARD, Solver
 from colorseg_cli.features.histogram import Histogram, PointCloud
 from colorseg_cli.features.space import IJK
 

@@ -13,7 +13,21 @@ from ...features.space import project, srgb_to_lab
 from ...settings import Settings
 from ...support.arrays import Bools, Bytes, Floats, Indices, Labels, aligned_floats
 from ...support.jit import helper, kernel
-from . import constants
+
+CHROMA_GAIN = 2.4  # of a and b against L
+LIGHTNESS_BLUR, CHROMA_BLUR = 1.15, 2.0  # before the gradient is taken
+SADDLE_REACH = 2.0  # in units of those blurs; enough to lift a saddle above the edges that cross in it
+FILL_BLUR = 3.0  # how far colors spread into areas without data, so that their edge is not taken for an object's
+TEXTURE_BLUR = 0.95  # in blocks of 2×2
+TEXTURE_FLOOR = 0.6  # added before the logarithm
+TEXTURE_CONTRAST = 0.3  # share of the mean response that is taken out
+TEXTURE_GAIN = 18.0  # brings log responses to the scale of colors
+PROTOTYPES = 32  # of color, and of texture
+PROTOTYPE_SAMPLE = 3000  # pixels
+PROTOTYPE_BINS = 512
+PROTOTYPE_ITERATIONS = 6
+PROTOTYPE_RADIUS = 36.0  # the estimator's cut-off
+COLOR_SOFTNESS = 46.0  # squared distance over which color bins share their counts
 
 # Gaussian blur and derivatives. Beyond the image's edge, its last pixel repeats.
 
@@ -237,20 +251,20 @@ def describe(rgb: Bytes, valid: Bools | None, settings: Settings) -> Appearance:
     height, width, _ = rgb.shape
     lab = project(rgb.reshape(-1, 3), np.eye(3, 4, dtype=np.float32))
     srgb_to_lab(*lab)
-    lab[1:] *= constants.CHROMA_GAIN
+    lab[1:] *= CHROMA_GAIN
     lab = lab.reshape(3, height, width)
     if valid is not None:
         _fill_gaps(lab, valid)
 
-    blurred = blur(lab[0], constants.LIGHTNESS_BLUR)
+    blurred = blur(lab[0], LIGHTNESS_BLUR)
     squares = np.zeros_like(blurred)
-    _add_squared_slopes(blurred, constants.SADDLE_REACH * constants.LIGHTNESS_BLUR, squares)
+    _add_squared_slopes(blurred, SADDLE_REACH * LIGHTNESS_BLUR, squares)
     for plane in lab[1:]:
-        _add_squared_slopes(blur(plane, constants.CHROMA_BLUR), constants.SADDLE_REACH * constants.CHROMA_BLUR, squares)
+        _add_squared_slopes(blur(plane, CHROMA_BLUR), SADDLE_REACH * CHROMA_BLUR, squares)
     gradient = np.sqrt(squares, out=squares)
 
     colors, centers = _quantize(lab, valid, settings)
-    softening = np.exp(-((centers[:, None] - centers) ** 2).sum(axis=2) / constants.COLOR_SOFTNESS)
+    softening = np.exp(-((centers[:, None] - centers) ** 2).sum(axis=2) / COLOR_SOFTNESS)
     texture = _texture(lab[0], blurred)
     textons, texton_centers = _quantize(texture, None if valid is None else valid[::2, ::2], settings)
     return Appearance(
@@ -261,9 +275,9 @@ def describe(rgb: Bytes, valid: Bools | None, settings: Settings) -> Appearance:
 def _fill_gaps(lab: Floats, valid: Bools) -> None:
     """Replace whatever hides under no-data by the colors nearby."""
     weight = valid.astype(np.float32)
-    nearby = np.maximum(blur(weight, constants.FILL_BLUR), 1e-20)
+    nearby = np.maximum(blur(weight, FILL_BLUR), 1e-20)
     for plane in lab:
-        np.copyto(plane, blur(plane * weight, constants.FILL_BLUR) / nearby, where=~valid)
+        np.copyto(plane, blur(plane * weight, FILL_BLUR) / nearby, where=~valid)
 
 
 def _texture(lightness: Floats, blurred: Floats) -> Floats:
@@ -276,9 +290,9 @@ def _texture(lightness: Floats, blurred: Floats) -> Floats:
         responses,
     )
     for plane in responses:
-        np.log(blur(plane, constants.TEXTURE_BLUR) + constants.TEXTURE_FLOOR, out=plane)
-    responses -= constants.TEXTURE_CONTRAST / RESPONSES * responses.sum(axis=0)
-    responses *= constants.TEXTURE_GAIN
+        np.log(blur(plane, TEXTURE_BLUR) + TEXTURE_FLOOR, out=plane)
+    responses -= TEXTURE_CONTRAST / RESPONSES * responses.sum(axis=0)
+    responses *= TEXTURE_GAIN
     return responses
 
 
@@ -286,14 +300,14 @@ def _quantize(image: Floats, valid: Bools | None, settings: Settings) -> tuple[L
     """Cluster a sample briefly, with the user's algorithm. Return each pixel's cluster, and the centers."""
     planes = image.reshape(len(image), -1)
     usable = planes if valid is None or not valid.any() else planes[:, valid.reshape(-1)]
-    sample = np.ascontiguousarray(usable[:, :: usable.shape[1] // constants.PROTOTYPE_SAMPLE | 1])
-    colors = PointCloud(Histogram(sample, np.ones(sample.shape[1], np.float32)), constants.PROTOTYPE_BINS)
+    sample = np.ascontiguousarray(usable[:, :: usable.shape[1] // PROTOTYPE_SAMPLE | 1])
+    colors = PointCloud(Histogram(sample, np.ones(sample.shape[1], np.float32)), PROTOTYPE_BINS)
     per_plane = settings.algorithm == "rough-kmeans"
     brief = {
-        "clusters": max(2, round(constants.PROTOTYPES ** (1 / len(planes)))) if per_plane else constants.PROTOTYPES,
+        "clusters": max(2, round(PROTOTYPES ** (1 / len(planes)))) if per_plane else PROTOTYPES,
         "starts": 1,
-        "max_iterations": min(constants.PROTOTYPE_ITERATIONS, settings.max_iterations),
-        "radius": constants.PROTOTYPE_RADIUS if settings.radius == "auto" else settings.radius,
+        "max_iterations": min(PROTOTYPE_ITERATIONS, settings.max_iterations),
+        "radius": PROTOTYPE_RADIUS if settings.radius == "auto" else settings.radius,
     }
     centers = cluster(colors, settings.updated(brief)).centers
     return nearest(planes, centers, np.arange(len(centers), dtype=np.uint16))[0].reshape(image.shape[1:]), centers

@@ -14,13 +14,13 @@ from ...spatial.store import LabelStore
 from ...support.arrays import Bools, Indices
 from ..base import BlankLabeler, ImageLabeler, Labeler, Labeling
 from .appearance import Appearance, describe
-from .constants import SPECK_PIXELS, SPECK_SHARE, SUPERPIXEL_SIZE, WORKING_PIXELS
 from .cues import gather_cues, trained_networks
 from .graph import build_graph, flat_patches, superpixels
 from .merging import Tree, merge
-from .resampling import enlarge, shrink
+from .resampling import WORKING_PIXELS, enlarge, shrink
 
-# One image's merge tree, which can be cut at any coarseness or count.
+SPECK_PIXELS, SPECK_SHARE = 64, 0.01  # a region under both is a sharp corner or noise, unless a count is given
+SUPERPIXEL_SIZE = 50  # least area
 
 
 def first_division(look: Appearance, valid: Bools | None) -> tuple[Indices, int]:
@@ -30,6 +30,8 @@ def first_division(look: Appearance, valid: Bools | None) -> tuple[Indices, int]
 
 
 class Hierarchy:
+    """One image's merge tree, which can be cut at any coarseness or count."""
+
     def __init__(self, raster: Raster, display: Display, settings: Settings) -> None:
         self._raster, self._display = raster, display
         self._rgb, self._valid = shrink(raster, self._display)
@@ -63,9 +65,6 @@ class Hierarchy:
     def _grow(self, ids: Indices, count: int) -> tuple[Indices, Tree]:
         graph = build_graph(ids, count, self._look)
         return ids, merge(graph, gather_cues(graph, self._look), trained_networks())
-
-
-# Label an image by cutting its merge tree.
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ import numpy as np
 
 from ...support.arrays import Doubles, Floats, Indices
 from ...support.jit import helper, kernel
-from .constants import WORKING_PIXELS
 from .cues import Cues, Network, Networks, boundary_odds, sigmoid
 from .graph import Graph
+from .resampling import WORKING_PIXELS
 
 # The order in which superpixels merge.
 

@@ -10,8 +10,10 @@ from ...reading.raster import Raster
 from ...spatial.store import LabelStore, new_store
 from ...support.arrays import Array, Bools, Bytes, Counts, Labels
 from ...support.jit import kernel
-from .constants import REFINE_COLOR, SHRINK_ABOVE, WORKING_PIXELS
 
+WORKING_PIXELS = 481 * 321  # larger images are merged at this size, and their boundaries then refined
+SHRINK_ABOVE = 1.25 * WORKING_PIXELS
+REFINE_COLOR = 12.0  # the distance in sRGB at which a working pixel's vote on a full-size one has halved
 REACH = 2  # working pixels around a full-size pixel that vote on it
 
 

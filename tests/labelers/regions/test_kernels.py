@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage, spatial
 
 import colorseg_cli as colorseg
-from colorseg_cli.labelers.regions import appearance, constants, cues, graph, merging, resampling
+from colorseg_cli.labelers.regions import appearance, cues, graph, merging, resampling
 
 PHOTO = load(ROOT / "sample_images/photos/chelsea.jpg")
 
@@ -43,13 +43,13 @@ def test_filters(shape):
 
 
 def test_gradient_and_texture_responses(look):
-    lab, sigmas, squares = look.lab, (constants.LIGHTNESS_BLUR, constants.CHROMA_BLUR, constants.CHROMA_BLUR), 0
+    lab, sigmas, squares = look.lab, (appearance.LIGHTNESS_BLUR, appearance.CHROMA_BLUR, appearance.CHROMA_BLUR), 0
     blurred = list(map(appearance.blur, lab, sigmas))
     for plane, sigma in zip(blurred, sigmas, strict=True):
         x, y = appearance.derivatives(plane)
         xx, yy = (ndimage.correlate1d(plane, [1, -2, 1], axis, mode="nearest") for axis in (1, 0))
         squares += (
-            x**2 + y**2 + (constants.SADDLE_REACH * sigma) ** 2 * (appearance.derivatives(x)[1] ** 2 - xx * yy).clip(0)
+            x**2 + y**2 + (appearance.SADDLE_REACH * sigma) ** 2 * (appearance.derivatives(x)[1] ** 2 - xx * yy).clip(0)
         )
     assert_allclose(look.gradient, np.sqrt(squares), atol=2e-3)
 
@@ -58,8 +58,8 @@ def test_gradient_and_texture_responses(look):
         np.abs([x, y, (x + y) / 2**0.5, (x - y) / 2**0.5, *soft, lab[0] - blurred[0]]), ((0, 0), (0, 1), (0, 1)), "edge"
     )
     halves = responses.reshape(7, 21, 2, 26, 2).mean(axis=(2, 4))
-    logs = np.log([appearance.blur(plane, constants.TEXTURE_BLUR) + constants.TEXTURE_FLOOR for plane in halves])
-    expected = constants.TEXTURE_GAIN * (logs - constants.TEXTURE_CONTRAST * logs.mean(axis=0))
+    logs = np.log([appearance.blur(plane, appearance.TEXTURE_BLUR) + appearance.TEXTURE_FLOOR for plane in halves])
+    expected = appearance.TEXTURE_GAIN * (logs - appearance.TEXTURE_CONTRAST * logs.mean(axis=0))
     assert_allclose(appearance._texture(lab[0], blurred[0]), expected, atol=1e-3)
 
 
@@ -274,6 +274,6 @@ def test_enlarging_is_a_vote_by_nearness_and_color():
         adjacent = cells[(np.abs(cells - place.astype(int)) <= 1).all(axis=1)]
         voters = cells[((cells + 0.5 - place > -2) & (cells + 0.5 - place <= 2)).all(axis=1)]
         far = ((voters + 0.5 - place) ** 2).sum(axis=1)
-        unlike = ((colors[*voters.T] - rgb[pixel].astype(float)) ** 2).sum(axis=1) / constants.REFINE_COLOR**2
+        unlike = ((colors[*voters.T] - rgb[pixel].astype(float)) ** 2).sum(axis=1) / resampling.REFINE_COLOR**2
         votes = np.bincount(labels[*voters.T], ((1 + far) * (1 + unlike)) ** -2, 1)
         assert found[pixel] == (own if (labels[*adjacent.T] == own).all() else votes.argmax())
