@@ -13,6 +13,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 from colorseg_cli.commands.main import cli
+from colorseg_cli.writing.pages.pyramid import Address
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "colorseg_cli"]
@@ -96,3 +97,9 @@ def wait_for(condition, seconds=120):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.002)
+
+
+def addresses(pyramid):
+    """List all tiles of a pyramid."""
+    grids = {step: pyramid.shape(step * pyramid.tile) for step in pyramid.steps}
+    return [Address(step, column, row) for step, grid in grids.items() for row, column in np.ndindex(grid)]

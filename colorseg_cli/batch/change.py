@@ -11,6 +11,7 @@ from ..inputs.discovery import Input
 from ..inputs.pairing import Location, Match, pair_by_name
 from ..inputs.source import Source, sources_of
 from ..measuring.question import Cells, Names
+from ..reading.class_tables import CLASSES_KEY, StoredClass, classes_text
 from ..reading.options import ReadOptions
 from ..reading.scale import SIZE_KEY, PixelSize
 from ..support.layout import LABELS
@@ -170,7 +171,6 @@ def _jobs(before: Date, after: Date, request: Request) -> list[Job]:
 def _write_map(found: "ChangeMap", stage: Stage) -> None:
     import numpy as np
 
-    from ..reading.class_tables import CLASSES_KEY, StoredClass, classes_text
     from ..reading.raster import block_rows
     from ..support.arrays import spans
     from ..writing.class_colors import class_palette

@@ -6,6 +6,7 @@ import click
 
 from ..errors import UsageError
 from ..measuring.question import Cells, parse_pixel_size, parse_zones
+from ..reading.options import ReadOptions
 from . import options
 
 
@@ -18,7 +19,7 @@ from . import options
 @click.option("--pixel-size", metavar="SIZE", help="A pixel's side, such as 0.05mm, if the maps have no scale.")
 @options.max_megapixels
 @options.force
-@click.option("--remove-missing", is_flag=True, help="Drop the rows of label maps that are gone.")
+@options.remove_missing
 @options.running
 def change(
     *,
@@ -44,7 +45,6 @@ def change(
     """
     from ..batch.change import Request, change_folder
     from ..inputs.pairing import Location
-    from ..reading.options import ReadOptions
 
     console = running.console()
     where: Location | Cells | None = None

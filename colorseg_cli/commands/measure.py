@@ -7,6 +7,7 @@ import click
 
 from ..errors import UsageError
 from ..measuring.question import STAINS, Question
+from ..reading.options import ReadOptions
 from . import options
 
 
@@ -34,7 +35,7 @@ from . import options
 @options.label_suffix
 @options.max_megapixels
 @options.force
-@click.option("--remove-missing", is_flag=True, help="Drop the rows of label maps that are gone.")
+@options.remove_missing
 @options.running
 def measure(
     *,
@@ -64,7 +65,6 @@ def measure(
     """
     from ..batch.measure.run import Request, measure_folder
     from ..inputs.pairing import Location
-    from ..reading.options import ReadOptions
 
     console = running.console()
     question = Question.parse(zones=zones, **asked)

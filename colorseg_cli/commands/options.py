@@ -141,6 +141,7 @@ max_megapixels = click.option(
 )
 subset = click.option("--subset", is_flag=True, help="Expect truth files that belong to no input.")
 force = click.option("--force", is_flag=True, help="Redo finished work too.")
+remove_missing = click.option("--remove-missing", is_flag=True, help="Drop the rows of label maps that are gone.")
 quiet = click.option("-q", "--quiet", is_flag=True, help="Print only warnings and errors.")
 full_size = click.option(
     "--full-size", is_flag=True, help="Keep every pixel in the page's pictures, however much disk space that takes."

@@ -3,6 +3,8 @@
 import click
 
 from ..config import warn_of_idle_keys
+from ..inputs.stacks import check_order, parse_endings
+from ..settings import Settings
 from . import options
 
 SINGLE_FILE_EXTENSIONS = (".png", ".tif", ".tiff")
@@ -49,9 +51,7 @@ def segment(
     """
     from ..batch.segment.request import Request
     from ..batch.segment.run import segment_file, segment_folder
-    from ..inputs.stacks import check_order, parse_endings
     from ..models.document import masks_of, read_document, warn_of_missing_masks
-    from ..settings import Settings
 
     console = running.console()
     chosen, overrides = keys.read(*["preview=none"] * no_preview)

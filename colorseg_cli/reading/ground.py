@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..support.arrays import Array, Counts, Doubles, spans
-from .grid import Grid
+from .grid import Georeference, Grid
 
 if TYPE_CHECKING:
     from rasterio.crs import CRS
 
-    from .grid import Georeference
 
 EARTH_CENTERED = "EPSG:4978"  # meters along three axes, so poles and the date line are nothing special
 TRUE_ENOUGH = 0.0025  # UTM keeps areas this well within its zone; a 30 m pixel then counts as 900 m²
@@ -120,7 +119,7 @@ def transformed(source: "CRS | str", target: "CRS | str", x: Array, y: Array) ->
     return np.where(np.isfinite(points), points, np.nan)
 
 
-def _sides(place: "Georeference", shape: tuple[int, int], nodes: int) -> Doubles:
+def _sides(place: Georeference, shape: tuple[int, int], nodes: int) -> Doubles:
     """Measure evenly spread pixels by two short lines through their centers."""
     y, x = np.meshgrid(*(np.linspace(0.5, side - 0.5, min(nodes, side)) for side in shape), indexing="ij")
     meters = abs(place.transform.determinant) ** 0.5 * (DEGREE if place.crs and place.crs.is_geographic else 1)

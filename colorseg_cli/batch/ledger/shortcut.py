@@ -12,9 +12,9 @@ from hashlib import sha256
 from itertools import chain
 
 from ...support.layout import STATE_FOLDER, TABLES
+from ...support.signature import stamp
 from ...writing.atomic import publish
 from .command import Command, Intent, Job
-from .journal import stamp
 from .ledger import Ledger
 
 

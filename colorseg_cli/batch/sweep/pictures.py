@@ -1,7 +1,8 @@
 """The contact sheet's pictures of one image: its photo with its truth, and its labels under each setting."""
 
+import io
 import math
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -57,8 +58,6 @@ def photo_picture(pyramid: Pyramid, raster: "Raster", result: "Segmentation", tr
 
 def thumbnail_picture(jpeg: str) -> Picture:
     """Folders of versions 1 and 2 hold each picture as a small JPEG in base64, with labels in their mean colors."""
-    import io
-    from base64 import b64decode
 
     from PIL import Image
 

@@ -7,15 +7,13 @@ import numpy as np
 
 from ...errors import InputError
 from ...support.arrays import Bools, Counts, Doubles, ranges
-from ..grid import Grid
+from ..grid import Georeference, Grid
 from ..ground import transformed
 from .formats import LONGITUDE_LATITUDE
 from .layer import AREA, LINE, POINTS, Feature, Figure, Layer
 
 if TYPE_CHECKING:
     from rasterio.crs import CRS
-
-    from ..grid import Georeference
 
 
 KINDS = (AREA, LINE, POINTS)
@@ -149,7 +147,7 @@ def _points_of(path: Any) -> Doubles:
         raise InputError("some of its coordinates are no pairs of numbers") from None
 
 
-def _extent(place: "Georeference", shape: tuple[int, int]) -> Box:
+def _extent(place: Georeference, shape: tuple[int, int]) -> Box:
     x, y = place.to_map(np.array([0, 0, 1, 1]) * shape[1], np.array([0, 1, 0, 1]) * shape[0])
     return x.min(), y.min(), x.max(), y.max()
 
@@ -165,7 +163,7 @@ def _crs_of(name: str) -> "CRS":
         raise InputError(f"its CRS, {name[:40]}, is not known; export it again in longitude and latitude") from None
 
 
-def _reprojected(outlines: Outlines, crs: "CRS", place: "Georeference", extent: Box) -> Outlines:
+def _reprojected(outlines: Outlines, crs: "CRS", place: Georeference, extent: Box) -> Outlines:
     """Only what lies near the image is transformed, since a projection may not be defined far from it."""
     box, turns = _surroundings(crs, place.crs, extent, outlines.boxes[:, 2].max())
     near, in_degrees = outlines.within(box, turns), bool(place.crs and place.crs.is_geographic)

@@ -5,7 +5,7 @@ with unfiltered rows, which `scripts/tiles.js` inflates by itself, since a canva
 """
 
 from base64 import b64encode
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple, Self
 
 from ...support.signature import SOFTWARE
@@ -41,11 +41,6 @@ class Pyramid(NamedTuple):
 
     def shape(self, step: int) -> tuple[int, int]:
         return -(-self.height // step), -(-self.width // step)
-
-    def addresses(self) -> Iterator[Address]:
-        for step in self.steps:
-            rows, columns = self.shape(step * self.tile)
-            yield from (Address(step, column, row) for row in range(rows) for column in range(columns))
 
     def window(self, address: Address) -> tuple[slice, slice]:
         """Return the rows and columns of the image that a tile shows, in its step. Empty if there is no such tile."""

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, UTM_33N, column, contents, load, save, save_tiff, scene
+from helpers import ROOT, UTM_33N, addresses, column, contents, load, save, save_tiff, scene
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageCms
 from PIL.ImageOps import exif_transpose
@@ -41,7 +41,7 @@ def picture(name, step=None):
     """Join the tiles of one step, by default the finest."""
     image = shown()[name]
     pyramid, tiles = Pyramid(**image["pyramid"]), {}
-    for address in pyramid.addresses():
+    for address in addresses(pyramid):
         if address.step == (step or pyramid.steps[0]):
             script = Path(f"out/review_files/{image['key']}-{address.name}.js").read_text()
             for part, text in json.loads(re.search("{.*}", script)[0]).items():

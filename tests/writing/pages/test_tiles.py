@@ -1,6 +1,7 @@
 import io
 
 import numpy as np
+from helpers import addresses
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
@@ -24,7 +25,7 @@ def test_each_tile_is_its_window_whatever_the_blocks(height, width, steps, block
     pyramid = Pyramid(height, width, steps, 16)
     values = np.random.default_rng(0).integers(0, highest, (height, width), np.min_scalar_type(highest))
     tiles = list(map_tiles(pyramid, np.split(values, range(block_rows, height, block_rows))))
-    assert sorted(address for address, _ in tiles) == sorted(pyramid.addresses())
+    assert sorted(address for address, _ in tiles) == sorted(addresses(pyramid))
     for address, png in tiles:
         assert_array_equal(Image.open(io.BytesIO(png)), values[pyramid.window(address)])
     photos = photo_tiles(pyramid, [np.zeros((height, width, 3), np.uint8)])
