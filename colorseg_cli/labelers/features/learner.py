@@ -27,6 +27,7 @@ FADING = 0.8  # how much each level counts, against the next finer one
 NOISE = 0.25  # in standard deviations of a feature; weak truth gets twice as much
 CONTRAST = 0.3  # the standard deviation of the logarithm of a picture's contrast
 BORROWING = 0.75  # the share of a batch of strokes that gets other surroundings
+COLOR_DECIDES = 0.9, 1.0  # as color alone tells so many strokes apart, from none to half of those keep only that
 SURE = 0.6  # the probability from which an unpainted pixel is weak truth
 MASK_CORRECTION, STROKE_CORRECTION = 0.4, 0.8  # of `_share_shifts`; all of it would cost a rare class IoU
 LEAST_SHARE = 0.005  # of the images, that a class is taken to have, so that no correction makes it vanish
@@ -70,10 +71,11 @@ def fit_features(training: TrainingSet) -> FeatureLabeler:
     features = trainer.standardized(features)
     marked, unmarked = labels > 0, features[labels == 0]
     pixels = Pixels(features[marked], labels[marked] - 1, chances[marked], np.full(marked.sum(), NOISE, np.float32))
-    trainer.train(pixels, unmarked)
+    plain = np.interp(_told_by_color(pixels, len(frame.encoder.whitening)), COLOR_DECIDES, (0, 0.5)).item()
+    trainer.train(pixels, unmarked, plain)
     if training.is_sparse:
         pixels = _with_weak_truth(pixels, unmarked, trainer.perceptron)
-        trainer.train(pixels, unmarked)
+        trainer.train(pixels, unmarked, plain)
     correction = STROKE_CORRECTION if training.is_sparse else MASK_CORRECTION
     trainer.perceptron.second_bias[:] += correction * _share_shifts(pixels, trainer.perceptron.logits(unmarked))
 
@@ -126,6 +128,15 @@ def _labels_and_chances(training: TrainingSet, drawn: Sequence[Drawn]) -> tuple[
 
 def _half_each(*weights: Array) -> Doubles:
     return np.mean([each / each.sum() for each in weights], axis=0, dtype=np.float64)
+
+
+def _told_by_color(pixels: Pixels, components: int) -> float:
+    """Return the share of pixels whose class is that of the nearest other one by color, under the usual noise."""
+    random, colors = np.random.default_rng(0), pixels.features[:, :components]
+    asked, known = random.choice(len(colors), (2, 2 * BATCH), p=pixels.chances)
+    noisy = colors[asked] + random.normal(0, NOISE, (len(asked), components))
+    nearest = (np.square(colors[known]).sum(axis=1) - 2 * noisy @ colors[known].T).argmin(axis=1)
+    return float(np.mean(pixels.classes[asked] == pixels.classes[known[nearest]]))
 
 
 def _with_weak_truth(pixels: Pixels, unmarked: Floats, perceptron: Perceptron) -> Pixels:
@@ -193,7 +204,7 @@ class _Trainer:
     def __init__(self, training: TrainingSet, sample: Floats, random: np.random.Generator) -> None:
         encoder, self._is_sparse, self._random = training.frame.encoder, training.is_sparse, random
         levels, colors, linear, energies = layout(len(encoder.whitening), relative=encoder.relative)
-        own, features = len(levels), sample.shape[1]
+        own, features, self._components = len(levels), sample.shape[1], len(encoder.whitening)
 
         def widened(values: Array, fill: float = 0) -> Floats:
             return np.pad(
@@ -231,19 +242,23 @@ class _Trainer:
         first = self.perceptron.first * self._scale[:, None]
         return self.perceptron._replace(first=first, first_bias=self.perceptron.first_bias - self._mean @ first)
 
-    def train(self, pixels: Pixels, unmarked: Floats) -> None:
-        """Strokes borrow surroundings from each other, and from `unmarked` pixels, which also lie at edges."""
+    def train(self, pixels: Pixels, unmarked: Floats, plain: float) -> None:
+        """Strokes borrow surroundings from each other, and from `unmarked` pixels, which also lie at edges.
+
+        A share `plain` of those keeps nothing but its own color, so that edges end up where the color changes.
+        """
         steps, optimizer = STROKE_STEPS if self._is_sparse else MASK_STEPS, AdamW(self._flat, decay=DECAY)
         batches = self._random.choice(len(pixels.chances), (steps, BATCH), p=pixels.chances)
         for step, batch in enumerate(workspace().watch(iter(batches), steps)):
-            features = self._disturbed(pixels.features[batch], pixels.noise[batch], unmarked)
+            features = self._disturbed(pixels.features[batch], pixels.noise[batch], unmarked, plain)
             optimizer.step(gradient(self.perceptron, features, pixels.classes[batch]), RATE * one_cycle(step, steps))
 
-    def _disturbed(self, features: Floats, noise: Floats, unmarked: Floats) -> Floats:
+    def _disturbed(self, features: Floats, noise: Floats, unmarked: Floats, plain: float) -> Floats:
         random = self._random
         if self._is_sparse:
             count = int(BORROWING * BATCH)
             shares = random.random((count, 1), np.float32) * (self._levels >= random.integers(1, DEPTH + 1, (count, 1)))
+            shares[count - int(plain * count) :, self._components :] = 1
             donors = np.vstack([features[-count // 2 :], unmarked[random.integers(len(unmarked), size=count // 2)]])
             features[:count] += shares * (donors - features[:count])
         draws = random.standard_normal((BATCH, len(self._lights) + 1), np.float32)

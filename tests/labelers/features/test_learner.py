@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import scene
+from helpers import ROOT, load, scene
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import log_softmax
 from textures import coarse_weave, training_image, training_set, truth_map
@@ -57,11 +57,19 @@ def test_a_rare_class_in_a_gray_picture_neither_vanishes_nor_spreads():
     assert np.mean(found == 2) < 0.08
 
 
+def test_edges_follow_the_colors_though_no_stroke_comes_near_one():
+    image, truth = (load(ROOT / "sample_images" / folder / "leaf1.png") for folder in ("scenes", "truth"))
+    strokes = np.zeros_like(truth)
+    strokes[10:14, 20:90], strokes[66:70, 65:105], strokes[94:98, 120:128] = 1, 2, 3
+    assert np.mean(labels_of(fit_features(training_set([(image, strokes)])), image) == truth) > 0.995
+
+
 def test_replaced_truth_gives_what_a_new_start_gives():
     (image, truth), other = coarse_weave(), coarse_weave(9)[0]
     training = training_set([(image, strokes_on(truth))])
     fit_features(training)
-    again = replace(training, images=(training.images[0].with_truth(truth_map(3 - truth)),))
+    changed = training.images[0].with_truth(Raster.from_array(image), truth_map(3 - truth), training.settings)
+    again = replace(training, images=(changed,))
     labelers = fit_features(again), fit_features(training_set([(image, 3 - truth)]))
     assert_array_equal(*(labels_of(labeler, other) for labeler in labelers))
 
