@@ -80,8 +80,8 @@ class Gallery:
                 self._news.notify_all()
             return self._overlays.get(number)
 
-    def most_doubtful(self, current: int, seen: Collection[int]) -> int | None:
-        """Choose another image, and if possible one that is not among those `seen`."""
+    def most_doubtful(self, current: int, seen: Collection[int]) -> int:
+        """Choose another image, and if possible one that is not among those `seen`. Unjudged ones come last."""
 
         def is_known() -> bool:
             return not self._live.is_learning and (
@@ -91,7 +91,8 @@ class Gallery:
         with self._news:
             self._news.notify_all()
             self._news.wait_for(is_known, JUDGING_SECONDS)
-            return min((each for each in self._ranked() if each != current), key=seen.__contains__, default=None)
+            others = (each for each in (*self._ranked(), *self._turns) if each != current)
+            return min(others, key=seen.__contains__, default=current)
 
     def _shown(self) -> Shown | None:
         """Return the model on the screen. If that is a new one, drop the overlays and plan what it is to judge."""

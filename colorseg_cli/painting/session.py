@@ -133,7 +133,7 @@ class Session:
             raise InputError("the image has no such step")
         return image.region(x, y, step, self._labels(number))
 
-    def most_doubtful(self, current: int, seen: Collection[int]) -> int | None:
+    def most_doubtful(self, current: int, seen: Collection[int]) -> int:
         return self._gallery.most_doubtful(current, {*seen, *(self.job.run.kept if self.job.run else ())})
 
     def add_stroke(self, number: int, stroke: Stroke, seen: Collection[int]) -> None:

@@ -19,6 +19,7 @@ BACKGROUND, LEAF, LESION = 1, 2, 3
 
 def visit(page, painter):
     page.open(painter.address)
+    painter.settled()
     page.settle()
 
 

@@ -206,9 +206,7 @@ async function goToDoubtful() {
   if (control("doubtful").disabled || part("doubtful").ariaBusy === "true") return;
   part("doubtful").ariaBusy = "true";
   const asked = ask(`images/${wanted}/doubtful`, { seen: visited.slice(-Math.min(RECENT, setup.images.length - 1)) });
-  const number = await asked.finally(() => (part("doubtful").ariaBusy = null));
-  if (number === null) refuse("The model has not seen the other images yet. Try again in a moment.");
-  else await go(number);
+  await go(await asked.finally(() => (part("doubtful").ariaBusy = null)));
 }
 
 async function keep() {
