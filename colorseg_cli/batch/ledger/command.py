@@ -37,7 +37,7 @@ class Job(NamedTuple):
         """Make the job of an image. The first bands, or the VRTs, of two scenes may be the same."""
         files = source.files
         identity = len(files) if source.path[-len(VRT) :].lower() == VRT else len(source.bands.paths) or 1
-        return Job(source.name, files, item or source, source.details, identity=identity)
+        return Job(source.name, files, item or source, source.details, source.problem, identity=identity)
 
 
 class Made(NamedTuple):

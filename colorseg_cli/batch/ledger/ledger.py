@@ -221,7 +221,7 @@ class Ledger:
             if template.endswith(MAPS):
                 remove_views(self.file(entry, template))
 
-    def write_tables(self, tables: Tables, why_not: str = "this run does not make it") -> None:
+    def write_tables(self, tables: Tables, why_not: str = "this run makes no such table") -> None:
         """Replace all of the command's tables, and remove any others that it wrote before."""
         if not os.path.exists(self.journal) or self.header.get("finished", True):
             self.save(finished=False)
@@ -231,8 +231,8 @@ class Ledger:
                 stage.write(name, chunks)
             old, new = self.tables, Entry("", written={name: facts(path) for name, path in stage.files.items()})
             dropped = {name: known for name, known in old.written.items() if name not in tables}
-            for name in filter(lambda name: os.path.exists(self.path(name)), dropped):
-                log.warning("%s is removed, since %s", name, why_not)
+            if names := [name for name in dropped if os.path.exists(self.path(name))]:
+                log.warning("%s %s removed, since %s", ", ".join(names), "are" if names[1:] else "is", why_not)
             self.remove(replace(old, written=dropped))
             self.put(old, new, stage.files, force=True)
 
@@ -274,11 +274,12 @@ def digest_like(known: str, path: str) -> str:
 
 
 def _differs(path: str, known: str, old_size: int, size: int) -> bool | None:
-    if is_metadata(path) and ":" in known:
-        return digest_like(known, path) != known and None
+    """None means that it cannot be told. An `.aux.xml` file grows by statistics, which do not count."""
     if size != old_size and not is_metadata(path):
         return True
-    return digest_like(known, path) != known and (None if migration.is_weak(known) else True)
+    if digest_like(known, path) == known:
+        return False
+    return None if migration.is_weak(known) else True
 
 
 def _is_cut_off(path: str) -> bool:

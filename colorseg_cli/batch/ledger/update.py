@@ -150,12 +150,13 @@ class _Update:
         earlier = [step.entry for step in steps if not step.job]
         recalled = zip(self.command.recall(self.ledger, earlier) if earlier else (), earlier, strict=False)
         due, barred = list[tuple[Job, Entry]](), []
+        reasons = {step.entry.name: step.stale for step in steps}
         for job, entry in [*((step.job, step.entry) for step in steps if step.job), *recalled]:
             edited = self.ledger.edited(entry)
             main = next(iter(entry.written), "")
             in_the_way = main in edited and not (self.command.derived or job.adopts or self.intent.force)
-            if problem := job.problem or (protection(entry.file(main)) if in_the_way else ""):
-                barred.append((entry, problem))
+            if job.problem or in_the_way:
+                barred.append((entry, job.problem or f"{reasons[entry.name]}, but {protection(entry.file(main))}"))
             else:
                 self.as_planned |= {(len(due), each): facts(self.ledger.file(entry, each)) for each in edited}
                 due.append((job, entry))

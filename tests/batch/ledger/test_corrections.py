@@ -89,6 +89,21 @@ def test_one_with_another_extension_is_pointed_out(run, results):
         assert "labels/a.tif: not used" in segment(run)
 
 
+def test_it_is_not_blamed_for_a_mask_that_is_missing(run, results):
+    for name in "abc":
+        save(f"masks/{name}.png", np.full_like(MINE, 255))
+    segment(run, "--masks", "masks")
+    save("out/labels/a.png", MINE)
+    os.rename("masks/a.png", "away.png")
+    said = segment(run, "--masks", "masks", code=1)
+    assert ("mask" in said, "--force" in said) == (True, False)
+    save("masks/a.png", np.uint8(255) * (MINE > 1))
+    assert "its input has changed, but labels/a.png was edited" in segment(run, "--masks", "masks", code=1)
+    os.replace("away.png", "masks/a.png")
+    segment(run, "--masks", "masks")
+    assert column("out/images.csv", "corrected") == ["yes", "no", "no"]
+
+
 def test_it_takes_the_numbers_of_a_model_with_another_order(run, results):
     mine = Path(save("out/labels/a.png", COLORS[MINE])).read_bytes()
     for name in "abc":

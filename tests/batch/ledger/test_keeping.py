@@ -185,7 +185,7 @@ def test_scores_stay_only_while_they_hold(run, photos, change, options, stays):
     segment(run)
     run("evaluate", "out", "--truth", "truth", "-o", "out")
     change()
-    assert ("metrics.csv is removed" in segment(run, *options)) != stays
+    assert ("matrix.csv, evaluate-options.yaml are removed" in segment(run, *options)) != stays
     assert {Path("out", name).exists() for name in layout.TABLES["evaluate"]} == {stays}
 
 
@@ -245,7 +245,7 @@ def test_a_users_own_outlines_outlive_the_derived_ones(run, photos):
     segment(run)
     run("measure", "out", "--objects", 2, "--outlines", "-o", "out")
     Path("out/outlines/mine.geojson").write_text("{}")
-    assert "objects.csv is removed" in run("measure", "out", "-o", "out").stderr
+    assert "counts.csv, objects.csv are removed" in run("measure", "out", "-o", "out").stderr
     assert os.listdir("out/outlines") == ["mine.geojson"]
 
 
