@@ -107,3 +107,10 @@ def test_it_can_be_copied_once_it_was_opened(run, project):
         shutil.copytree(folder, f"copy/{folder}", copy_function=shutil.copy)
     assert "0 done" in run("segment", "copy/in", "--model", "model.json", "-o", "copy/out").stderr
     assert "0 done" in run("measure", "copy/out", "-o", "copy/out", *MEASURE[4:]).stderr
+
+
+def test_a_copy_of_version_3_is_current_throughout(run):
+    shutil.copytree(STORED / "v3/project", ".", dirs_exist_ok=True, copy_function=shutil.copy)
+    for command in (SEGMENT, MEASURE, SWEEP):
+        assert " 0 done" in run(*command).stderr
+    assert {"metrics.csv", "review.html", "set_aside"} - {*os.listdir("out")} == {"set_aside"}
