@@ -99,11 +99,10 @@ def measure_labels(
     notes += [*labels.raster.notes, *_strangers(totals, labels.names), *_shortfalls(zones, totals, labels.raster.grid)]
     tables = Tables(labels.names, lookup, zones.names, totals, scale.size.unit)
     columns = question.tables(picture.values.bands if picture and question.intensity else 0)
-    counts = tables.counts(measured, positives=bool(question.positive))
     return Measurement(
         areas=arranged(tables.areas(), columns["areas"]),
         ratios=arranged(tables.ratios(), columns["ratios"]),
-        counts=arranged(counts, columns.get("counts", COUNT_COLUMNS)),
+        counts=arranged(tables.counts(measured), columns.get("counts", COUNT_COLUMNS)),
         objects=arranged(tables.objects(measured), columns.get("objects", OBJECT_COLUMNS)),
         notes=tuple(dict.fromkeys(notes)),
         remarks=tuple(dict.fromkeys(finder.remarks)),

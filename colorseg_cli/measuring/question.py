@@ -252,7 +252,8 @@ class Question:
         """The columns of each file that the question leads to, for images of this many bands."""
         tables = {"areas": AREA_COLUMNS, "ratios": ratio_columns(ratio.name for ratio in self.ratios)}
         if self.wanted_objects:
-            tables["counts"] = COUNT_COLUMNS + ("positive", "positive_fraction") * bool(self.positive)
+            asked = ("positive", "positive_fraction") * bool(self.positive) + ("skeleton_length",) * self.shape
+            tables["counts"] = COUNT_COLUMNS + asked
             tables["objects"] = self.object_columns(bands)
         return tables
 

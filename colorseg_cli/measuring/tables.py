@@ -70,18 +70,19 @@ class Tables:
             **self._about(every),
         }
 
-    def counts(self, groups: Sequence[Measured], *, positives: bool) -> Table:
-        """Count each group's objects in each zone."""
+    def counts(self, groups: Sequence[Measured]) -> Table:
+        """Count each group's objects in each zone, and sum their measures."""
         zones = np.arange(len(self.zone_names)).repeat(len(groups))
 
-        def summed(column: str | None) -> Doubles:
+        def summed(column: str) -> Doubles:
+            """Without such a column, each object counts as 1."""
             sums = [
-                self._by_zone(homes.zones, columns[column][homes.objects] if column and columns else None)
+                self._by_zone(homes.zones, columns[column][homes.objects] if column in columns else None)
                 for _, homes, columns in groups
             ]
             return np.array(sums).T.ravel()
 
-        objects, area, positive = summed(None), summed("area"), summed("positive" if positives else None)
+        objects, area, positive = summed("objects"), summed("area"), summed("positive")
         return {
             "class": np.tile(np.array([group.name for group in self.lookup.groups], object), len(self.zone_names)),
             "objects": self._if_seen(zones, objects.astype(np.int64)),
@@ -90,6 +91,7 @@ class Tables:
             "mean_area": _divided(area, objects),
             "positive": self._if_seen(zones, positive.astype(np.int64)),
             "positive_fraction": _divided(positive, objects),
+            "skeleton_length": self._if_seen(zones, summed("skeleton_length")),
             **self._about(zones),
         }
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ..errors import UsageError, some_of
-from .samples import Measure, Pattern, Sample, join
+from .samples import NO_ROW, Measure, Pattern, Sample, join
 from .sheet import plain, read_sheet
 
 GROUP_COLUMNS = ("measure", "n", "mean", "sd", "sem", "median", "unit", "n_counts", "images", "suspect")
@@ -109,7 +109,7 @@ def compare(samples: Sequence[Sample], measures: Sequence[Measure], design: Desi
     grouped = [sample for each in members.values() for sample in each]
     if len(units := sorted({sample.unit for sample in grouped})) > 1:
         notes.append(f"areas are not compared, since they are in {' and '.join(units)}; measure with --pixel-size")
-    compared = {each.name: f"{units[0]}²" * each.is_area for each in measures if len(units) == 1 or not each.is_area}
+    compared = {each.name: each.unit.format(units[0]) for each in measures if len(units) == 1 or not each.unit}
     keys = sorted(members, key=lambda key: [natural_order(value) for value in key])
     groups = {name: [_group(key, members[key], name, per) for key in keys] for name in compared}
 
@@ -144,6 +144,10 @@ def _add_columns(samples: Sequence[Sample], design: Design) -> tuple[list[str], 
             row = sheet.rows[number]
             cells = ", ".join(f"{name} {row[name] or '(empty)'}" for name in sheet.keys)
             lone_rows.append({"sheet_row": number, "reason": f"no sample has {cells}", "cells": cells})
+        lone = next((sample.columns for sample in samples if sample.problem == NO_ROW), None)
+        if lone and lone_rows and pattern and (taken := [name for name in pattern.columns if name in sheet.keys]):
+            reading = ", ".join(f"{name} {lone[name]!r}" for name in taken)
+            notes.append(f"the pattern reads {lone['image']} as {reading}")
         columns += [name for name in sheet.others if name not in columns]
     for sample, problem in zip(samples, problems, strict=True):
         sample.problem = problem or sample.problem

@@ -12,8 +12,10 @@ from ..inputs.discovery import LABEL_EXTENSIONS
 from .sheet import Sheet, plain
 
 MAX_CLASSES = 64  # more labels than this number objects or regions, whose areas mean nothing across images
-COUNTED = {"objects": "count", "positive": "positive", "positive_fraction": "positive_fraction"}  # of counts.csv
+COUNTED = ("objects", "positive", "positive_fraction", "skeleton_length")  # of counts.csv
+UNITS = {"area": "{}²", "skeleton_length": "{}"}
 OWN_COLUMNS = ("image", "zone", "suspect")  # of ratios.csv, before the ratios
+NO_ROW = "the sheet has no row for it"
 
 Row = Mapping[str, str]
 
@@ -34,7 +36,7 @@ class Sample:
 
 class Measure(NamedTuple):
     name: str
-    is_area: bool = False
+    unit: str = ""  # with a place for the unit of length
 
 
 def samples_of(
@@ -55,23 +57,22 @@ def samples_of(
         if _number(row["zone_area"]):
             with_data.append(sample)
 
-    def gather(rows: Iterable[Row], endings: Mapping[str, str]) -> list[str]:
+    def gather(rows: Iterable[Row], columns: Sequence[str]) -> list[Measure]:
         found: dict[str, str] = {}
         for row in (row for row in rows if row["class"]):  # a zone on no image has no classes
             values = samples[row["image"], row["zone"]].measures
-            for column in (column for column in endings if column in row):
-                name = f"{row['class']}_{endings[column]}"
+            for column in (column for column in columns if column in row):
+                name = f"{row['class']}_{'count' if column == 'objects' else column}"
                 name += "_" * (name in names)  # a ratio keeps its name
                 found[name], value = column, _number(row[column])
                 values[name] = None if value is None else value + (values.get(name) or 0)  # labels may share a name
         additive = [name for name, column in found.items() if column != "positive_fraction"]
         for sample in with_data if len(found) <= MAX_CLASSES else ():
             sample.measures = dict.fromkeys(additive, 0.0) | sample.measures
-        return list(found)
+        return [Measure(name, UNITS.get(column, "")) for name, column in found.items()]
 
-    classes, counted = gather(areas, {"area": "area"}), gather(counts, COUNTED)
-    sized = [Measure(name, is_area=True) for name in classes if len(classes) <= MAX_CLASSES]
-    return list(samples.values()), [*map(Measure, names), *sized, *map(Measure, counted)]
+    sized, counted = gather(areas, ["area"]), gather(counts, COUNTED)
+    return list(samples.values()), [*map(Measure, names), *(sized if len(sized) <= MAX_CLASSES else ()), *counted]
 
 
 def _number(cell: str) -> float | None:
@@ -136,7 +137,7 @@ def join(samples: Sequence[Sample], sheet: Sheet) -> list[int]:
     for sample in (sample for sample in samples if not sample.problem):
         numbers = _closest(sample, sheet, candidates.get(_key(sample.columns, sheet.keys), []))
         if not numbers:
-            sample.problem = "the sheet has no row for it"
+            sample.problem = NO_ROW
         for number in numbers:
             row, image = sheet.rows[number], sample.columns["image"]
             other = images.setdefault(number, image)

@@ -52,6 +52,23 @@ def groups(measure="severity"):
     return [row for row in rows("out/groups.csv") if row["measure"] == measure]
 
 
+def test_total_lengths_are_compared(run):
+    for name, lines in {"old_1": 2, "old_2": 1, "new_1": 0}.items():
+        labels = np.ones((20, 60), np.uint8)
+        labels[5 : 5 + 8 * lines : 8, 5:55] = 2
+        save(f"maps/{name}.png", labels)
+    run("measure", "maps", "-o", "out", "--objects", 2, "--shape", "--pixel-size", "2mm")
+    totals = [float(cell) for cell in column("out/counts.csv", "skeleton_length")]
+    assert totals == pytest.approx([0, 200, 100], rel=0.02)
+    run("summarize", "out", "--pattern", "{road}_*", "--by", "road")
+    found = [(float(row["mean"]), row["unit"]) for row in groups("2_skeleton_length")]
+    assert found == [(0, "mm"), (pytest.approx(150, rel=0.02), "mm")]
+
+
+def test_names_that_the_sheet_lacks_are_shown_as_the_pattern_reads_them(run, trial):
+    assert "the pattern reads p01_d10.png as plant 'p01'" in summarize(run, SHEET.replace("p0", ""), code=2)
+
+
 @pytest.mark.filterwarnings("ignore")  # SciPy's, on one sample
 def test_groups_agree_with_scipy(run, trial):
     summarize(run)
