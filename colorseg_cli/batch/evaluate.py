@@ -337,6 +337,6 @@ class _Run:
         if rule == "none" and predicted - true - {UNLABELED}:
             log.warning("some labels are no truth values, so --match none counts them as wrong; is one-to-one meant?")
         if self._model and rule != "model":
-            log.info("the model does not say which true classes its own are, so they are matched once for all images")
+            log.info("no names link the model's classes to the truth's, so each stands for the true class that it fits")
         if UNLABELED in predicted and self._request.unlabeled == "auto":
             log.warning("pixels without a label count as wrong; to score only the others, pass --unlabeled ignore")

@@ -89,7 +89,9 @@ def _report(console: "Console", model: "Model", scores: "FitScores") -> None:
     if unscored := [name for name, iou in zip(model.names, scores.iou, strict=True) if iou is None]:
         log.info("too little truth to hold any out for %s; mark more places", ", ".join(unscored))
     if sizes := [f"{each.name} {each.min_size}" for each in model.classes if each.min_size > 1]:
-        log.info("counts agree with the truth from these sizes, in pixels: %s", ", ".join(sizes))
+        log.info(
+            "so that counts agree with the truth, measure will drop objects of fewer pixels than: %s", ", ".join(sizes)
+        )
     if len(scores.agreement) > 1:
         least = list(scores.agreement.items())[:LEAST_AGREEING]
         log.info("these agree least with their truth: %s", ", ".join(f"{name} ({share:.2f})" for name, share in least))

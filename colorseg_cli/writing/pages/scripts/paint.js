@@ -316,7 +316,8 @@ function layers() {
 function renderModel() {
   const { model, full } = state;
   const result = full?.result;
-  let text = model ? `Saved in ${setup.output}.` : "There is none until two classes have strokes.";
+  const missing = state.learning ? "The first one is on its way." : "There is none until two classes have strokes.";
+  let text = model ? `Saved in ${setup.output}.` : missing;
   if (!setup.output) text = "The run's model stays as it is. To learn from strokes, start again with -o.";
   else if (model?.origin === "run") text = "The run's model stays until every class has strokes.";
   else if (model?.origin === "full") text += " It is from the longer training, until the next stroke.";
