@@ -62,7 +62,7 @@ def test_the_recipes(run, tmp_path):
                 runners[language], input=code, env=environment, capture_output=True, text=True, check=False
             )
             assert result.returncode == 0, code + result.stderr
-    assert column("comparison.csv", "method") == ["colorrcp-hampel", "kmeans", "regions"]
+    assert column("comparison.csv", "method") == ["colorrcp-hampel", "rough-kmeans-joint", "regions"]
     assert column("leaves/classes.csv", "iou", float)[2] > 0.9
     assert column("nightly/images.csv", "status") == ["ok"] * 4
     check_the_measurements()

@@ -69,7 +69,7 @@ def cli() -> None:
     From photos to an answer:
       colorseg paint photos -o model.json
       colorseg segment photos --model model.json -o out
-      colorseg measure out --ratio severity=lesion/leaf+lesion -o out
+      colorseg measure out --ratio severity=lesion/leaf+lesion
       colorseg review out
 
     \b

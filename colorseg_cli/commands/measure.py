@@ -13,7 +13,7 @@ from . import options
 
 @options.command(usual="output ratios objects zones pixel_size min_size split shape intensity outlines")
 @click.argument("labels", type=options.EXISTING)
-@options.output("OUT", "The folder for the tables; it may be the segment folder.")
+@options.output("OUT", "The folder for the tables.  [default: LABELS, if segment wrote it]", required=False)
 @options.ratios
 @click.option("--objects", multiple=True, metavar="CLASSES", help="Measure the objects of these classes, or of each.")
 @click.option("--zones", metavar="ZONES", help="grid:ROWSxCOLUMNS, objects:CLASSES, or label maps or polygons.")
@@ -23,7 +23,7 @@ from . import options
 @click.option("--split", is_flag=True, help="Part round objects that touch.")
 @click.option("--fill-holes", is_flag=True, help="Count an object's holes as part of it.")
 @click.option("--drop-edge", is_flag=True, help="Drop the objects that the image's edge cuts.")
-@click.option("--shape", is_flag=True, help="Add Feret diameters, solidity, and the skeleton's length and tips.")
+@click.option("--shape", is_flag=True, help="Add the length with all branches, Feret diameters and solidity.")
 @click.option("--intensity", is_flag=True, help="Add each band's mean, least and greatest value.")
 @click.option("--stains", type=click.Choice(tuple(STAINS)), help="Add the optical densities of H&E or H-DAB.")
 @click.option("--positive", metavar="'COLUMN>NUMBER'", help="Count the objects beyond a limit, as in 'dab>0.2'.")
@@ -41,7 +41,7 @@ def measure(
     *,
     labels: str,
     label_suffix: str,
-    output: str,
+    output: str | None,
     zones: str | None,
     zone_suffix: str,
     zone_field: str | None,
@@ -58,15 +58,19 @@ def measure(
     joined by +. A second run does only what is new or changed.
 
     \b
-      colorseg measure out -o out --ratio severity=lesion/leaf+lesion
-      colorseg measure out -o out --zones objects:leaf+lesion --objects lesion --pixel-size 600dpi
+      colorseg measure out --ratio severity=lesion/leaf+lesion
+      colorseg measure out --zones objects:leaf+lesion --objects lesion --pixel-size 600dpi
       colorseg measure masks -o nuclei --objects 2 --split --min-size 20 --outlines
-      colorseg measure cover -o cover --zones parcels.geojson --zone-field name
+      colorseg measure cover --zones parcels.geojson --zone-field name
     """
+    from ..batch.ledger.results import is_segment_folder
     from ..batch.measure.run import Request, measure_folder
     from ..inputs.pairing import Location
 
     console = running.console()
+    if output is None and not is_segment_folder(labels):
+        raise UsageError(f"{labels} is no output folder of segment, so name a folder for the tables with -o")
+    output = output or labels
     question = Question.parse(zones=zones, **asked)
     drawn = question.zones
     if zones is not None and drawn is None and not os.path.exists(Location.parse(zones).path):

@@ -159,6 +159,6 @@ def _next_commands(
         "Label all images": model and ["segment", *labeling, "--model", model, "-o", folder],
         "Look through the results": ["review", folder, *asked],
         "Correct some of them": None if corrected else ["paint", folder, *asked],
-        "Measure them": ["measure", folder, *asked, "-o", folder],
+        "Measure them": ["measure", folder, *asked],
     }
     return [(purpose, shlex.join(["colorseg", *words])) for purpose, words in commands.items() if words]

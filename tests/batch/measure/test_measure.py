@@ -57,6 +57,12 @@ def test_a_segment_folder_gives_names_colors_and_suspects(run, named):
     assert set(column("out/objects.csv", "unit")) == {"mm"}
 
 
+def test_the_tables_go_into_a_segment_folder_but_no_other_unasked(run, named):
+    run("measure", "out", *NAMED)
+    assert len(rows("out/ratios.csv")) == len(TRUTH)
+    assert "name a folder for the tables with -o" in run("measure", "truth", code=2).stderr
+
+
 def test_python_gives_what_the_command_does(run, named):
     run("measure", "out", "-o", "m", *NAMED, "--zones", "grid:1x2")
     result = colorseg.segment(colorseg.read("in/a.png"), model=colorseg.Model.load("model.json"))
