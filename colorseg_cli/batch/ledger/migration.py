@@ -310,9 +310,8 @@ def _sweep(ledger: "Ledger", old: Json, lines: list[Json], recipe: Json | None) 
         entry = Entry(line["name"], line["name"], *_read_files([path], line["stamp"]), digest_of(recipe), 1)
         if old["version"] == 1 and path.lower().endswith((".tif", ".tiff")):
             raise ValueError("TIFF files are now read differently")
-        return entry.with_values(
-            {"scores": line["scores"], "pictures": line["pictures"], "legends": line.get("legends", [])}
-        )
+        pictures = [_thumbnail(jpeg) if jpeg else {} for jpeg in line["pictures"] or ()]
+        return entry.with_values({"scores": line["scores"], "pictures": pictures, "legends": line.get("legends", [])})
 
     entries = _each(convert, lines) if recipe and old.get("grid") == _grid_digest(old["version"], recipe) else []
     if recipe and len(entries) < len(lines):
@@ -323,6 +322,18 @@ def _sweep(ledger: "Ledger", old: Json, lines: list[Json], recipe: Json | None) 
                 shutil.copy2(ledger.path(name), aside)
         log.warning("not all scores of the earlier release carry over, so its tables are kept in %s", aside)
     return {}, entries
+
+
+def _thumbnail(jpeg: str) -> Json:
+    """Each picture was a small JPEG in base64, with labels in their mean colors."""
+    from base64 import b64decode
+
+    from PIL import Image
+
+    from ...writing.pages.pyramid import Address, Pyramid
+
+    pyramid = Pyramid.of(Image.open(io.BytesIO(b64decode(jpeg))).size[::-1])
+    return {"pyramid": pyramid._asdict(), "tiles": {Address(1, 0, 0).name: {"photo": jpeg}}, "thumbnail": True}
 
 
 def _grid_digest(version: int, recipe: Json) -> str | None:

@@ -1,8 +1,7 @@
 """The contact sheet's pictures of one image: its photo with its truth, and its labels under each setting."""
 
-import io
 import math
-from base64 import b64decode, b64encode
+from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -29,8 +28,8 @@ def pyramid_for(shape: tuple[int, int], settings: int, *, full_size: bool) -> Py
     return Pyramid.of(shape, step)
 
 
-def are_reduced(pictures: Sequence[Any]) -> bool:
-    return bool(pictures) and (isinstance(pictures[0], str) or pictures[0]["pyramid"]["steps"][0] > 1)
+def are_reduced(pictures: Sequence[Picture]) -> bool:
+    return bool(pictures) and ("thumbnail" in pictures[0] or pictures[0]["pyramid"]["steps"][0] > 1)
 
 
 def labels_picture(pyramid: Pyramid, result: "Segmentation") -> Picture:
@@ -54,15 +53,6 @@ def photo_picture(pyramid: Pyramid, raster: "Raster", result: "Segmentation", tr
 
     step = pyramid.steps[-1]
     return _with_truth(pyramid, tiles, truth, _dark_to_light(truth, reduced_image(result, step), step))
-
-
-def thumbnail_picture(jpeg: str) -> Picture:
-    """Folders of versions 1 and 2 hold each picture as a small JPEG in base64, with labels in their mean colors."""
-
-    from PIL import Image
-
-    width, height = Image.open(io.BytesIO(b64decode(jpeg))).size
-    return {"pyramid": Pyramid.of((height, width))._asdict(), "tiles": {Address(1, 0, 0).name: {"photo": jpeg}}}
 
 
 def _dark_to_light(truth: "LabelMap", rgb: "Bytes", step: int) -> "Array":

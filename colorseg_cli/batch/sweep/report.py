@@ -12,7 +12,7 @@ from ...errors import some_of
 from ...scoring.metrics import DIRECTIONS, MEANINGS, mean
 from ...settings import KEYS_THROUGH, Settings, Stage
 from ...writing.pages.render import COLORS, render, round_levels
-from .pictures import are_reduced, thumbnail_picture
+from .pictures import are_reduced
 from .ranking import Ranking, Row, cell
 from .task import Request
 
@@ -103,15 +103,11 @@ def report_page(request: Request, ranking: Ranking, pictures: Mapping[str, Seque
         sections=[_section(ranking, metrics, key, options) for key in varied],
         pictured=pictured,
         sheet={
-            name: {place: _upgraded(each[place]) for place in (0, *(row["setting"] for row in pictured))}
+            name: {place: each[place] for place in (0, *(row["setting"] for row in pictured))}
             for name, each in pictures.items()
         },
         reduced=any(map(are_reduced, pictures.values())),
     )
-
-
-def _upgraded(picture: Any) -> Any:
-    return thumbnail_picture(picture) if picture and isinstance(picture, str) else picture
 
 
 def _numbers_last(option: Any) -> tuple[bool, float]:
