@@ -98,6 +98,8 @@ def test_from_photos_alone_to_the_severity(run, chromium):
         page.until("$('#kept').innerText.includes('corrected result')")
         corrected = load(f"out/labels/{name}")
         assert corrected[10, 10] == LESION
+        segment = shlex.split(page.value("$('#commands pre').textContent"))[1:]
+        assert painter.settled()["model"]["number"] > 1  # the run's model has gone on learning
     run(*segment)
     run(*measure)
     assert np.array_equal(load(f"out/labels/{name}"), corrected)
