@@ -31,18 +31,20 @@ server=$!
 trap 'kill "$server" 2> /dev/null || true; rm -rf "$work"' EXIT
 read -r address <&3
 venv/bin/python - "$address" <<'END'
-import json, sys, urllib.request
+import contextlib, json, sys, urllib.request
 
 def ask(path, body=None):
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    return opener.open(sys.argv[1].replace("?", f"{path}?"), body and json.dumps(body).encode()).read()
+    content = None if body is None else json.dumps(body).encode()
+    return opener.open(sys.argv[1].replace("?", f"{path}?"), content).read()
 
 assert b"paint.js" in ask("") and b"photo" in ask("images/0/photo/1-0-0")
 for paint, points in enumerate([[2, 2, 52, 52], [59, 55, 111, 107], [119, 91, 129, 101]], 1):
     ask("images/0/strokes", {"stroke": {"id": str(paint), "paint": paint, "size": 5, "points": points}, "seen": []})
 while (state := json.loads(ask("state")))["learning"]:
     ask(f"state/{state['version']}")
-ask("stop", {"now": True})
+with contextlib.suppress(OSError):  # it may end before it answers
+    ask("stop", {})
 END
 grep -q 'colorseg segment' <&3
 venv/bin/colorseg fit "$root/sample_images/scenes/leaf1.png" --truth painted.strokes -o fitted.json

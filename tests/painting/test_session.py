@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import UTM_33N, column, load, save, save_tiff, scene
+from helpers import PALETTE, UTM_33N, column, load, save, save_tiff, scene
 from painter import started
 
 NAMES = "--names", "water,rust,moss"
@@ -30,6 +30,7 @@ def classes_in(path, key="name"):
 
 
 def test_the_saved_model_is_the_one_on_the_screen_and_fit_repeats_it(run, photos):
+    save("in/d.png", np.linspace(PALETTE[0], PALETTE[1], 96).astype(np.uint8)[None].repeat(64, 0))
     with started("in", "-o", "m.json", *NAMES, "--ratio", "rusty=rust/rust+moss", "--ratio", "odd=x/moss") as painter:
         painter.paint(0, 1, *PLACES[1])
         assert painter.settled()["model"] is None
@@ -43,9 +44,10 @@ def test_the_saved_model_is_the_one_on_the_screen_and_fit_repeats_it(run, photos
         numbers, counts = painter.ask("/images/2/numbers"), np.bincount(shown.ravel())
         assert numbers["shares"] == pytest.approx({str(each): counts[each] / shown.size for each in PLACES})
         assert [each["value"] for each in numbers["ratios"]] == [counts[2] / counts[2:].sum(), None]
-        unsure = painter.whole(2, "unsure")
-        edges = np.diff(shown, axis=1, append=shown[:, -1:]) != 0
-        assert unsure[edges].mean() > 3 * unsure[~edges].mean()
+
+        shown, unsure = painter.whole(3)[32], painter.whole(3, "unsure")[32]
+        assert abs(unsure.argmax() - np.argmax(shown != shown[0])) <= 2  # where one color has faded into another
+        assert unsure.max() > 200 > 20 > unsure[[0, -1]].max()
 
         painter.process.send_signal(signal.SIGINT)
         assert "colorseg segment in --model m.json -o out" in painter.process.stdout.read()
