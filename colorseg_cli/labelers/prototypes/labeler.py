@@ -150,11 +150,13 @@ class SharedPrototypes(PrototypeLabeler, SharedLabeler):
         if self.prototypes.shapes:
             odds = (self.labels == np.arange(1, self.classes + 1)[:, None]) @ self.prototypes.memberships(points)
         else:
-            squares = np.full((self.classes, len(spots)), np.inf, np.float32)
-            for label in set(self.labels.tolist()):
-                squares[label - 1] = nearest(points, self.prototypes.centers[self.labels == label])[1] + 1e-3
+            squares = np.array([nearest(points, centers)[1] for centers in self._centers_by_class]) + 1e-3
             odds = np.square(np.square(squares.min(axis=0) / squares))
         return doubt_of(expected_confusion(odds / odds.sum(axis=0)))
+
+    @functools.cached_property
+    def _centers_by_class(self) -> list[Floats]:
+        return [self.prototypes.centers[self.labels == label] for label in np.unique(self.labels)]
 
     @functools.cached_property
     def _class_centers(self) -> Floats:
