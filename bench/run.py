@@ -23,7 +23,8 @@ from races import RACES
 
 HERE = Path(__file__).parent.resolve()
 WORK = HERE.parent / "out" / "bench"
-REPEAT_SECONDS = 5  # a command is repeated, up to ten times, until this much time has gone; the best run counts
+REPEAT_SECONDS = 3  # a command is repeated, up to ten times, until this much time has gone; the best run counts
+LONG_SECONDS = 25
 HEADLINES = ("3,000 small JPEGs faiss", "JPEGs of 12 megapixels", "`regions`", "4,000² × 6 bands, `landcover`")
 # Holds colorseg and its peers to what a processor without AVX-512 can do. Numba's CPU name alone would not.
 AVX2 = {
@@ -57,8 +58,10 @@ def once(command, *, keep=False, **environment):
 
 @functools.cache
 def best(*command, keep=False):
-    """colorseg runs at least twice, since its first run may compile."""
-    timings = [once(command, keep=keep) for _ in range(1 + (command[0] != sys.executable))]
+    """colorseg runs twice unless the job is long, since its first run may compile."""
+    timings = [once(command, keep=keep)]
+    if command[0] != sys.executable and timings[0].seconds < LONG_SECONDS:
+        timings.append(once(command, keep=keep))
     while sum(timing.seconds for timing in timings) < REPEAT_SECONDS and len(timings) < 10:
         timings.append(once(command, keep=keep))
     return min(timings)
@@ -172,9 +175,18 @@ def main(words, colorseg, avx2):
     ]
     print(f"Instruction set: {'AVX2' if avx2 else instruction_set()}\n")
     print("| Job | Seconds | MB | Peer | Seconds | MB | Speed-up | Files only |\n|---|--:|--:|---|--:|--:|--:|--:|")
+    failures = []
     for title, run in rows:
         if not words or any(word in title for word in words):
-            run(title)
+            try:
+                run(title)
+            except (
+                click.ClickException,
+                subprocess.CalledProcessError,
+            ) as error:  # the other rows are still worth having
+                failures.append(str(error))
+    if failures:
+        raise click.ClickException("\n".join(failures))
 
 
 if __name__ == "__main__":

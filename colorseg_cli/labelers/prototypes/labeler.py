@@ -133,9 +133,6 @@ class SharedPrototypes(PrototypeLabeler, SharedLabeler):
         return self.classes
 
     @property
-    def class_shares(self) -> Doubles:
-        return np.bincount(self.labels, self.shares, self.classes + 1)[1:].astype(np.float64)
-
     def coordinates(self, means: Doubles) -> Floats:
         return self._class_centers
 
