@@ -92,9 +92,9 @@ def _report(console: "Console", model: "Model", scores: "FitScores") -> None:
         log.info(
             "so that counts agree with the truth, measure will drop objects of fewer pixels than: %s", ", ".join(sizes)
         )
-    if len(scores.agreement) > 1:
-        least = list(scores.agreement.items())[:LEAST_AGREEING]
-        log.info("these agree least with their truth: %s", ", ".join(f"{name} ({share:.2f})" for name, share in least))
+    least = [f"{name} ({share:.2f})" for name, share in scores.agreement.items() if round(share, 2) < 1]
+    if least and len(scores.agreement) > 1:
+        log.info("these agree least with their truth: %s", ", ".join(least[:LEAST_AGREEING]))
     worst = map(min, scores.recall, (1 if iou is None else iou for iou in scores.iou))
     if missed := [name for name, score in zip(model.names, worst, strict=True) if score < POOR]:
         hint = "; if 0 means unlabeled, pass --ignore 0" if model.classes[0].value == "0" else ""
