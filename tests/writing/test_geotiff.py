@@ -39,7 +39,7 @@ def test_a_models_classes_have_their_names_and_colors(run):
             assert [bytes(labels.colormap(1)[label][:3]) for label in (1, 2, 3)] == list(map(class_color, (1, 2, 3)))
     assert column("out/clusters.csv", "hectares", float) == pytest.approx(np.bincount(PARTS.ravel())[1:] * 0.06)
     for output, path in (("out", "out/labels/a.tif"), ("one.tif", "one.tif")):
-        run("segment", "a.tif", "-k", 2, "-o", output)
+        run("segment", "a.tif", "-k", 2, "-o", output, "--force")
         assert not os.path.exists(f"{path}.aux.xml")
 
 

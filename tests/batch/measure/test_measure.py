@@ -205,7 +205,7 @@ def test_other_peoples_work_is_not_replaced(run, photos):
 
     outlines = Path("m/outlines/a.geojson")
     outlines.write_text(edited := outlines.read_text() + "\n")
-    assert "was edited" in run("measure", "truth", "-o", "m", *EVERYTHING, "--min-size", 2, code=1).stderr
+    assert "was edited" in run("measure", "truth", "-o", "m", *EVERYTHING, "--min-size", 9999, code=1).stderr
     run("measure", "truth", "-o", "m")
     assert os.listdir("m/outlines") == ["a.geojson"]
     assert outlines.read_text() == edited
