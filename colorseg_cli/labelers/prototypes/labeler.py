@@ -132,7 +132,6 @@ class SharedPrototypes(PrototypeLabeler, SharedLabeler):
     def count(self) -> int:
         return self.classes
 
-    @property
     def coordinates(self, means: Doubles) -> Floats:
         return self._class_centers
 
