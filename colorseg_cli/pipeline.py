@@ -53,8 +53,8 @@ def recounted(image: Raster, labels: Raster, settings: Settings, classes: "tuple
 def _by_model(image: PreparedImage, settings: Settings, model: "Model") -> Segmentation:
     summed = _sums_on_the_way(model.labeler, settings)
     model.check_suits(image.shown(settings, reread=not (summed and model.labeler.sums_colors)))
-    labeling, verdict = model.label(image.filtered(settings), summed=summed)
-    result = _finished(image, settings, model.labeler, labeling, model.classes)
+    labeling, verdict = model.label(image.filtered(settings, model.noise), summed=summed)
+    result = _finished(image, settings, model.labeler, labeling, model)
     missing = model.familiarity.misses_a_class([each.value for each in model.classes], result.pixels)
     return replace(result, unexplained=verdict.unexplained, doubt=verdict.doubt, suspect=verdict.suspect or missing)
 
@@ -81,9 +81,10 @@ def _finished(
     settings: Settings,
     labeler: Labeler,
     labeling: Labeling,
-    classes: "tuple[ModelClass, ...]" = (),
+    model: "Model | None" = None,
 ) -> Segmentation:
-    """Tidy the raw labels, and number them as a model's `classes` or else from dark to light."""
+    """Tidy the raw labels, and number them as a model's classes or else from dark to light."""
+    classes, noise = (model.classes, model.noise) if model else ((), ())
     if _needs_tidying(labeler, settings):
         labeling = _tidied(labeling, labeler, settings, classes)
     sums = labeling.sums or _summed(labeling, image.shown(settings), labeler.display)
@@ -100,7 +101,7 @@ def _finished(
         classes=classes,
         turi=sums.turi,
         unexplained=unexplained,
-        raster=image.filtered(settings),
+        raster=image.filtered(settings, noise),
         display=labeler.display,
         _labeling=labeling,
         _numbers=numbers,

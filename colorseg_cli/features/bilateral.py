@@ -51,9 +51,9 @@ class Tile(NamedTuple):
         return Tile(planes, weights.reshape(-1), aligned_floats(1, COLUMNS)[0], np.empty(COLUMNS, pixels.dtype))
 
 
-def denoised(raster: Raster) -> Raster:
-    """Average each pixel with the neighbors that are like it. Pixels without data take no part."""
-    noise = noise_of(raster)
+def denoised(raster: Raster, known: tuple[float, ...] = ()) -> Raster:
+    """Average each pixel with the neighbors that are like it, by the `known` noise or else by the image's own."""
+    noise = np.clip(known, *NOISE_RANGE) if known else noise_of(raster)
     scales = ((CUTOFF * noise) ** -2).astype(np.float32)
 
     def average(block: Block) -> Array:

@@ -33,18 +33,18 @@ class PreparedImage:
 
         return self.reuse("shown", settings.through(Stage.PIXELS), select)
 
-    def filtered(self, settings: Settings) -> Raster:
-        """The chosen bands as labelers see them."""
+    def filtered(self, settings: Settings, noise: tuple[float, ...] = ()) -> Raster:
+        """The chosen bands as labelers see them. `noise` is a model's."""
 
         def apply() -> Raster:
             from .bilateral import denoised
             from .median import median_filtered
 
             raster = median_filtered(shown, settings.median) if settings.median else shown
-            return denoised(raster) if settings.denoise else raster
+            return denoised(raster, noise) if settings.denoise else raster
 
         shown = self.shown(settings, reread=settings.denoise)
-        return self.reuse("filtered", settings.through(Stage.PIXELS), apply) if settings.filters else shown
+        return self.reuse("filtered", (settings.through(Stage.PIXELS), noise), apply) if settings.filters else shown
 
     def cloud(self, settings: Settings, clusters: int = 1) -> tuple[Space, Display, PointCloud]:
         """Fit a space and a display to a sample that is large enough for so many clusters, and place it there."""

@@ -73,6 +73,7 @@ class TrainingImage:
     sample: ImageSample
     spots: Spots
     examples: tuple[Example, ...]  # the whole image, or windows of it
+    noise: tuple[float, ...] = ()  # as in `Raster`
 
     @classmethod
     def read(
@@ -83,7 +84,7 @@ class TrainingImage:
         probe, paired = Probe(raster, min(size, SPOTS)), settings.clusters == "auto" and not among[1]
         sample = sample_image(probe.raster, truths, size, class_size, paired=paired)
         examples = _examples(raster, truths[0], sorted(sample.classes), settings) if truths else ()
-        return cls(raster.shape, sample, probe.spots(), examples)
+        return cls(raster.shape, sample, probe.spots(), examples, raster.noise)
 
     def with_truth(self, raster: Raster, truth: LabelMap, settings: Settings, among: Sequence[int] = (1, 1)) -> Self:
         """Return what `read` would with this truth, but without a pass over the image, and with the pixels' caches."""

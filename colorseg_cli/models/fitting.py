@@ -73,7 +73,8 @@ def model_of(
 ) -> Model:
     """Make a model of a labeler that was fitted to these images."""
     familiarity = Familiarity.calibrated([image.spots for image in images], labeler.space)
-    return Model(settings, images[0].sample.depth, labeler, tuple(classes), familiarity)
+    noise = tuple(np.median([image.noise for image in images], axis=0).tolist())
+    return Model(settings, images[0].sample.depth, labeler, tuple(classes), familiarity, noise=noise)
 
 
 def _with_truth(corpus: Corpus, contents: Contents, settings: Settings, names: Sequence[str]) -> Fitted:

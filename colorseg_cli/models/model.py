@@ -46,6 +46,7 @@ class Model:
     stack: tuple[str, ...] = ()  # the endings of the band files that it was fitted to
     masks: tuple[str, ...] = ()  # the `--mask-values` of each mask that it was fitted within; empty for the default
     painted: str = ""  # if `paint` wrote it: by which kind of fit, and a digest of the strokes
+    noise: tuple[float, ...] = ()  # that `denoise` goes by, so that a place that stays the same keeps its labels
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -88,6 +89,7 @@ class Model:
             **({"stack": ",".join(self.stack)} if self.stack else {}),
             **({"masks": list(self.masks)} if self.masks else {}),
             **({"painted": self.painted} if self.painted else {}),
+            **({"noise": list(self.noise)} if self.noise else {}),
             "settings": self.settings.as_dict(),
             "checksum": checksum(classes),
         }
@@ -148,4 +150,7 @@ def _from_document(document: dict[str, Any]) -> Model:
         familiarity = Familiarity.from_document(document["familiar"], labeler.space)
     settings, stack = Settings().updated(document["settings"]), parse_endings(document.get("stack", ""))
     painted = str(document.get("painted", ""))
-    return Model(settings, document["depth"], labeler, classes, familiarity, stack, masks_of(document), painted)
+    noise = finite(document.get("noise", []))
+    if len(noise) not in (0, len(labeler.space.levels.gain)):
+        raise UsageError("noise must have a number for each band")
+    return Model(settings, document["depth"], labeler, classes, familiarity, stack, masks_of(document), painted, noise)

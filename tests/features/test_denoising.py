@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from helpers import scene
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
@@ -88,3 +89,12 @@ def test_landcover_keeps_clearings_and_tracks_and_drops_lone_pixels(taught):
     settings = colorseg.load_settings("landcover", clusters=2)
     how = {"model": colorseg.fit([image], settings, truths=[truth])} if taught else {"settings": settings}
     assert colorseg.evaluate(colorseg.segment(image, **how), truth)["accuracy"] == 1
+
+
+def test_a_model_labels_a_place_alike_whatever_happens_elsewhere(tmp_path):
+    image, parts = scene(noise=90)
+    colorseg.fit([image], colorseg.load_settings("landcover"), truths=[parts]).save(tmp_path / "model.json")
+    model, later = colorseg.Model.load(tmp_path / "model.json"), image.copy()
+    later[:, :60] = later[0, 0]
+    before, after = (colorseg.segment(each, model=model).labels[:, 70:] for each in (image, later))
+    assert_array_equal(before, after)
