@@ -180,10 +180,7 @@ def main(words, colorseg, avx2):
         if not words or any(word in title for word in words):
             try:
                 run(title)
-            except (
-                click.ClickException,
-                subprocess.CalledProcessError,
-            ) as error:  # the other rows are still worth having
+            except (click.ClickException, subprocess.CalledProcessError) as error:  # the other rows still count
                 failures.append(str(error))
     if failures:
         raise click.ClickException("\n".join(failures))

@@ -101,11 +101,9 @@ def test_at_full_zoom_every_label_is_the_label_maps(browser, slide):
 
 
 def test_outlines_are_one_or_two_pixels_wide_at_any_zoom(chromium, slide):
-    chromium.open(f"{slide}/review.html#open=slide.png&opacity=1&outlines=true&gray=true&zoom=1750_350_0.5", SIZE)
-    for keys, expected in (("", 1), ("+++", 2), ("+++", 2)):
-        chromium.press(*keys)
-        chromium.settle()
-        chromium.value("location.hash = location.hash.replace(/zoom=[\\d.]+_[\\d.]+/, 'zoom=1750_350')")
+    for scale, expected in ((0.5, 1), (3, 2), (6, 2)):
+        view = f"opacity=1&outlines=true&gray=true&zoom=1750_350_{scale}"
+        chromium.open(f"{slide}/review.html#open=slide.png&{view}", SIZE)
         colored = np.ptp(stage(chromium)[:, -330:], axis=2) > 100
         runs = [len(run) for lines in (colored, colored.T) for line in lines for run in bytes(line).split(b"\0") if run]
         assert np.median(runs) == expected
