@@ -27,7 +27,8 @@ weights: $(VENV)/.developer  ## Download DINOv2's weights (88 MB), without which
 	$(BIN)/python -c 'from colorseg_cli.labelers.pretrained.weights import find_weights; print(find_weights(download=True))'
 
 test: $(VENV)/.developer  ## Run the tests
-	$(BIN)/pytest --numprocesses auto --quiet
+	$(BIN)/python -m compileall -q colorseg_cli
+	$(BIN)/pytest --numprocesses auto --dist worksteal --quiet
 
 # Numba's cache does not tell checked code from unchecked, so this run has its own.
 test-bounds: $(VENV)/.developer  ## Run the kernels' tests with every index checked

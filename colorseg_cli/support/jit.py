@@ -3,7 +3,7 @@
 Numba does not notice when a callee or a constant in another file changes, so a kernel keeps both in its own file.
 Nor does it notice a change to `OPTIONS`: run `make clean` after one.
 
-`_nrt`, `compile` and the compiler's lock are not in Numba's documented interface, hence its upper bound.
+`_nrt`, `_cache`, `compile` and the compiler's lock are not in Numba's documented interface, hence its upper bound.
 """
 
 import fcntl
@@ -40,6 +40,7 @@ def kernel(function: Function) -> Function:
         return function
     dispatcher = numba.njit(**OPTIONS)(function)
     if _enable_caching(dispatcher):
+        _load_without_compiler(dispatcher._cache)
         dispatcher.compile = _cache_lock(dispatcher.stats.cache_path)(dispatcher.compile)  # which also loads
     return cast(Function, dispatcher)
 
@@ -47,6 +48,14 @@ def kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call. It is cached as part of them."""
     return cast(Function, numba.njit(**OPTIONS, no_cpython_wrapper=True, forceinline=True)(function))
+
+
+def _load_without_compiler(cache: Any) -> None:
+    """Load cached code without first setting up the compiler and its runtime, which is a third of a short run.
+
+    Kernels call nothing in that runtime, as a test checks. Code that is not in the cache still gets the compiler.
+    """
+    cache.load_overload = cache._guard_against_spurious_io_errors()(cache._load_overload)
 
 
 def _enable_caching(dispatcher: Any) -> bool:

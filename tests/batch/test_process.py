@@ -216,3 +216,11 @@ def test_a_stopped_redo_keeps_what_it_did_not_reach(batch, tmp_path, number, opt
     assert rows(out / "images.csv")[-1]["status"] == ("ok" if options == ["--force"] else "stale")
     assert colorseg("segment", inputs, "-o", out).returncode == 0
     assert contents(out) == clean
+
+
+def test_cached_kernels_load_without_the_compiler_and_need_none_of_its_runtime(run, photos):
+    run("segment", "in", "-c", "regions", "-o", "warm")
+    assert "numba.np.arraymath" not in imported_by("segment", "in", "-c", "regions", "-o", "out")
+    cached = list(Path(os.environ.get("NUMBA_CACHE_DIR", ROOT / "colorseg_cli")).rglob("*.nbc"))
+    assert cached
+    assert [path.name for path in cached if b"NRT_" in path.read_bytes()] == []
