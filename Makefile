@@ -62,7 +62,7 @@ $(BENCH_VENV)/.installed: bench/requirements.txt
 # The peers get an environment of their own, and colorseg one with nothing but its dependencies and the backbone.
 bench: $(BENCH_VENV)/.installed  ## Race the peers; BSDS=, LEAVES= and NUCLEI= name data sets, ONLY=<words> picks rows
 	$(MAKE) VENV=$(BENCH_VENV)/colorseg $(BENCH_VENV)/colorseg/.installed
-	$(BENCH_VENV)/colorseg/bin/pip install --quiet --editable '.[pretrained]'
+	$(BENCH_VENV)/colorseg/bin/pip install --quiet --editable '.[pretrained]' pytest  # the tests' browser times the scroll
 	BSDS="$(abspath $(BSDS))" LEAVES="$(abspath $(LEAVES))" NUCLEI="$(abspath $(NUCLEI))" \
 	    $(BENCH_VENV)/bin/python bench/run.py --colorseg $(BENCH_VENV)/colorseg/bin $(ONLY)
 
