@@ -31,6 +31,7 @@ from .learning import described
 from .session import Session
 
 HOST = "127.0.0.1"
+LAST_REPLY_SECONDS = 0.5  # the server sends replies on a thread of its own, which ends with the process
 OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:[0-9]{1,5})?")  # with any port, since a tunnel may have another
 PORTS = range(20000, 30000)
 MAX_BODY, MAX_HEADERS = 2 << 20, 32 << 10
@@ -132,7 +133,7 @@ class Server:
             f"POST /classes/{NUMBER}/remove": lambda _, n: session.remove_class(n),
             "POST /full/start": lambda _: live.start_full_fit(),
             "POST /full/end": lambda it: live.end_full_fit(keep=it.get("keep", bool)),
-            "POST /stop": lambda _: self.stopped.set(),
+            "POST /stop": lambda _: threading.Timer(LAST_REPLY_SECONDS, self.stopped.set).start(),
         }
 
     def _tile(self, _: Request, number: int, part: str, *address: int) -> Reply:
