@@ -178,7 +178,7 @@ def test_data_without_a_conventional_white(run, name):
 def test_orientation(run, orientation, form):
     exif = Image.Exif()
     exif[274] = orientation
-    save(form, with_palette(PARTS - 1, PALETTE) if "palette" in form else RGB, exif=exif)
+    save(form, with_palette(PARTS - 1, PALETTE) if "palette" in form else RGB, exif=exif.tobytes())
     check(run, form, np.asarray(ImageOps.exif_transpose(Image.open(save("parts.png", PARTS, exif=exif)))))
 
 
