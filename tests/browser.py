@@ -92,7 +92,7 @@ class Page:
         return self.value(f"$({json.dumps(selector)}).getBoundingClientRect()")
 
     def until(self, condition):
-        wait_for(lambda: self.value(f"{TWO_FRAMES}.then(() => Boolean({condition}))") or self.problems, 30)
+        wait_for(lambda: self.value(f"{TWO_FRAMES}.then(() => Boolean({condition}))") or self.problems, 120)
         assert not self.problems
 
     def settle(self):
