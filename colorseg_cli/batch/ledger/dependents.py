@@ -74,9 +74,8 @@ def _by_origins(ledger: Ledger, origins: Iterable[Sequence[str]], lookup: Lookup
 
 def _write_rows(ledger: Ledger, *, changed: bool) -> None:
     if changed and "columns" in ledger.header:
-        options = {options_file(ledger.command): [ledger.header["options"]]} if ledger.header.get("options") else {}
         ledger.save(finished=False)
-        ledger.write_tables({**row_tables(ledger), **options})
+        ledger.write_tables({**row_tables(ledger), **ledger.options})
         ledger.save(finished=True)
     elif ledger.restamped:
         ledger.save()

@@ -17,7 +17,7 @@ from typing import BinaryIO, Self
 
 from ...errors import InputError, UsageError
 from ...reading.sidecars import is_metadata, views_of
-from ...support.layout import STATE_FOLDER, TABLES
+from ...support.layout import STATE_FOLDER, TABLES, options_file
 from ...support.signature import HEADER_BYTES, is_signed, stamp
 from ...writing.atomic import check_replaceable, publish, remove_partials
 from . import migration
@@ -92,6 +92,11 @@ class Ledger:
         if folder not in self._relative_folders:
             self._relative_folders[folder] = f"{os.path.relpath(folder or '/', self.root)}/".removeprefix("./")
         return self._relative_folders[folder] + name
+
+    @property
+    def options(self) -> Tables:
+        """The file that records the last run's options, if it had any."""
+        return {options_file(self.command): [self.header["options"]]} if self.header.get("options") else {}
 
     def in_order(self) -> list[Entry]:
         return [self.entries[name] for name in sorted(self.entries)]

@@ -18,7 +18,7 @@ from .command import Command, Intent, Job, Made, Task
 from .dependents import pass_on
 from .folder import Stage, staging
 from .journal import Entry, digest, digest_of, facts
-from .ledger import Condition, Ledger, Tables, protection
+from .ledger import Condition, Ledger, protection
 from .plan import Action, Plan, Step
 
 UNREACHED = "the run was stopped before it came to this image"
@@ -198,7 +198,7 @@ class _Update:
             if moves or self.totals.removed or any(step.stale for step in plan.steps):
                 self._write_tables()
             elif not ledger.tables.written and not os.path.exists(ledger.path(options_file(self.command.name))):
-                ledger.write_tables(self._options())
+                ledger.write_tables(ledger.options)
 
     def _origins(self, job: Job) -> list[list[str]]:
         return [[self.ledger.relative(origin.labels), origin.version] for origin in job.origins]
@@ -246,11 +246,8 @@ class _Update:
             error=made.error,
         ).with_values(made.values)
 
-    def _options(self) -> Tables:
-        return {options_file(self.command.name): [self.intent.options]} if self.intent.options else {}
-
     def _write_tables(self) -> None:
-        self.ledger.write_tables({**self.command.tables(self.ledger), **self._options()})
+        self.ledger.write_tables({**self.command.tables(self.ledger), **self.ledger.options})
         pass_on(self.ledger)
 
     def _finish(self) -> None:
