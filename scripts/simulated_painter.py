@@ -17,7 +17,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from colorseg_cli.labelers.base import Cache
+from colorseg_cli.features.prepared import Cache
 from colorseg_cli.labelers.training import TrainingImage, TrainingSet
 from colorseg_cli.painting.learning import quick_model
 from colorseg_cli.reading.raster import Raster

@@ -17,12 +17,23 @@ from .space import Space, fit_space
 Value = TypeVar("Value")
 
 
+class Cache(dict[str, tuple[Hashable, Any]]):
+    """The last result of each kind that was computed from one image."""
+
+    def reuse(self, what: str, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Compute `what` unless it was last computed for the same `key`, such as `Settings.through` supplies."""
+        if (last := self.get(what)) is None or last[0] != key:
+            last = self[what] = key, compute()
+        value: Value = last[1]
+        return value
+
+
 class PreparedImage:
     """Remembers each stage's last result, so that a sweep repeats only the stages that its settings change."""
 
     def __init__(self, raster: Raster) -> None:
         self._raster = raster
-        self._last: dict[str, tuple[Hashable, Any]] = {}
+        self.reuse = Cache().reuse
 
     def shown(self, settings: Settings, *, reread: bool = False) -> Raster:
         """The chosen bands as they are. Colors are reported from these. `reread` announces several passes."""
@@ -68,10 +79,3 @@ class PreparedImage:
             return Histogram(space.features(pixels), np.ones(len(pixels), np.float32)).binned(max_bins)
 
         return PointCloud(Histogram.pooled(list(self.filtered(settings).map(count))), max_bins)
-
-    def reuse(self, what: str, key: Hashable, compute: Callable[[], Value]) -> Value:
-        """Compute `what` unless it was last computed for the same `key`, which `Settings.through` supplies."""
-        if what not in self._last or self._last[what][0] != key:
-            self._last[what] = key, compute()
-        value: Value = self._last[what][1]
-        return value

@@ -7,24 +7,22 @@ final labels alike, 0 means no data.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from ..errors import UsageError
 from ..features.display import Display
 from ..features.levels import Levels
-from ..features.prepared import PreparedImage
+from ..features.prepared import Cache, PreparedImage
 from ..features.space import Space
 from ..reading.raster import Raster, block_rows
 from ..settings import SPACES, Settings
 from ..spatial.store import LabelStore, new_store
 from ..spatial.sums import ColorSums
 from ..support.arrays import Array, Doubles, Floats, Labels, spans
-
-Value = TypeVar("Value")
 
 SPECK = 0.002  # of an image: a class that covers much less counts as right, whatever is said of it
 
@@ -39,16 +37,6 @@ class Labeling(NamedTuple):
     # Given rows and `numbers`, returns (rows, width, final labels) that sum to 1 where there is data.
     memberships: Callable[[slice, Array], Floats] | None = None
     doubt: float | None = None  # see `doubt_of`; only from a labeler that has probabilities at hand
-
-
-class Cache(dict[str, tuple[Hashable, Any]]):
-    """The last result of each kind that was computed from one image."""
-
-    def reuse(self, what: str, key: Hashable, compute: Callable[[], Value]) -> Value:
-        if (last := self.get(what)) is None or last[0] != key:
-            last = self[what] = key, compute()
-        value: Value = last[1]
-        return value
 
 
 class Labeler(ABC):

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..features.display import Display, fit_display
+from ..features.prepared import Cache
 from ..features.sample import Sample
 from ..features.space import Space, fit_space
 from ..reading.block import Block
@@ -19,7 +20,7 @@ from ..reading.raster import Raster
 from ..reading.truth.labelmap import LabelMap
 from ..settings import Settings
 from ..support.arrays import Array, Bools, Bytes, Counts, inner, shifted, spans, widened
-from .base import Cache, Labeling, SharedLabeler
+from .base import Labeling, SharedLabeler
 from .encoding import Encoder
 from .samples import SPOTS, ImageSample, Probe, Spots, class_values_in, fair_order, quota, sample_classes, sample_image
 from .tiled import MAX_FACTOR

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..labelers.base import Cache, SharedLabeler
+from ..features.prepared import Cache
+from ..labelers.base import SharedLabeler
 from ..labelers.features.learner import fit_features
 from ..labelers.network.learner import fit_network
 from ..labelers.prototypes.learning import learn_prototypes

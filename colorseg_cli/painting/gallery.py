@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 
-from ..labelers.base import Cache
+from ..features.prepared import Cache
 from ..settings import Settings
 from ..support.parallel import Cancelled, shared_cache
 from .image import OpenImage

@@ -17,9 +17,8 @@ import numpy as np
 from ..batch.executor import attempt
 from ..batch.fit import ImageTask
 from ..errors import ColorsegError, InputError, UsageError, naming, some_of
-from ..features.prepared import PreparedImage
+from ..features.prepared import Cache, PreparedImage
 from ..inputs.source import Source, with_truth_classes
-from ..labelers.base import Cache
 from ..labelers.training import TrainingImage, TrainingSet
 from ..models.calibration import smoothings_to_try
 from ..models.choice import LEARNERS, quick_learner

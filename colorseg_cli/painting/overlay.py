@@ -14,8 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..features.prepared import PreparedImage
-from ..labelers.base import Cache
+from ..features.prepared import Cache, PreparedImage
 from ..labelers.tiled import TiledLabeler
 from ..models.model import Model
 from ..pipeline import segment

@@ -12,11 +12,12 @@ import numpy as np
 
 from ...errors import UsageError
 from ...features.display import Display
+from ...features.prepared import Cache
 from ...features.space import Space
 from ...reading.raster import Raster
 from ...support.arrays import Array, Floats, Labels, spans, widened
 from ...support.jit import kernel
-from ..base import Cache, class_labels, class_members, finite, space_entry, space_from
+from ..base import class_labels, class_members, finite, space_entry, space_from
 from ..encoding import Encoded, Encoder
 from ..pretrained.weights import NAME, REVISION
 from ..tiled import Scorer, TiledLabeler, input_from, packed, unpacked
